@@ -1,0 +1,36 @@
+import { type Config, environmentConfig } from "../config/schema.ts";
+import { unique } from "../model/collections.ts";
+import { type JsonObject, listAt, textAt, valueAt } from "../model/json.ts";
+
+/** What is known of the cluster behind an environment. */
+export interface ClusterProfile {
+  /** With its patch number, as a real cluster reports it. */
+  kubeVersion: string;
+  /** Beyond the built-in ones, as they were declared. */
+  apiVersions: string[];
+}
+
+/** What the person who asks for a review says of every cluster. It outranks `.leadline.yaml`. */
+export interface Assumptions {
+  kubeVersion?: string;
+  apiVersions?: readonly string[];
+}
+
+export function clusterProfile(config: Config, assumed: Assumptions, environment: string | undefined): ClusterProfile {
+  const own = environmentConfig(config, environment);
+  const version = assumed.kubeVersion ?? own?.kubeVersion ?? config.kubeVersion;
+  const declared = [...config.apiVersions, ...(own?.apiVersions ?? []), ...(assumed.apiVersions ?? [])];
+  return {
+    kubeVersion: version.split(".").length === 2 ? `${version}.0` : version,
+    apiVersions: unique(declared).sort(),
+  };
+}
+
+/** The APIs that a CRD adds to a cluster, in both of the forms that charts ask for. */
+export function apisOfCrd(crd: JsonObject): string[] {
+  const group = textAt(crd, "spec", "group");
+  const kind = textAt(crd, "spec", "names", "kind");
+  const served = listAt(crd, "spec", "versions").filter((version) => valueAt(version, "served") !== false);
+  const names = unique([textAt(crd, "spec", "version"), ...served.map((version) => textAt(version, "name"))]);
+  return group && kind ? names.flatMap((name) => [`${group}/${name}`, `${group}/${name}/${kind}`]) : [];
+}

@@ -1,0 +1,192 @@
+import { createPrivateKey } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { UserError } from "../model/errors.ts";
+import type { Environment } from "../system/process.ts";
+import { numberSetting, setting, switchSetting } from "./settings.ts";
+
+export interface GitHubSettings {
+  apiUrl: string;
+  appId: number;
+  privateKey: string;
+  previousPrivateKey: string | undefined;
+  webhookSecret: string | undefined;
+}
+
+export interface TokenSettings {
+  url: string;
+  token: string;
+  previousToken: string | undefined;
+  webhookSecret: string | undefined;
+}
+
+export interface GitLabSettings extends TokenSettings {
+  /** If set, webhooks must be signed with it, and `webhookSecret` is not used. */
+  signingToken: string | undefined;
+  commitStatus: boolean;
+}
+
+/** Merge requests of repositories that match `repository` may read the addresses that match `sources`. */
+export interface SourceGrant {
+  repository: string;
+  sources: string[];
+}
+
+export interface BotSettings {
+  github: GitHubSettings | undefined;
+  gitlab: GitLabSettings | undefined;
+  gitea: TokenSettings | undefined;
+  address: string;
+  port: number;
+  redisUrl: string | undefined;
+  concurrency: number;
+  grants: SourceGrant[];
+  logLevel: string;
+  /** Everything that must never reach a log or a comment. */
+  secrets: string[];
+}
+
+const LOG_LEVELS: readonly string[] = ["debug", "info", "warn", "error", "silent"];
+
+/** A worker receives no webhooks, so it needs no webhook secrets. */
+export function readBotSettings(host: Environment, role: "serve" | "worker"): BotSettings {
+  const reader = new Reader(host, role);
+  const forges = { github: readGitHub(reader), gitlab: readGitLab(reader), gitea: readToken(reader, "GITEA") };
+  if (!forges.github && !forges.gitlab && !forges.gitea) {
+    throw new UserError(
+      "No forge is configured. Set LEADLINE_GITHUB_APP_ID, LEADLINE_GITLAB_TOKEN or LEADLINE_GITEA_TOKEN; " +
+        "docs/forges.md has the steps.",
+    );
+  }
+  const redisUrl = reader.secret("LEADLINE_REDIS_URL");
+  if (redisUrl && !(/^rediss?:\/\//.test(redisUrl) && URL.canParse(redisUrl))) {
+    throw new UserError("LEADLINE_REDIS_URL must look like redis://:password@host:6379, or rediss:// for TLS.");
+  }
+  const logLevel = setting(host, "LEADLINE_LOG_LEVEL")?.toLowerCase() ?? "info";
+  if (!LOG_LEVELS.includes(logLevel))
+    throw new UserError(`LEADLINE_LOG_LEVEL must be one of ${LOG_LEVELS.join(", ")}.`);
+  return {
+    ...forges,
+    address: setting(host, "LEADLINE_HOST") ?? "127.0.0.1",
+    port: numberSetting(host, "LEADLINE_PORT", 3000, [0, 65535]),
+    redisUrl,
+    concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),
+    grants: readGrants(setting(host, "LEADLINE_READABLE_SOURCES") ?? ""),
+    logLevel,
+    secrets: reader.secrets,
+  };
+}
+
+class Reader {
+  readonly secrets: string[] = [];
+  readonly host: Environment;
+  readonly role: "serve" | "worker";
+
+  constructor(host: Environment, role: "serve" | "worker") {
+    this.host = host;
+    this.role = role;
+  }
+
+  /** From the variable, or from the file that `NAME_FILE` names. */
+  secret(name: string): string | undefined {
+    const path = setting(this.host, `${name}_FILE`);
+    let value = setting(this.host, name);
+    try {
+      if (path && !value) value = readFileSync(path, "utf8").trim() || undefined;
+    } catch (error) {
+      throw new UserError(
+        `${name}_FILE names ${path}, which cannot be read (${(error as NodeJS.ErrnoException).code}).`,
+      );
+    }
+    if (value) this.secrets.push(value);
+    return value;
+  }
+
+  webhookSecret(name: string): string | undefined {
+    const secret = this.secret(name);
+    if (secret || this.role === "worker") return secret;
+    throw new UserError(
+      `${name} is not set, so anyone could forge a webhook. Make one with "openssl rand -hex 32", ` +
+        "and give the same value to the forge's webhook.",
+    );
+  }
+
+  url(name: string, fallback?: string): string {
+    const text = setting(this.host, name) ?? fallback ?? "";
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+      throw new UserError(`${name} must be an address such as https://git.example.com, with no user or password.`);
+    }
+    return url.href.replace(/\/+$/, "");
+  }
+
+  /** Variables often hold a key with `\n` written out. */
+  privateKey(name: string): string | undefined {
+    const text = this.secret(name);
+    if (!text) return undefined;
+    try {
+      // Exported again, so that every way of writing one key signs buttons alike.
+      const key = createPrivateKey(text.replaceAll("\\n", "\n")).export({ type: "pkcs8", format: "pem" }).toString();
+      this.secrets.push(key);
+      return key;
+    } catch {
+      throw new UserError(`${name} is not a private key. Use the whole .pem file from the App's settings page.`);
+    }
+  }
+}
+
+function readGitHub(reader: Reader): GitHubSettings | undefined {
+  const appId = numberSetting(reader.host, "LEADLINE_GITHUB_APP_ID", 0, [1, Number.MAX_SAFE_INTEGER]);
+  const privateKey = reader.privateKey("LEADLINE_GITHUB_PRIVATE_KEY");
+  if (!appId && !privateKey) return undefined;
+  if (!appId || !privateKey) {
+    throw new UserError("GitHub needs both LEADLINE_GITHUB_APP_ID and LEADLINE_GITHUB_PRIVATE_KEY (or …_KEY_FILE).");
+  }
+  return {
+    apiUrl: reader.url("LEADLINE_GITHUB_API_URL", "https://api.github.com"),
+    appId,
+    privateKey,
+    previousPrivateKey: reader.privateKey("LEADLINE_GITHUB_PREVIOUS_PRIVATE_KEY"),
+    webhookSecret: reader.webhookSecret("LEADLINE_GITHUB_WEBHOOK_SECRET"),
+  };
+}
+
+function readGitLab(reader: Reader): GitLabSettings | undefined {
+  const signingToken = reader.secret("LEADLINE_GITLAB_SIGNING_TOKEN");
+  if (signingToken && !signingToken.startsWith("whsec_")) {
+    throw new UserError("LEADLINE_GITLAB_SIGNING_TOKEN must start with whsec_. Copy it from the webhook's page.");
+  }
+  const common = readToken(reader, "GITLAB", "https://gitlab.com", signingToken !== undefined);
+  return common && { ...common, signingToken, commitStatus: switchSetting(reader.host, "LEADLINE_GITLAB_STATUS") };
+}
+
+function readToken(reader: Reader, forge: string, defaultUrl?: string, signed = false): TokenSettings | undefined {
+  const prefix = `LEADLINE_${forge}`;
+  const token = reader.secret(`${prefix}_TOKEN`);
+  if (!token) {
+    const stray = [`${prefix}_URL`, `${prefix}_WEBHOOK_SECRET`].find((name) => setting(reader.host, name));
+    if (stray) throw new UserError(`${stray} is set, but ${prefix}_TOKEN is not. Set the token, or unset both.`);
+    return undefined;
+  }
+  return {
+    url: reader.url(`${prefix}_URL`, defaultUrl),
+    token,
+    previousToken: reader.secret(`${prefix}_PREVIOUS_TOKEN`),
+    webhookSecret: signed ? undefined : reader.webhookSecret(`${prefix}_WEBHOOK_SECRET`),
+  };
+}
+
+function readGrants(text: string): SourceGrant[] {
+  return text
+    .split(/[;\n]/)
+    .filter((entry) => entry.trim() !== "")
+    .map((entry) => {
+      const [repository, sources, extra] = entry.split("=").map((part) => part.trim());
+      if (!repository || !sources || extra !== undefined) {
+        throw new UserError(
+          "LEADLINE_READABLE_SOURCES takes entries such as acme/gitops=git.example.com/acme/templates, " +
+            "with commas between sources and semicolons between entries.",
+        );
+      }
+      return { repository, sources: sources.split(/[\s,]+/).filter(Boolean) };
+    });
+}

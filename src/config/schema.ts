@@ -1,0 +1,104 @@
+import { z } from "zod";
+import type { Json } from "../model/json.ts";
+import { SEVERITIES } from "../model/review.ts";
+
+export const DEFAULT_KUBE_VERSION = "1.34";
+const OLDEST_KUBE_MINOR = 28;
+
+export const kubeVersionSchema = z
+  .string()
+  .trim()
+  .regex(/^v?1\.\d+(\.\d+)?([-+][\w.+-]+)?$/i, { error: 'must be a Kubernetes version such as "1.34"', abort: true })
+  .transform((version) => version.replace(/^v|[-+].*$/gi, ""))
+  .refine((version) => Number(version.split(".")[1]) >= OLDEST_KUBE_MINOR, `must be 1.${OLDEST_KUBE_MINOR} or later`);
+
+export const apiVersionSchema = z
+  .string()
+  .trim()
+  .regex(
+    /^([a-z0-9][a-z0-9.-]*\/)?v\d+[a-z0-9]*(\/[A-Z]\w*)?$/,
+    "must be group/version or group/version/Kind, such as monitoring.coreos.com/v1",
+  );
+
+/** One of some lower-case words, typed in any case. */
+function word<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
+  return z.preprocess(
+    (value) => (typeof value === "string" ? value.trim().toLowerCase() : value),
+    z.enum(words, `must be one of ${words.join(", ")}`),
+  );
+}
+
+/** A list, where one item may stand alone. */
+function list<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(item)).default([]);
+}
+
+export const failOnSchema = word([...SEVERITIES, "never"]);
+
+const text = z.string().trim().min(1, "must not be empty");
+const path = text.transform((value) => value.replaceAll("\\", "/").replace(/^\.?\/|\/$/g, ""));
+const values = z.record(z.string(), z.custom<Json>());
+
+const environment = z.strictObject({
+  name: text.regex(/^\w[\w.-]*$/, "may hold only letters, digits, dots, dashes and underscores"),
+  match: list(path),
+  kubeVersion: kubeVersionSchema.optional(),
+  apiVersions: list(apiVersionSchema),
+  promoters: list(text),
+});
+
+const release = z.strictObject({
+  path,
+  name: text.optional(),
+  namespace: text.optional(),
+  values: list(path),
+  set: values.default({}),
+  deployer: word(["argocd", "flux", "helmfile", "helm", "kubectl"]).optional(),
+  prune: z.boolean().optional(),
+});
+
+const promotion = z.strictObject({
+  file: path.refine((pattern) => pattern.includes("{env}"), "must contain {env}").optional(),
+  keys: list(text),
+  require: values.default({}),
+});
+
+export const configSchema = z.strictObject({
+  kubeVersion: kubeVersionSchema.default(DEFAULT_KUBE_VERSION),
+  helmVersion: z.literal([3, 4, "3", "4"], "must be 3 or 4").transform(Number).optional(),
+  apiVersions: list(apiVersionSchema),
+  environments: z
+    .array(z.preprocess((value) => (typeof value === "string" ? { name: value } : value), environment))
+    .superRefine((environments, context) => {
+      environments.forEach(({ name }, index) => {
+        if (environments.findIndex((other) => other.name.toLowerCase() === name.toLowerCase()) < index) {
+          context.addIssue({ code: "custom", path: [index, "name"], message: "repeats an earlier environment" });
+        }
+      });
+    })
+    .default([]),
+  releases: z.array(release).default([]),
+  promotion: promotion.prefault({ keys: [] }),
+  ignore: list(path),
+  rules: z.record(z.string(), word(["off", ...SEVERITIES])).default({}),
+  failOn: failOnSchema.default("error"),
+});
+
+/** `.leadline.yaml`, with defaults filled in. */
+export type Config = z.output<typeof configSchema>;
+export type ReleaseConfig = Config["releases"][number];
+
+export const CONFIG_KEYS: readonly string[] = [configSchema, environment, release, promotion].flatMap((schema) =>
+  Object.keys(schema.shape),
+);
+
+export function defaultConfig(): Config {
+  return configSchema.parse({});
+}
+
+export function environmentConfig(
+  config: Config,
+  name: string | undefined,
+): Config["environments"][number] | undefined {
+  return config.environments.find((candidate) => candidate.name.toLowerCase() === name?.toLowerCase());
+}

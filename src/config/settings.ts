@@ -1,0 +1,54 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { UserError } from "../model/errors.ts";
+import type { Environment } from "../system/process.ts";
+
+/** What the operator sets for every command. A repository can change none of it. */
+export interface Settings {
+  /** Mirrors and renders; safe to delete. */
+  cacheFolder: string;
+  /** The built-in queue. */
+  dataFolder: string;
+  programsFolder: string;
+  /** Templates here replace the built-in ones of the same name. */
+  templatesFolder: string | undefined;
+  renderTimeoutMs: number;
+  host: Environment;
+}
+
+export function readSettings(host: Environment): Settings {
+  const folder = (name: string): string | undefined => {
+    const value = setting(host, name);
+    return value && resolve(value);
+  };
+  const home = setting(host, "HOME") ?? homedir();
+  const dataFolder =
+    folder("LEADLINE_DATA_DIR") ?? join(folder("XDG_DATA_HOME") ?? join(home, ".local/share"), "leadline");
+  return {
+    cacheFolder: folder("LEADLINE_CACHE_DIR") ?? join(folder("XDG_CACHE_HOME") ?? join(home, ".cache"), "leadline"),
+    dataFolder,
+    programsFolder: folder("LEADLINE_PROGRAMS_DIR") ?? join(dataFolder, "programs"),
+    templatesFolder: folder("LEADLINE_TEMPLATES_DIR"),
+    renderTimeoutMs: numberSetting(host, "LEADLINE_RENDER_TIMEOUT", 90, [1, 3600]) * 1000,
+    host,
+  };
+}
+
+/** An empty variable counts as unset, because Compose passes unset ones on as empty. */
+export function setting(host: Environment, name: string): string | undefined {
+  return host[name]?.trim() || undefined;
+}
+
+export function numberSetting(host: Environment, name: string, fallback: number, range: [number, number]): number {
+  const text = setting(host, name);
+  if (text === undefined) return fallback;
+  if (/^\d+$/.test(text) && Number(text) >= range[0] && Number(text) <= range[1]) return Number(text);
+  throw new UserError(`${name} must be a whole number from ${range[0]} to ${range[1]}, not "${text}".`);
+}
+
+export function switchSetting(host: Environment, name: string): boolean {
+  const text = setting(host, name) ?? "false";
+  if (/^(true|yes|on|1)$/i.test(text)) return true;
+  if (/^(false|no|off|0)$/i.test(text)) return false;
+  throw new UserError(`${name} must be true or false, not "${text}".`);
+}

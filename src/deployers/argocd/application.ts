@@ -1,0 +1,51 @@
+import { canonicalText } from "../../diff/fields.ts";
+import { pathText, type Step } from "../../model/json.ts";
+import { groupOf } from "../../model/resource.ts";
+import type { Source, Target } from "../../model/target.ts";
+import { code } from "../../model/words.ts";
+import type { Deployer } from "../deployer.ts";
+import { type ApplicationSpec, applicationSpec } from "./schema.ts";
+import { sourcesOf } from "./sources.ts";
+
+export const argoCd: Deployer = {
+  kinds: ["Application"],
+  async declare({ apiVersion, kind, name, body }, context) {
+    if (kind !== "Application" || groupOf(apiVersion) !== "argoproj.io") return [];
+    const parsed = applicationSpec.safeParse(body.spec);
+    const spec = parsed.data;
+    const automated = spec?.syncPolicy?.automated;
+    return [
+      {
+        name,
+        deployer: "argocd",
+        cluster: clusterOf(spec?.destination, context.parent),
+        namespace: spec?.destination?.namespace || undefined,
+        policy: { prunes: automated?.prune === true && automated.enabled !== false },
+        sources: spec
+          ? await sourcesOf({ name, spec }, context)
+          : [malformed(["spec", ...((parsed.error.issues[0]?.path ?? []) as Step[])], canonicalText(body.spec))],
+      },
+    ];
+  },
+};
+
+/** The cluster that Argo CD runs in is the one that the Application itself is applied to. */
+function clusterOf(destination: ApplicationSpec["destination"], parent: Target): string {
+  const server = destination?.server?.replace(/\/+$/, "");
+  if (server) return /^https:\/\/kubernetes\.default\.svc(:443)?$/.test(server) ? parent.cluster : server;
+  return !destination?.name || destination.name === "in-cluster" ? parent.cluster : `cluster ${destination.name}`;
+}
+
+function malformed(at: Step[], settings: string): Source {
+  return {
+    type: "unrenderable",
+    settings,
+    files: [],
+    problem: {
+      kind: "broken",
+      message: `${code(pathText(at))} is missing or has the wrong type, so the Application is refused.`,
+      fix: "Check its indentation. A revision that looks like a number needs quotes.",
+      declaredAt: at,
+    },
+  };
+}

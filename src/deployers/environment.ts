@@ -1,0 +1,53 @@
+import picomatch from "picomatch";
+import type { Config } from "../config/schema.ts";
+import { unique } from "../model/collections.ts";
+import { editablePath } from "../model/files.ts";
+import type { Source, Target } from "../model/target.ts";
+import { foldersAbove } from "../system/paths.ts";
+
+const NAMED_BY_PATH: readonly RegExp[] = [
+  /(?:^|\/)versions\/([^/]+)\.ya?ml$/i,
+  /(?:^|\/)values-([^/]+)\.ya?ml$/i,
+  /(?:^|\/)envs?\/([^/]+)\//i,
+  /(?:^|\/)overlays\/([^/]+)\//i,
+  /(?:^|\/)clusters\/([^/]+)\//i,
+];
+
+/** A glob that names a folder also covers what is in it. */
+export function pathMatcher(globs: readonly string[]): (path: string) => boolean {
+  const matches = picomatch([...globs], { dot: true });
+  return (path) => [path, ...foldersAbove(path)].some((candidate) => candidate !== "" && matches(candidate));
+}
+
+/** Tells a target's environment from the paths that declare or feed it. */
+export function environmentFinder(config: Config): (target: Omit<Target, "environment">) => string | undefined {
+  const configured = config.environments.map(({ name, match }) => ({ name, matches: pathMatcher(match) }));
+  return (target) => {
+    const paths = unique([...target.sources.flatMap(pathsOf), editablePath(target.declaration?.file)]);
+    const matched = configured.find(({ matches }) => paths.some(matches));
+    if (matched) return matched.name;
+    const named = NAMED_BY_PATH.flatMap((pattern) => paths.flatMap((path) => pattern.exec(path)?.[1] ?? []));
+    const known = configured.find(({ name }) => named.some((found) => found.toLowerCase() === name.toLowerCase()));
+    return known?.name ?? named[0] ?? target.parent?.environment;
+  };
+}
+
+/** The most specific first: of several values files, the last. */
+function pathsOf(source: Source): (string | undefined)[] {
+  switch (source.type) {
+    case "helm":
+      return [
+        ...source.values.map((file) => file.path).reverse(),
+        `${source.chart.path}/Chart.yaml`.replace(/^\//, ""),
+      ];
+    case "kustomize":
+      return [`${source.folder.path}/kustomization.yaml`.replace(/^\//, "")];
+    case "directory": {
+      // A folder of Applications for several environments belongs to none of them.
+      const [first, ...rest] = [...source.files].map(([name, file]) => file.path.slice(0, -name.length));
+      return first !== undefined && rest.every((folder) => folder === first) ? [`${first}*`] : [];
+    }
+    case "unrenderable":
+      return source.files.map(editablePath).reverse();
+  }
+}

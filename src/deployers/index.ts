@@ -1,0 +1,7 @@
+import { argoCd } from "./argocd/application.ts";
+import type { Deployer } from "./deployer.ts";
+import { unsupported } from "./unsupported.ts";
+
+export const DEPLOYERS: readonly Deployer[] = [argoCd, unsupported];
+
+export const DECLARING_KINDS: readonly string[] = DEPLOYERS.flatMap((deployer) => deployer.kinds);

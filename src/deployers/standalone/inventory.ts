@@ -1,0 +1,81 @@
+import type { Config } from "../../config/schema.ts";
+import { filterAsync } from "../../model/collections.ts";
+import { problemOf } from "../../model/errors.ts";
+import type { FileTree, TreeFile } from "../../model/files.ts";
+import { type Json, textAt } from "../../model/json.ts";
+import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
+import { fieldOf } from "../../render/kustomize/references.ts";
+import type { Renderer } from "../../render/renderer.ts";
+import { folderOf, foldersAbove, nameOf } from "../../system/paths.ts";
+import { pathMatcher } from "../environment.ts";
+import { DECLARING_KINDS } from "../index.ts";
+
+/** What one side holds that could be deployed by itself. */
+export interface Inventory {
+  tree: FileTree;
+  /** Without subcharts and library charts. The name is missing where `Chart.yaml` cannot be read. */
+  charts: { folder: string; name: string | undefined }[];
+  /** Without Components. */
+  kustomizations: TreeFile[];
+  /** The paths that some kustomization reads, other than its own file. */
+  included: Set<string>;
+  manifests: TreeFile[];
+  /** The manifests that may declare targets. */
+  declaring: Set<string>;
+}
+
+const HELM_FOLDER = /^(templates|crds|charts|ci|tests)\//;
+
+export async function takeInventory(tree: FileTree, config: Config, renderer: Renderer): Promise<Inventory> {
+  const ignored = pathMatcher(config.ignore);
+  const all = tree.files().filter(({ path }) => !/(^|\/)(\.github|\.gitlab|\.gitea|node_modules)\//.test(path));
+  const chartFolders = new Set(
+    all.filter(({ path }) => nameOf(path) === "Chart.yaml").map(({ path }) => folderOf(path)),
+  );
+  const owners = (path: string): string[] => foldersAbove(path).filter((folder) => chartFolders.has(folder));
+  const readByHelm = (path: string): boolean =>
+    owners(path).some((folder) => HELM_FOLDER.test(path.slice(folder === "" ? 0 : folder.length + 1)));
+  const files = all.filter(({ path }) => !readByHelm(path));
+  const firstDocument = (file: TreeFile): Promise<Json | undefined> =>
+    renderer.documents(file).then(
+      ([document]) => document,
+      (error) => void problemOf(error),
+    );
+
+  const charts: Inventory["charts"] = [];
+  const kustomizations: TreeFile[] = [];
+  const included = new Set<string>();
+  for (const file of files.filter(({ path }) => nameOf(path) === "Chart.yaml" && !ignored(path))) {
+    const metadata = await firstDocument(file);
+    if (textAt(metadata, "type") !== "library")
+      charts.push({ folder: folderOf(file.path), name: textAt(metadata, "name") });
+  }
+  const builds = files.filter(({ path }) => KUSTOMIZATION_FILES.includes(nameOf(path)) && !ignored(path));
+  const documents = await Promise.all(builds.map(firstDocument));
+  // Flux's own objects are often saved under this name too.
+  const isFluxObject = (document: Json | undefined): boolean =>
+    /fluxcd\.io\//.test(textAt(document, "apiVersion") ?? "");
+  const realBuilds = new Set(builds.filter((_file, index) => !isFluxObject(documents[index])));
+  await Promise.all(
+    [...realBuilds].map(async (file) => {
+      const closure = await renderer.closure({ tree, path: folderOf(file.path) });
+      for (const { path } of closure.files.values()) if (path !== file.path) included.add(path);
+    }),
+  );
+  builds.forEach((file, index) => {
+    if (realBuilds.has(file) && fieldOf(documents[index], "kind")?.value !== "Component") kustomizations.push(file);
+  });
+
+  const candidates = files.filter(
+    (file) => /\.(ya?ml|json)$/i.test(file.path) && !realBuilds.has(file) && !ignored(file.path),
+  );
+  const declaring = new Set<string>();
+  const manifests = await filterAsync(candidates, async (file) => {
+    const hints = await renderer.scanner.hints(file);
+    if (!hints.manifest) return false;
+    if (hints.kinds.some((kind) => DECLARING_KINDS.includes(kind))) declaring.add(file.path);
+    // Whatever else lies in a chart is its data, unless the chart is the whole repository.
+    return declaring.has(file.path) || owners(file.path).every((folder) => folder === "");
+  });
+  return { tree, charts, kustomizations, included, manifests, declaring };
+}

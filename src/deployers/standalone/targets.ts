@@ -1,0 +1,130 @@
+import picomatch from "picomatch";
+import type { Config, ReleaseConfig } from "../../config/schema.ts";
+import { groupBy } from "../../model/collections.ts";
+import type { TreeFile } from "../../model/files.ts";
+import type { DeployerName, Source, Target } from "../../model/target.ts";
+import { code } from "../../model/words.ts";
+import { folderOf, inFolder, nameOf } from "../../system/paths.ts";
+import { environmentFinder } from "../environment.ts";
+import { chartSource, configuredVariants, guessedVariants } from "./charts.ts";
+import type { Inventory } from "./inventory.ts";
+
+/** A target that no object declares. */
+export interface Standalone {
+  target: Target;
+  /** Its `Chart.yaml` or kustomization file, then its values. Loose manifests have none. */
+  anchors: string[];
+}
+
+type Draft = Pick<Target, "id" | "name" | "sources" | "guess"> & { environment?: string | undefined };
+
+/**
+ * Charts, kustomizations and loose manifests of one side. `other` is the other side: what is part of something
+ * else there is no target here either. `taken` are the manifests that declared targets deploy.
+ */
+export function standaloneTargets(
+  own: Inventory,
+  other: Inventory,
+  config: Config,
+  taken: ReadonlySet<string>,
+): Standalone[] {
+  const { tree } = own;
+  const environmentOf = environmentFinder(config);
+  const isIncluded = ({ path }: TreeFile): boolean => own.included.has(path) || other.included.has(path);
+  const releasesAt = (folder: string): (ReleaseConfig | undefined)[] => {
+    const releases = config.releases.filter(
+      ({ path }) => path === (folder || ".") || picomatch.isMatch(folder, path || ".", { dot: true }),
+    );
+    return releases.length > 0 ? releases : [undefined];
+  };
+  const found: Standalone[] = [];
+  const ids = new Set<string>();
+
+  function add(draft: Draft, usual: DeployerName, release: ReleaseConfig | undefined, anchors: string[]): void {
+    let id = draft.id;
+    for (let twin = 2; ids.has(id); twin += 1) id = `${draft.id}#${twin}`;
+    ids.add(id);
+    const deployer = release?.deployer ?? usual;
+    const target = {
+      ...draft,
+      id,
+      deployer,
+      cluster: `cluster of ${id}`,
+      namespace: release?.namespace ?? (usual === "helm" ? "default" : undefined),
+      policy: { prunes: release?.prune ?? (usual === "helm" && ["helm", "helmfile", "flux"].includes(deployer)) },
+    };
+    const matched = environmentOf(target);
+    const isConfigured = config.environments.some(({ name }) => name === matched);
+    found.push({
+      target: { ...target, environment: isConfigured ? matched : (draft.environment ?? matched) },
+      anchors,
+    });
+  }
+
+  for (const { folder, name: ownName } of own.charts) {
+    // One name for both sides, so that a broken or edited `Chart.yaml` does not rename the release.
+    const names = [ownName, other.charts.find((chart) => chart.folder === folder)?.name].filter(Boolean).sort();
+    const chartName = names[0] ?? (nameOf(folder) || "chart");
+    for (const release of releasesAt(folder)) {
+      for (const variant of release ? configuredVariants(tree, folder, release) : guessedVariants(tree, folder)) {
+        const draft = {
+          id: `${folder || "."}${release?.name ? `/${release.name}` : ""}${variant.suffix}`,
+          name: `${release?.name ?? chartName}${variant.suffix}`,
+          sources: [chartSource(tree, folder, chartName, variant, release)],
+          guess: variant.guess,
+          environment: variant.environment,
+        };
+        add(draft, "helm", release, [inFolder(folder, "Chart.yaml"), ...variant.values.map(({ path }) => path)]);
+      }
+    }
+  }
+
+  const addFolder = (folder: string, id: string, source: Source, anchors: string[]): void => {
+    const [release] = releasesAt(folder);
+    const draft: Draft = {
+      id,
+      name: release?.name ?? (folder || "."),
+      sources: [source],
+      guess: release ? undefined : "files",
+    };
+    add(draft, "kubectl", release, anchors);
+  };
+  for (const { path } of own.kustomizations.filter((file) => !isIncluded(file))) {
+    addFolder(folderOf(path), folderOf(path) || ".", { type: "kustomize", folder: { tree, path: folderOf(path) } }, [
+      path,
+    ]);
+  }
+
+  // A file that stops looking like a manifest has been broken or emptied, and must not just drop out.
+  const paths = new Set([...own.manifests, ...other.manifests].map(({ path }) => path));
+  const loose = tree.files().filter((file) => paths.has(file.path) && !isIncluded(file) && !taken.has(file.path));
+  const builds = new Set([...own.kustomizations, ...other.kustomizations].map(({ path }) => folderOf(path)));
+  const charts = new Set([...own.charts, ...other.charts].map(({ folder }) => folder));
+  for (const [folder, files] of groupBy(loose, ({ path }) => folderOf(path))) {
+    const id = builds.has(folder) || charts.has(folder) ? inFolder(folder, "*") : folder || ".";
+    const declares = files.some(({ path }) => own.declaring.has(path) || other.declaring.has(path));
+    const source: Source =
+      builds.has(folder) && !declares
+        ? unlisted(folder, files)
+        : { type: "directory", files: new Map(files.map((file) => [nameOf(file.path), file])) };
+    addFolder(folder, id, source, []);
+  }
+  return found;
+}
+
+/** Showing these as changes would hide the commonest slip with Kustomize. */
+function unlisted(folder: string, files: TreeFile[]): Source {
+  const names = files.map(({ path }) => code(nameOf(path))).join(", ");
+  return {
+    type: "unrenderable",
+    settings: "",
+    files,
+    problem: {
+      kind: "unknown",
+      minor: true,
+      message: `The kustomization in ${code(folder || ".")} does not list ${names}, so it does not deploy ${files.length > 1 ? "them" : "it"}.`,
+      fix: "List the file under `resources` or `patches` if it should be deployed.",
+      file: files[0]?.path,
+    },
+  };
+}

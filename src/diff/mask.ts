@@ -1,0 +1,85 @@
+import { isObject, type Json, objectAt, type Step, textAt, valueAt } from "../model/json.ts";
+import type { Resource } from "../model/resource.ts";
+import { looksSensitive, MASK, redactor } from "../system/redact.ts";
+import type { ObjectChange } from "./compare.ts";
+import type { Difference } from "./fields.ts";
+
+const CHANGED_MASK = "(hidden, changed)";
+/** All else in a Secret is masked, so that a misspelt `data` is too. */
+const PUBLIC_SECRET_KEYS: readonly Step[] = ["apiVersion", "kind", "metadata", "type", "immutable"];
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+
+/** Hides the values of Secrets, and those same values wherever else they turn up. */
+export class Masker {
+  readonly text: (text: string) => string;
+
+  constructor(resources: readonly Resource[]) {
+    const names = new Set(resources.flatMap(({ name, namespace }) => [name, namespace]));
+    const secrets = resources.filter(({ body }) => isSecret(body)).flatMap(({ body }) => secretEntries(body));
+    this.text = redactor(
+      secrets.filter((entry) => isTelling(entry) && !names.has(entry.value)).map(({ value }) => value),
+    );
+  }
+
+  value(value: Json, inSecret = false): Json {
+    if (typeof value === "string") return this.text(value);
+    if (Array.isArray(value)) return value.map((item) => this.value(item, inSecret));
+    if (!isObject(value)) return value;
+    const secret = isSecret(value);
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => {
+        const hidden = (secret && !PUBLIC_SECRET_KEYS.includes(key)) || (inSecret && key === LAST_APPLIED);
+        return [key, hidden ? maskEntries(item, MASK) : this.value(item, inSecret || secret)];
+      }),
+    );
+  }
+
+  field(field: Difference, change: ObjectChange): Difference {
+    const { at, before, after } = field;
+    const bodies = [change.before?.body, change.after?.body];
+    const depth = at.findIndex((_step, index) => bodies.some((body) => isSecret(valueAt(body, ...at.slice(0, index)))));
+    const inside = depth < 0 ? [] : at.slice(depth);
+    const hidden =
+      inside.length > 0 && (!PUBLIC_SECRET_KEYS.includes(inside[0] ?? "") || inside.includes(LAST_APPLIED));
+    const mask = (value: Json | undefined, label: string): Json | undefined => {
+      if (value === undefined) return undefined;
+      if (!hidden) return this.value(value, depth >= 0);
+      return inside.length === 1 ? maskEntries(value, label) : label;
+    };
+    const masked = { before: mask(before, MASK), after: mask(after, before === undefined ? MASK : CHANGED_MASK) };
+    const looksUnchanged = typeof masked.after === "string" && masked.after === masked.before;
+    return {
+      // Below a Secret's key, even a path is part of the value.
+      at: hidden ? at.slice(0, inside[0] === "metadata" ? undefined : depth + 2) : at,
+      before: masked.before,
+      after: looksUnchanged ? String(masked.after).replaceAll(MASK, CHANGED_MASK) : masked.after,
+    };
+  }
+}
+
+function isSecret(value: Json | undefined): boolean {
+  const isReference = isObject(value) && Object.hasOwn(value, "name") && !Object.hasOwn(value, "metadata");
+  return textAt(value, "kind")?.toLowerCase() === "secret" && !isReference;
+}
+
+function maskEntries(value: Json, label: string): Json {
+  return isObject(value) ? Object.fromEntries(Object.keys(value).map((key) => [key, label])) : label;
+}
+
+function secretEntries(secret: Json): { key: string; value: string }[] {
+  const entries = (map: string): [string, string][] =>
+    Object.entries(objectAt(secret, map)).map(([key, value]) => [key, String(value)]);
+  return [
+    ...entries("stringData").map(([key, value]) => ({ key, value: value.trim() })),
+    ...entries("data").flatMap(([key, value]) => [
+      { key, value },
+      { key, value: Buffer.from(value, "base64").toString().trim() },
+    ]),
+  ];
+}
+
+/** Hiding `postgres` or a plain URL everywhere would blank the diff and protect nothing. */
+function isTelling({ key, value }: { key: string; value: string }): boolean {
+  if (looksSensitive(key)) return value.length >= 6;
+  return value.length >= 8 && !/^[a-z]+$|^[a-z]+:\/\/[^@?]*$|^git@/.test(value);
+}

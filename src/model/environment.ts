@@ -1,0 +1,16 @@
+const USUAL_STAGES: readonly (readonly string[])[] = [
+  ["dev", "development"],
+  ["test", "qa", "integration"],
+  ["staging", "uat", "preprod"],
+  ["prod", "production"],
+];
+
+/** The place of a usual environment name in the usual order of promotion. */
+export function usualRank(environment: string): number | undefined {
+  const rank = USUAL_STAGES.flat().indexOf(environment.toLowerCase());
+  return rank < 0 ? undefined : rank;
+}
+
+export function isProduction(environment: string | undefined): boolean {
+  return /(^|[-_])prod(uction)?($|[-_])/i.test(environment ?? "");
+}

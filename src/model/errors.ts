@@ -1,0 +1,59 @@
+import type { Step } from "./json.ts";
+
+/** Something that the person asking can mend. The message names the cause and the fix; retrying cannot help. */
+export class UserError extends Error {
+  override readonly name = "UserError";
+}
+
+/** A place in the repository under review. */
+export interface Position {
+  file?: string;
+  line?: number;
+}
+
+/** Why something was not rendered. */
+export interface Problem extends Position {
+  /** `broken`: the deployer would fail too. `unknown`: it may well deploy, but leadline cannot see it. */
+  kind: "broken" | "unknown";
+  message: string;
+  fix?: string;
+  /** The chart itself refused its values, so values that are not in git might satisfy it. */
+  wantsValues?: boolean;
+  /** Little is lost by not seeing this, so it is worth a note and no warning. */
+  minor?: boolean;
+  /** Equal at base and head where the change leaves the unseen part alone. */
+  fingerprint?: string;
+  /** With no `file`: the field to blame in the object that declares the target. */
+  declaredAt?: Step[];
+}
+
+/** Ends the work on one source. Other sources and targets go on. */
+export class ProblemError extends Error {
+  override readonly name = "ProblemError";
+  readonly problem: Problem;
+
+  constructor(problem: Problem) {
+    super(problem.message);
+    this.problem = problem;
+  }
+}
+
+type ProblemDetails = Omit<Problem, "kind" | "message">;
+
+export function broken(message: string, details: ProblemDetails = {}): ProblemError {
+  return new ProblemError({ kind: "broken", message, ...details });
+}
+
+export function unknowable(message: string, details: ProblemDetails = {}): ProblemError {
+  return new ProblemError({ kind: "unknown", message, ...details });
+}
+
+/** The problem inside a caught error. Any other error is thrown on. */
+export function problemOf(error: unknown): Problem {
+  if (error instanceof ProblemError) return error.problem;
+  throw error;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

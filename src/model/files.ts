@@ -1,0 +1,52 @@
+/** A place other than the commit under review: another revision or repository, or an archive. */
+export interface Origin {
+  label: string;
+  /** Shell commands that put its files into the empty folder `$dir`, for a fix that needs them. */
+  fetch: readonly string[];
+}
+
+/** A file's content and where it came from. */
+export interface TreeFile {
+  /** From the root of its tree, with links resolved. */
+  readonly path: string;
+  /** Equal ids mean equal bytes. */
+  readonly id: string;
+  /** Where it lives. Undefined for a file of the commit under review, the only kind that an author can edit. */
+  readonly origin: Origin | undefined;
+  read(): Promise<Buffer>;
+}
+
+/** Files by their path inside some folder. */
+export type FileSet = ReadonlyMap<string, TreeFile>;
+
+/**
+ * A commit, a work tree or an archive. Paths have no leading slash, and the root is `""`.
+ * Links are followed; a path that leaves the tree throws a `ProblemError`.
+ */
+export interface FileTree {
+  readonly origin: Origin | undefined;
+  /** The commit, where there is one. */
+  readonly revision: string;
+  /** Every regular file, in order. */
+  files(): readonly TreeFile[];
+  file(path: string): TreeFile | undefined;
+  isFolder(path: string): boolean;
+  filesIn(folder: string, options: { recurse: boolean }): FileSet;
+  /** Like `filesIn`, at any depth, but it passes over bad links and submodules and so never throws. */
+  filesBelow(folder: string): FileSet;
+}
+
+/** The file as UTF-8 text, less any byte order mark. */
+export async function readText(file: TreeFile): Promise<string> {
+  return new TextDecoder().decode(await file.read());
+}
+
+/** The path to show an author, if the file is theirs to edit. */
+export function editablePath(file: TreeFile | undefined): string | undefined {
+  return file && file.origin === undefined ? file.path : undefined;
+}
+
+/** A file's name for a message, in backticks, with its origin if it lives elsewhere. */
+export function describeFile(file: Pick<TreeFile, "path" | "origin">): string {
+  return file.origin === undefined ? `\`${file.path}\`` : `\`${file.path}\` of \`${file.origin.label}\``;
+}

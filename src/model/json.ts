@@ -1,0 +1,56 @@
+/** A parsed YAML or JSON value. Whole numbers past 2^53 are bigints, because Kubernetes keeps them exact. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** One step into a value: a map's key, a list's index, or the list entry whose `key` field is `value`. */
+export type Step = string | number | { key: string; value: string };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function valueAt(root: Json | undefined, ...steps: readonly Step[]): Json | undefined {
+  let value = root;
+  for (const step of steps) {
+    if (typeof step === "string") value = isObject(value) && Object.hasOwn(value, step) ? value[step] : undefined;
+    else if (!Array.isArray(value)) return undefined;
+    else if (typeof step === "number") value = value[step];
+    else value = value.find((entry) => isObject(entry) && String(entry[step.key]) === step.value);
+  }
+  return value;
+}
+
+export function textAt(root: Json | undefined, ...steps: readonly Step[]): string | undefined {
+  const value = valueAt(root, ...steps);
+  return typeof value === "string" ? value : undefined;
+}
+
+export function listAt(root: Json | undefined, ...steps: readonly Step[]): Json[] {
+  const value = valueAt(root, ...steps);
+  return Array.isArray(value) ? value : [];
+}
+
+export function objectAt(root: Json | undefined, ...steps: readonly Step[]): JsonObject {
+  const value = valueAt(root, ...steps);
+  return isObject(value) ? value : {};
+}
+
+/** `JSON.stringify` that also takes bigints, which it writes as strings of digits. */
+export function jsonText(value: unknown, indent?: number): string {
+  return JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? item.toString() : item), indent);
+}
+
+/** For example `spec.containers[name=app].ports[0]` or `metadata.labels["helm.sh/chart"]`. */
+export function pathText(steps: readonly Step[]): string {
+  return steps
+    .map((step, index) => {
+      if (typeof step === "number") return `[${step}]`;
+      if (typeof step !== "string") return `[${step.key}=${step.value}]`;
+      if (!/^[\w$-]+$/.test(step)) return `[${JSON.stringify(step)}]`;
+      return index === 0 ? step : `.${step}`;
+    })
+    .join("");
+}

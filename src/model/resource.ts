@@ -1,0 +1,33 @@
+import type { TreeFile } from "./files.ts";
+import type { JsonObject } from "./json.ts";
+
+/** One Kubernetes object of a render. `body` is shared between renders: never change it. */
+export interface Resource {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  /** Where it lands: its own namespace, else the target's. Undefined for cluster-scoped kinds. */
+  namespace: string | undefined;
+  body: JsonObject;
+  /** True where only `--include-crds` shows it. */
+  fromCrds: boolean;
+  /** The manifest or template that produced it, where the renderer tells. */
+  file: TreeFile | undefined;
+  /** Index into its target's sources. */
+  sourceIndex: number;
+}
+
+export const CRD_KIND = "CustomResourceDefinition";
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.includes("/") ? apiVersion.slice(0, apiVersion.indexOf("/")) : "";
+}
+
+/** What makes two documents the same object. The version is left out, so that moving to a new one is an edit. */
+export function identityOf(resource: Pick<Resource, "apiVersion" | "kind" | "namespace" | "name">): string {
+  return [groupOf(resource.apiVersion), resource.kind, resource.namespace ?? "", resource.name].join("|");
+}
+
+export function labelOf(resource: Pick<Resource, "kind" | "name">): string {
+  return `${resource.kind}/${resource.name}`;
+}

@@ -1,0 +1,94 @@
+import type { Position } from "./errors.ts";
+import type { Json, Step } from "./json.ts";
+import type { DeployerName } from "./target.ts";
+
+export const SEVERITIES = ["note", "warning", "error"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+export type Action = "added" | "changed" | "removed";
+export type TargetStatus = Action | "unchanged" | "failed" | "not-checked";
+
+/** All that a review found, as plain data with Secret values already masked. */
+export interface Review {
+  base: string;
+  head: string;
+  /** Only the targets that the change affects. */
+  targets: TargetReview[];
+  /** How many targets the repository has. */
+  targetCount: number;
+  findings: Finding[];
+  /** Remarks on the review itself, such as a merge conflict. */
+  notices: string[];
+  failOn: Severity | "never";
+  /** The programs and Kubernetes versions used, for example `Helm 4.2.0`. */
+  renderedWith: string[];
+}
+
+export interface TargetReview {
+  id: string;
+  name: string;
+  deployer: DeployerName;
+  /** Nothing in git says how it is deployed. */
+  guessed: boolean;
+  environment: string | undefined;
+  status: TargetStatus;
+  changes: Change[];
+  /** Changes that happen only if the cluster serves APIs that nobody declared; `needsApis` names them. */
+  possibleChanges: Change[];
+  /** The changed files that it reads. */
+  changedFiles: string[];
+  /** The values files of this repository that it reads. */
+  valuesFiles: string[];
+}
+
+export interface Change {
+  action: Action;
+  apiVersion: string;
+  kind: string;
+  namespace: string | undefined;
+  name: string;
+  fromCrds: boolean;
+  /** The `--api-versions` without which it does not show. */
+  needsApis: string[];
+  /** Only version labels and the like differ. */
+  noise: boolean;
+  /** A workload's pod template differs, if only by noise. */
+  restarts: boolean;
+  fields: FieldChange[];
+  /** The whole of an added object. */
+  object?: Json;
+}
+
+export interface FieldChange {
+  at: Step[];
+  /** Undefined where the field is absent. */
+  before: Json | undefined;
+  after: Json | undefined;
+  noise: boolean;
+}
+
+/** In every text here, backticks mark code. */
+export interface Finding extends Position {
+  rule: string;
+  severity: Severity;
+  /** The target's name. */
+  target: string;
+  targetId: string;
+  /** `Kind/name`. */
+  resource?: string;
+  /** A few words that can head the whole comment. */
+  headline: string;
+  message: string;
+  fix: string;
+  /** A shell command that carries out the fix. */
+  command?: string;
+  /** Further lines, such as the fields affected. */
+  details?: string[];
+}
+
+export function atLeast(severity: Severity, threshold: Severity | "never"): boolean {
+  return threshold !== "never" && SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(threshold);
+}
+
+export function fails(review: Review): boolean {
+  return review.findings.some((finding) => atLeast(finding.severity, review.failOn));
+}

@@ -1,0 +1,83 @@
+import type { Problem } from "./errors.ts";
+import type { FileSet, FileTree, TreeFile } from "./files.ts";
+import type { Resource } from "./resource.ts";
+
+export type DeployerName = "argocd" | "flux" | "helmfile" | "helm" | "kubectl";
+
+/** One thing that gets deployed, as one commit has it. */
+export interface Target {
+  /** Unique: it includes the target's parents. */
+  id: string;
+  name: string;
+  deployer: DeployerName;
+  environment: string | undefined;
+  /** Equal only for targets known to share a cluster. */
+  cluster: string;
+  /** For objects that name none. */
+  namespace: string | undefined;
+  sources: Source[];
+  policy: ApplyPolicy;
+  /** Set where nothing in git says that this is deployed, or how. */
+  guess?: Guess;
+  parent?: Target;
+  /** The object, rendered by the parent, that asks for this target. */
+  declaration?: Resource;
+}
+
+/** `defaults`: a chart with no values. `variant`: a chart with a `ci/` file. `files`: anything else. */
+export type Guess = "defaults" | "variant" | "files";
+
+/** How the deployer treats what it is given. Rules read this, never the deployer's name. */
+export interface ApplyPolicy {
+  /** Objects that vanish from git are deleted from the cluster. */
+  prunes: boolean;
+}
+
+/** What an upgrade does with the files in a chart's `crds/`. No deployer deletes a removed one. */
+export interface CrdHandling {
+  /** The first deploy creates them. */
+  installs: boolean;
+  createsAdded: boolean;
+  appliesEdited: boolean;
+  /** What passes them over, as the subject of a sentence. */
+  skippedBy: string;
+  /** A change of set-up after which the deployer applies them itself. */
+  remedy?: string;
+}
+
+export type Source = HelmSource | KustomizeSource | DirectorySource | UnrenderableSource;
+
+export interface Folder {
+  tree: FileTree;
+  path: string;
+}
+
+export interface HelmSource {
+  type: "helm";
+  chart: Folder;
+  release: string;
+  namespace: string;
+  /** Lowest precedence first. Inline values are a file that we made. */
+  values: TreeFile[];
+  crds: CrdHandling;
+}
+
+export interface KustomizeSource {
+  type: "kustomize";
+  folder: Folder;
+}
+
+export interface DirectorySource {
+  type: "directory";
+  files: FileSet;
+}
+
+/** Stands in for a source that cannot be rendered, so that a change to it is still noticed. */
+export interface UnrenderableSource {
+  type: "unrenderable";
+  problem: Problem;
+  /** Whatever else would decide the render: addresses, revisions, options. */
+  settings: string;
+  /** The files within reach that it would read. */
+  files: TreeFile[];
+}

@@ -1,0 +1,34 @@
+import { closest, distance } from "fastest-levenshtein";
+
+export function count(amount: number, noun: string, plural: string = `${noun}s`): string {
+  return `${amount.toLocaleString("en")} ${amount === 1 ? noun : plural}`;
+}
+
+/** `a, b and c`, or `a, b and 5 more` past `limit`. */
+export function listed(items: readonly string[], limit: number = Number.POSITIVE_INFINITY): string {
+  const shown = items.length > limit + 1 ? [...items.slice(0, limit), `${items.length - limit} more`] : items;
+  return new Intl.ListFormat("en-GB").format(shown);
+}
+
+/** Marks text as code inside a message. */
+export function code(text: string): string {
+  return `\`${text.replaceAll("`", "'")}\``;
+}
+
+export function shortened(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
+}
+
+/** The candidate that `typed` is probably a misspelling of. */
+export function nearest(typed: string, candidates: readonly string[]): string | undefined {
+  if (candidates.length === 0) return undefined;
+  const lowered = candidates.map((candidate) => candidate.toLowerCase());
+  const best = closest(typed.toLowerCase(), lowered);
+  const allowed = Math.min(3, Math.ceil(best.length / 3));
+  return distance(typed.toLowerCase(), best) <= allowed ? candidates[lowered.indexOf(best)] : undefined;
+}
+
+/** One argument of a command that a reader will paste into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

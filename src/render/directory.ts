@@ -1,0 +1,56 @@
+import { broken, type Problem } from "../model/errors.ts";
+import { describeFile, editablePath, readText, type TreeFile } from "../model/files.ts";
+import { type Json, textAt } from "../model/json.ts";
+import type { DirectorySource } from "../model/target.ts";
+import { digest } from "../system/digest.ts";
+import { invalidYaml, lineInFile } from "../yaml/file.ts";
+import { objectsIn } from "./manifests.ts";
+import type { Output, Plan, RenderedObject } from "./plan.ts";
+import type { Renderer } from "./renderer.ts";
+
+export function planDirectory(source: DirectorySource, renderer: Renderer): Plan {
+  const files = [...source.files.values()];
+
+  async function render(): Promise<Output> {
+    const objects: RenderedObject[] = [];
+    const problems: Problem[] = [];
+    for (const file of files) {
+      if (file.path.endsWith(".jsonnet")) problems.push(jsonnetSkipped(file));
+      else for (const body of await manifestsIn(file, renderer)) objects.push({ body, file, fromCrds: false });
+    }
+    return { objects, problems };
+  }
+
+  return { key: digest("directory", renderer.workshop.keyOf(source.files)), files, claims: files, render };
+}
+
+/** Like Argo CD, passes over a file unless it is, or plainly means to be, a manifest. */
+async function manifestsIn(file: TreeFile, renderer: Renderer): Promise<RenderedObject["body"][]> {
+  const text = await readText(file);
+  const meantAsManifest = ["apiVersion", "kind", "metadata"].every((key) => new RegExp(`\\b${key}"?:`).test(text));
+  let documents: Json[];
+  try {
+    documents = renderer.parser.documents(text);
+  } catch (error) {
+    const invalid = invalidYaml(file, error);
+    if (meantAsManifest) throw invalid;
+    return [];
+  }
+  const hasKind = (document: Json): boolean => textAt(document, "kind") !== undefined;
+  if (documents.some(hasKind) && !documents.every(hasKind)) {
+    throw broken(`A document in ${describeFile(file)} has no \`kind\`.`, {
+      file: editablePath(file),
+      line: await lineInFile(file, [], (document) => document !== null && !hasKind(document)),
+      fix: "Give it a `kind`, or remove the `---` above it.",
+    });
+  }
+  return documents.flatMap(objectsIn);
+}
+
+function jsonnetSkipped(file: TreeFile): Problem {
+  return {
+    kind: "unknown",
+    message: `${describeFile(file)} is Jsonnet, which is not evaluated.`,
+    file: editablePath(file),
+  };
+}

@@ -1,0 +1,73 @@
+import { flatMapAsync } from "../../model/collections.ts";
+import { broken, type ProblemError, unknowable } from "../../model/errors.ts";
+import { describeFile, editablePath, type TreeFile } from "../../model/files.ts";
+import { isObject, type Json } from "../../model/json.ts";
+import { code, shortened } from "../../model/words.ts";
+import { looksSensitive, redactor } from "../../system/redact.ts";
+import { readDocuments } from "../../yaml/file.ts";
+import { type Chart, findInChart, standInsOf } from "./chart.ts";
+
+const TEMPLATE_POSITION = /([^\s("]+\/templates\/[^\s:")]+)(?::(\d+))?(?::\d+)?/g;
+
+/** Turns what Helm printed into the file, line and cause. Throws the problem of a values file that is not YAML. */
+export async function explainHelmFailure(
+  stderr: string,
+  chart: Chart,
+  valuesFiles: readonly TreeFile[],
+): Promise<ProblemError> {
+  const defaults = [...chart.files].filter(([path]) => /^(charts\/[^/]+\/)*values\.yaml$/.test(path));
+  const values = await flatMapAsync([...defaults.map(([, file]) => file), ...valuesFiles], readDocuments);
+  const redact = redactor(values.flatMap((value) => sensitiveTexts(value, false)));
+  const text = redact(stderr.slice(Math.max(0, stderr.search(/^Error: /m))))
+    .replace(/^Error: |Use --debug flag.*$/gs, "")
+    .replace(/\s+/g, " ")
+    .trim();
+
+  const [missing] = standInsOf(chart);
+  if (missing && /no template "|nil pointer/.test(text)) {
+    return unknowable(`${missing.message} The chart does not render without it.`, missing);
+  }
+
+  const position = [...text.matchAll(TEMPLATE_POSITION)].at(-1);
+  const found = position?.[1] ? findInChart(chart, position[1]) : undefined;
+  const template = found?.chart.files.get(found.path);
+  const wantsValues = /execution error|nil pointer|specifications of the schema|wrong type for value/.test(text);
+  if (position && template) {
+    const cause = text.slice(position.index + position[0].length).replace(/^(["):\s]|at )+/, "");
+    const line = position[2] ? Number(position[2]) : undefined;
+    const where = `${describeFile(template)}${line ? `, line ${line}` : ""}`;
+    const editable = editablePath(template);
+    return broken(
+      text.startsWith("YAML parse error")
+        ? `What ${where} prints is not valid YAML: ${quoted(cause)}`
+        : `Helm fails in ${where}: ${quoted(cause)}`,
+      {
+        file: editable,
+        line: editable === undefined ? undefined : line,
+        wantsValues,
+        fix: wantsValues
+          ? "Set the value that the template asks for, or correct the template."
+          : "Correct the template.",
+      },
+    );
+  }
+
+  const named = valuesFiles[Number(/<values>\/(\d+)\.yaml/.exec(text)?.[1])];
+  const culprit = named ?? (wantsValues ? (valuesFiles.at(-1) ?? chart.files.get("values.yaml")) : undefined);
+  return broken(`Helm fails: ${quoted(text.replace(/<values>\/\d+\.yaml/, named?.path ?? ""))}`, {
+    file: editablePath(culprit ?? chart.files.get("Chart.yaml")),
+    wantsValues,
+    fix: culprit ? "Correct the values." : "Correct the chart; `helm template` shows the same error.",
+  });
+}
+
+/** Go prints whole maps in some errors, and those may hold a Secret's values. */
+function quoted(cause: string): string {
+  return code(shortened(cause.replaceAll("<chart>", ".").replace(/map\[.*$/, "…"), 400));
+}
+
+function sensitiveTexts(value: Json, sensitive: boolean): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => sensitiveTexts(item, sensitive));
+  if (!isObject(value)) return sensitive && typeof value === "string" && value.length > 3 ? [value] : [];
+  return Object.entries(value).flatMap(([key, item]) => sensitiveTexts(item, sensitive || looksSensitive(key)));
+}

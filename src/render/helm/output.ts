@@ -1,0 +1,72 @@
+import { problemOf, unknowable } from "../../model/errors.ts";
+import { editablePath, readText, type TreeFile } from "../../model/files.ts";
+import { code } from "../../model/words.ts";
+import { invalidYaml } from "../../yaml/file.ts";
+import { YamlError } from "../../yaml/parse.ts";
+import type { ManifestParser } from "../manifests.ts";
+import type { Output } from "../plan.ts";
+import { type Chart, findInChart, STAND_IN_TEMPLATE } from "./chart.ts";
+
+const HEADER = /(?<=^|\n)---\n# Source: (.+)\n/g;
+
+/** Splits the output of `helm template --include-crds` into objects that know their file. */
+export async function readHelmOutput(stream: string, chart: Chart, parser: ManifestParser): Promise<Output> {
+  const output: Output = { objects: [], problems: [] };
+  const { crdFiles, rest } = await takeCrdFiles(stream, chart);
+  for (const file of crdFiles) {
+    try {
+      for (const body of parser.objects(await readText(file))) output.objects.push({ body, file, fromCrds: true });
+    } catch (error) {
+      output.problems.push(invalidYaml(file, error).problem);
+    }
+  }
+  for (const { printed, text } of templateSections(rest, chart)) {
+    const found = findInChart(chart, printed);
+    const file = found?.chart.files.get(found.path);
+    if (found?.chart.standsInFor && found.path === STAND_IN_TEMPLATE) {
+      output.problems.push({ ...found.chart.standsInFor, fingerprint: text.trim() });
+      continue;
+    }
+    try {
+      for (const body of parser.objects(text)) output.objects.push({ body, file, fromCrds: false });
+    } catch (error) {
+      if (!(error instanceof YamlError)) throw error;
+      const unread = unknowable(`Helm accepts what ${code(printed)} prints, but leadline cannot: ${error.message}.`, {
+        file: editablePath(file),
+        fix: "Make the template print standard YAML; indentation is the usual cause.",
+      });
+      output.problems.push(problemOf(unread));
+    }
+  }
+  return output;
+}
+
+/**
+ * Helm prints each `crds/` file first, verbatim, under one header. Skipping each by its known length
+ * keeps `# Source:` comments inside those files from being taken for Helm's.
+ */
+async function takeCrdFiles(stream: string, chart: Chart): Promise<{ crdFiles: TreeFile[]; rest: string }> {
+  const crdFiles: TreeFile[] = [];
+  let rest = stream;
+  for (;;) {
+    const header = /^\s*---\n# Source: (.+)\n/.exec(rest);
+    const found = header?.[1] ? findInChart(chart, header[1]) : undefined;
+    const file = found?.path.startsWith("crds/") ? found.chart.files.get(found.path) : undefined;
+    if (!header || !file) return { crdFiles, rest };
+    crdFiles.push(file);
+    rest = rest.slice(header[0].length + (await readText(file)).trimEnd().length);
+  }
+}
+
+/** A template may print `# Source:` comments of its own; only those that name a file of this chart count. */
+function templateSections(stream: string, chart: Chart): { printed: string; text: string }[] {
+  const headers = [...stream.matchAll(HEADER)].filter(([, printed = ""]) => {
+    const found = findInChart(chart, printed);
+    return found?.chart.files.has(found.path);
+  });
+  const sections = headers.map((header, index) => ({
+    printed: header[1] ?? "",
+    text: stream.slice(header.index + header[0].length, headers[index + 1]?.index),
+  }));
+  return [{ printed: chart.name, text: stream.slice(0, headers[0]?.index) }, ...sections];
+}

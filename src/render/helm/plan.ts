@@ -1,0 +1,101 @@
+import type { ClusterProfile } from "../../cluster/profile.ts";
+import { filterAsync, unique } from "../../model/collections.ts";
+import { broken, type Problem } from "../../model/errors.ts";
+import { editablePath, readText, type TreeFile } from "../../model/files.ts";
+import type { HelmSource } from "../../model/target.ts";
+import { code } from "../../model/words.ts";
+import { digest } from "../../system/digest.ts";
+import type { Output, Plan, RenderOptions } from "../plan.ts";
+import type { Renderer } from "../renderer.ts";
+import type { Chart } from "./chart.ts";
+import { explainHelmFailure } from "./failure.ts";
+import { readHelmOutput } from "./output.ts";
+
+const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+
+export async function planHelm(source: HelmSource, cluster: ClusterProfile, renderer: Renderer): Promise<Plan> {
+  const chart = await renderer.chart(source.chart);
+  const values = new Map(source.values.map((file, index) => [`${index}.yaml`, file]));
+  const files = [...chart.files.values(), ...source.values];
+  const flags = [`--namespace=${source.namespace}`, `--kube-version=${cluster.kubeVersion}`];
+
+  async function render({ apiVersions, repeat }: RenderOptions): Promise<Output> {
+    if (!RELEASE_NAME.test(source.release)) {
+      throw broken(`${code(source.release)} is not a valid release name.`, {
+        fix: "Use at most 53 lower-case letters, digits, dashes and dots.",
+      });
+    }
+    const [outsideSchema] = await schemasThatReachOut(chart);
+    const outcome = await renderer.workshop.run({
+      program: renderer.helm,
+      inputs: { chart: chart.files, values },
+      args: (folders) => [
+        "template",
+        "--include-crds",
+        ...flags,
+        ...apiVersions.map((api) => `--api-versions=${api}`),
+        ...[...values.keys()].map((name) => `--values=${folders.values}/${name}`),
+        ...(outsideSchema ? ["--skip-schema-validation"] : []),
+        "--",
+        source.release,
+        `${folders.chart}`,
+      ],
+      repeatable: !(await renderer.scanner.combined(files)).varies,
+      repeat,
+    });
+    if (!outcome.ok) throw await explainHelmFailure(outcome.error, chart, source.values);
+    const output = await readHelmOutput(outcome.output, chart, renderer.parser);
+    if (outsideSchema) output.problems.push(schemaSkipped(outsideSchema));
+    return output;
+  }
+
+  return {
+    key: digest(
+      "helm",
+      renderer.workshop.keyOf(chart.files),
+      source.values.map((file) => file.id),
+      source.release,
+      flags,
+    ),
+    files,
+    claims: [...manifestsOf(chart), ...source.values],
+    render,
+  };
+}
+
+function manifestsOf(chart: Chart): TreeFile[] {
+  return unique([chart.files.get("Chart.yaml"), ...[...chart.subcharts.values()].flatMap(manifestsOf)]);
+}
+
+/** Helm would follow a reference to any file or URL. */
+function schemasThatReachOut(chart: Chart): Promise<TreeFile[]> {
+  const schemas = [...chart.files].filter(([path]) => path.endsWith("values.schema.json")).map(([, file]) => file);
+  return filterAsync(schemas, async (file) => {
+    let reachesOut = false;
+    try {
+      JSON.parse(await readText(file), (key, value) => {
+        if (typeof value !== "string") return value;
+        if (/^\$(ref|dynamicRef|recursiveRef)$/.test(key)) reachesOut ||= !value.startsWith("#");
+        if (key === "$schema") reachesOut ||= !STANDARD_SCHEMA.test(value);
+        return value;
+      });
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) throw error;
+      return true;
+    }
+    return reachesOut;
+  });
+}
+
+/** Helm has these built in. */
+const STANDARD_SCHEMA = /^https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(2019-09|2020-12)\/)?schema#?$/;
+
+function schemaSkipped(schema: TreeFile): Problem {
+  return {
+    kind: "unknown",
+    minor: true,
+    message: `The values were not checked against ${code(schema.path)}: it refers to another file or URL, or is not JSON.`,
+    fix: "Copy the referenced definitions into the schema to have it enforced.",
+    file: editablePath(schema),
+  };
+}

@@ -1,0 +1,134 @@
+import { broken, type Problem, problemOf, unknowable } from "../../model/errors.ts";
+import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
+import type { Json, Step } from "../../model/json.ts";
+import type { Folder } from "../../model/target.ts";
+import { code } from "../../model/words.ts";
+import { confinedPath, inFolder } from "../../system/paths.ts";
+import { invalidYaml, lineInFile, readDocuments } from "../../yaml/file.ts";
+import { parseAll } from "../../yaml/parse.ts";
+import { fieldOf, pluginPaths, type Reference, referencesIn } from "./references.ts";
+
+export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+const REMOTE = /^([a-z][a-z0-9+.-]*:(\/\/|:)|[\w.-]+@[\w.-]+:|(github|gitlab)\.com[/:]|bitbucket\.org\/)/i;
+/** Fields that only gather documents. Any other could rewrite a plugin's configuration after we have checked it. */
+const GATHERING_FIELD = /^(apiVersion|kind|metadata|resources|bases)$/i;
+
+/** The files that `kustomize build` reads. With a problem, it holds those found so far and must not be built. */
+export interface Closure {
+  files: Map<string, TreeFile>;
+  problems: Problem[];
+}
+
+export function kustomizationIn({ tree, path }: Folder): TreeFile | undefined {
+  return KUSTOMIZATION_FILES.map((name) => tree.file(inFolder(path, name))).find(Boolean);
+}
+
+/** Kustomize is given these files and no others, so it cannot read what is not checked here. */
+export async function closureOf(
+  root: Folder,
+  read: (file: TreeFile) => Promise<Json[]> = readDocuments,
+): Promise<Closure> {
+  const { tree } = root;
+  const closure: Closure = { files: new Map(), problems: [] };
+  const visited = new Set<string>();
+
+  /** Returns the plugin configurations that the folder gathers. */
+  async function visit(folder: string, asPlugin: boolean): Promise<Json[]> {
+    if (visited.has(`${asPlugin} ${folder}`)) return [];
+    visited.add(`${asPlugin} ${folder}`);
+    const names = KUSTOMIZATION_FILES.filter((name) => add(inFolder(folder, name)));
+    const file = names[0] && tree.file(inFolder(folder, names[0]));
+    if (!file) {
+      throw broken(`${describeFile({ path: folder || ".", origin: tree.origin })} has no \`kustomization.yaml\`.`, {
+        fix: "Add one, or list the folder's files instead.",
+      });
+    }
+    const [kustomization] = await read(file);
+    const charts = fieldOf(kustomization, "helmCharts") ?? fieldOf(kustomization, "helmChartInflationGenerator");
+    if (charts)
+      await record(unknowable(`${describeFile(file)} inflates a Helm chart, which is not rendered.`), file, [
+        charts.key,
+      ]);
+    if (asPlugin && Object.keys(kustomization ?? {}).some((key) => !GATHERING_FIELD.test(key))) {
+      await record(
+        unknowable(`${describeFile(file)} rewrites a plugin's configuration, which is not safe to run.`),
+        file,
+        [],
+      );
+    }
+    const gathered: Json[] = [];
+    for (const reference of referencesIn(kustomization)) {
+      try {
+        const configurations = await follow(reference, folder, asPlugin);
+        if (reference.role !== "plugin") gathered.push(...configurations);
+        else for (const path of configurations.flatMap((value) => pluginPaths(value))) addPluginFile(folder, path);
+      } catch (error) {
+        await record(error, file, reference.at);
+      }
+    }
+    return gathered;
+  }
+
+  async function follow({ path, role }: Reference, folder: string, insidePlugin: boolean): Promise<Json[]> {
+    const asPlugin = role === "plugin" || (insidePlugin && role === "resource");
+    refuseRemote(path);
+    if (/\n|^\s*\{/.test(path)) return inlineDocuments(path);
+    const target = confinedPath(folder, path);
+    const file = add(target);
+    if (file) return asPlugin ? read(file) : [];
+    if (role !== "data" && tree.isFolder(target)) return visit(target, asPlugin);
+    throw broken(`${describeFile({ path: target, origin: tree.origin })} is listed, but does not exist.`, {
+      fix: "Add the file, or correct the path; letter case counts.",
+    });
+  }
+
+  function addPluginFile(folder: string, path: string): void {
+    refuseRemote(path);
+    // Field paths such as /spec/replicas share the key `path`; Kustomize itself refuses files outside the folder.
+    if (!/^\/|\n/.test(path)) add(confinedPath(folder, path));
+  }
+
+  function add(path: string): TreeFile | undefined {
+    const file = tree.file(path);
+    if (file) closure.files.set(path, file);
+    return file;
+  }
+
+  async function record(error: unknown, file: TreeFile, at: readonly Step[]): Promise<void> {
+    const problem = problemOf(error);
+    const blamed = problem.file === undefined && editablePath(file) !== undefined;
+    closure.problems.push(blamed ? { ...problem, file: file.path, line: await lineInFile(file, at) } : problem);
+  }
+
+  await visit(root.path, false).catch((error) => closure.problems.push(problemOf(error)));
+  return closure;
+}
+
+function refuseRemote(path: string): void {
+  if (!REMOTE.test(path)) return;
+  throw unknowable(`The remote resource ${code(path)} is not fetched.`, { fix: "Commit a copy to have it reviewed." });
+}
+
+function inlineDocuments(text: string): Json[] {
+  try {
+    return parseAll(text);
+  } catch {
+    throw broken("An inline document is not valid YAML.", { fix: "Correct its indentation." });
+  }
+}
+
+/** Kustomize expands aliases without limit, so a few hundred bytes could fill the memory. */
+export async function refuseAliasBombs(files: Iterable<TreeFile>): Promise<void> {
+  for (const file of files) {
+    const text = await readText(file);
+    if (!/[\s[{,]&[\w-]/.test(text) || !/[\s[{,]\*[\w-]/.test(text)) continue;
+    try {
+      parseAll(text);
+    } catch (error) {
+      const invalid = invalidYaml(file, error);
+      // Any other fault is for Kustomize to judge: the file may be a generator's input, and no YAML at all.
+      if (invalid.message.includes("Aliases expand")) throw invalid;
+    }
+  }
+}

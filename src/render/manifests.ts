@@ -1,0 +1,35 @@
+import { remembered } from "../model/collections.ts";
+import { isObject, type Json, type JsonObject, listAt, textAt } from "../model/json.ts";
+import { type DocumentText, parseValue, splitDocuments } from "../yaml/parse.ts";
+
+/** Parses each distinct document once: most of base and head is the same text. */
+export class ManifestParser {
+  readonly #values = new Map<string, Json>();
+
+  /** Every document that is not empty. Throws a `YamlError`. */
+  documents(stream: string): Json[] {
+    return splitDocuments(stream)
+      .map((document) => this.#parse(document))
+      .filter((value) => value !== null);
+  }
+
+  /** The Kubernetes objects among the documents. Throws a `YamlError`. */
+  objects(stream: string): JsonObject[] {
+    return this.documents(stream).flatMap(objectsIn);
+  }
+
+  #parse(document: DocumentText): Json {
+    return remembered(this.#values, document.text, () => parseValue(document));
+  }
+}
+
+/** The document itself, or the items of a `List`; nothing if it has no kind. */
+export function objectsIn(document: Json): JsonObject[] {
+  const kind = textAt(document, "kind");
+  if (!isObject(document) || !kind) return [];
+  if (!kind.endsWith("List") || !Object.hasOwn(document, "items")) return [document];
+  // The items of a typed list may leave out what the list already says.
+  const implied: JsonObject =
+    kind === "List" ? {} : { apiVersion: document.apiVersion ?? null, kind: kind.slice(0, -4) };
+  return listAt(document, "items").flatMap((item) => (isObject(item) ? objectsIn({ ...implied, ...item }) : []));
+}

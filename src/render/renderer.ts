@@ -1,0 +1,92 @@
+import type { ClusterProfile } from "../cluster/profile.ts";
+import { remembered } from "../model/collections.ts";
+import { ProblemError, problemOf } from "../model/errors.ts";
+import type { FileTree, TreeFile } from "../model/files.ts";
+import type { Json } from "../model/json.ts";
+import type { Folder, Source, UnrenderableSource } from "../model/target.ts";
+import { digest } from "../system/digest.ts";
+import type { ProgramSpec } from "../system/programs.ts";
+import { readDocuments } from "../yaml/file.ts";
+import { planDirectory } from "./directory.ts";
+import { assembleChart, type Chart } from "./helm/chart.ts";
+import { planHelm } from "./helm/plan.ts";
+import { type Closure, closureOf } from "./kustomize/closure.ts";
+import { planKustomize } from "./kustomize/plan.ts";
+import { ManifestParser } from "./manifests.ts";
+import type { Plan } from "./plan.ts";
+import { helmProgram } from "./programs.ts";
+import { Scanner } from "./scanner.ts";
+import type { Workshop } from "./workshop.ts";
+
+/** Plans the renders of one review, and holds what they share across targets and sides. */
+export class Renderer {
+  readonly workshop: Workshop;
+  readonly helm: ProgramSpec;
+  readonly scanner: Scanner = new Scanner();
+  readonly parser: ManifestParser = new ManifestParser();
+  readonly #charts = new Map<FileTree, Map<string, Promise<Chart>>>();
+  readonly #closures = new Map<FileTree, Map<string, Promise<Closure>>>();
+  readonly #documents = new Map<string, Promise<Json[]>>();
+
+  constructor(workshop: Workshop, helmVersion: number | undefined) {
+    this.workshop = workshop;
+    this.helm = helmProgram(helmVersion);
+  }
+
+  /** Never fails: where the source is at fault, the plan's `render` does. */
+  async plan(source: Source, cluster: ClusterProfile): Promise<Plan> {
+    switch (source.type) {
+      case "helm":
+        return planHelm(source, cluster, this).catch((error) =>
+          planUnrenderable({
+            type: "unrenderable",
+            problem: problemOf(error),
+            settings: `${source.release} ${source.namespace}`,
+            files: [...source.chart.tree.filesBelow(source.chart.path).values(), ...source.values],
+          }),
+        );
+      case "kustomize":
+        return planKustomize(source, this);
+      case "directory":
+        return planDirectory(source, this);
+      case "unrenderable":
+        return planUnrenderable(source);
+    }
+  }
+
+  chart(folder: Folder): Promise<Chart> {
+    return remembered(
+      remembered(this.#charts, folder.tree, () => new Map()),
+      folder.path,
+      () => assembleChart(folder),
+    );
+  }
+
+  closure(folder: Folder): Promise<Closure> {
+    return remembered(
+      remembered(this.#closures, folder.tree, () => new Map()),
+      folder.path,
+      () => closureOf(folder, (file) => this.documents(file)),
+    );
+  }
+
+  /** A file's documents, parsed once for both sides. Throws a `ProblemError`. */
+  documents(file: TreeFile): Promise<Json[]> {
+    return remembered(this.#documents, `${file.id} ${file.origin?.label} ${file.path}`, () => readDocuments(file));
+  }
+}
+
+function planUnrenderable({ problem, settings, files }: UnrenderableSource): Plan {
+  const key = digest(
+    "unrenderable",
+    problem.message,
+    settings,
+    files.map((file) => file.id),
+  );
+  return {
+    key,
+    files,
+    claims: [],
+    render: () => Promise.reject(new ProblemError(problem)),
+  };
+}

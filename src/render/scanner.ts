@@ -1,0 +1,93 @@
+import { remembered, unique } from "../model/collections.ts";
+import { problemOf } from "../model/errors.ts";
+import { readText, type TreeFile } from "../model/files.ts";
+
+/** What a file's text suggests, found without parsing it. A hint may be wrong by saying too much, not too little. */
+export interface Hints {
+  kinds: readonly string[];
+  /** It has the keys of a manifest. */
+  manifest: boolean;
+  readsApis: boolean;
+  /** The APIs that it asks about by name. */
+  askedApis: readonly string[];
+  /** It asks about an API that is named elsewhere. */
+  asksIndirectly: boolean;
+  /** Every string that is shaped like an API. */
+  namedApis: readonly string[];
+  /** It may render differently each time. */
+  varies: boolean;
+  readsClock: boolean;
+  looksUp: boolean;
+}
+
+const KIND = /\bkind["']?[ \t]*:\s*["']?([A-Z]\w*)/g;
+const API =
+  /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
+/** At the start of a line, in a flow map, or as a JSON key: so not nested in a values file or a playbook. */
+const TOP_API_VERSION =
+  /(?:^ ?["']?|^[ \t]*"|^(?:--- )?\{[^\n]{0,200}?"?)apiVersion["']?[ \t]*:[ \t]*["']?([^\s"',]*)/gm;
+/** Tools whose settings look like manifests, and never reach a cluster. */
+const TOOL_API =
+  /^(skaffold\/|kind\.x-k8s\.io\/|k3d\.io\/|eksctl\.io\/|backstage\.io\/|kpt\.dev\/|builtin$|(kustomize|kubelet|kubeproxy|apiserver)\.config\.k8s\.io\/|kubeadm\.k8s\.io\/|audit\.k8s\.io\/)/;
+const ASKS = /APIVersions/i;
+const RANDOM = /\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\s/;
+const NOT_RENDERED = /\.(md|png|jpe?g|gif|svg|ico|pdf|t?gz|zip|bz2)$/i;
+
+/** Scans each blob once, however many targets and sides read it. */
+export class Scanner {
+  readonly #hints = new Map<string, Promise<Hints>>();
+
+  hints(file: TreeFile): Promise<Hints> {
+    if (NOT_RENDERED.test(file.path)) return Promise.resolve(scan(""));
+    return remembered(this.#hints, file.id, () =>
+      readText(file).then(scan, (error) => {
+        // A render that needs this file reports it.
+        problemOf(error);
+        return scan("");
+      }),
+    );
+  }
+
+  async combined(files: readonly TreeFile[]): Promise<Hints> {
+    const all = await Promise.all(files.map((file) => this.hints(file)));
+    return {
+      kinds: unique(all.flatMap((hints) => hints.kinds)),
+      manifest: all.some((hints) => hints.manifest),
+      readsApis: all.some((hints) => hints.readsApis),
+      askedApis: unique(all.flatMap((hints) => hints.askedApis)),
+      asksIndirectly: all.some((hints) => hints.asksIndirectly),
+      namedApis: unique(all.flatMap((hints) => hints.namedApis)),
+      varies: all.some((hints) => hints.varies),
+      readsClock: all.some((hints) => hints.readsClock),
+      looksUp: all.some((hints) => hints.looksUp),
+    };
+  }
+}
+
+function scan(text: string): Hints {
+  const actions = templateActions(text);
+  const asking = actions.filter((action) => ASKS.test(action));
+  const bare = actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
+  const readsClock = /\b(now|ago)\b/.test(bare);
+  const kinds = unique([...text.matchAll(KIND)].map((match) => match[1]));
+  return {
+    kinds,
+    manifest: kinds.length > 0 && [...text.matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
+    readsApis: asking.length > 0,
+    askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
+    asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
+    namedApis: unique(text.match(API) ?? []),
+    varies: readsClock || RANDOM.test(bare),
+    readsClock,
+    looksUp: /\blookup\s/.test(bare),
+  };
+}
+
+/** What stands between each `{{` and its `}}`, less comments. */
+function templateActions(text: string): string[] {
+  return text
+    .split("{{")
+    .slice(1)
+    .map((rest) => rest.split("}}", 1)[0] ?? "")
+    .filter((action) => !/^-?\s*\/\*/.test(action));
+}

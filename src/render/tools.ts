@@ -1,0 +1,20 @@
+import { availableParallelism } from "node:os";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Settings } from "../config/settings.ts";
+import { Programs } from "../system/programs.ts";
+
+/** What outlives a review: shared by all the jobs of a process. */
+export interface RenderTools {
+  settings: Settings;
+  programs: Programs;
+  /** Bounds how many renderers run at once. */
+  slots: LimitFunction;
+}
+
+export function renderTools(settings: Settings, onProgress: (message: string) => void): RenderTools {
+  return {
+    settings,
+    programs: new Programs({ folder: settings.programsFolder, host: settings.host, onProgress }),
+    slots: pLimit(availableParallelism()),
+  };
+}

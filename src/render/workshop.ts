@@ -1,0 +1,125 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { remembered } from "../model/collections.ts";
+import { unknowable } from "../model/errors.ts";
+import type { FileSet } from "../model/files.ts";
+import { digest } from "../system/digest.ts";
+import { readIfPresent, writeAtomically } from "../system/disk.ts";
+import { confinedPath } from "../system/paths.ts";
+import { run } from "../system/process.ts";
+import type { Program, ProgramSpec } from "../system/programs.ts";
+import type { RenderTools } from "./tools.ts";
+
+const MAX_OUTPUT_MIB = 64;
+
+export interface Invocation {
+  program: ProgramSpec;
+  /** Written once, into a folder of their own. */
+  inputs: Readonly<Record<string, FileSet>>;
+  /** Gets the folder of each input. */
+  args(folders: Readonly<Record<string, string>>): string[];
+  /** False for output that may differ between runs, which must not be kept. */
+  repeatable: boolean;
+  repeat?: boolean;
+}
+
+export type Outcome = { ok: true; output: string } | { ok: false; error: string };
+
+export function fileSetKey(files: FileSet): string {
+  return digest([...files].map(([path, file]) => [path, file.id]));
+}
+
+/** Runs renderers for one review: on files that we laid out, with no credentials, under a deadline. */
+export class Workshop {
+  readonly #tools: RenderTools;
+  readonly #scratch: string;
+  readonly #layouts = new Map<string, Promise<string>>();
+  readonly #outcomes = new Map<string, Promise<Outcome>>();
+  readonly #keys = new Map<FileSet, string>();
+  readonly #used = new Set<string>();
+
+  constructor(tools: RenderTools, scratch: string) {
+    this.#tools = tools;
+    this.#scratch = scratch;
+  }
+
+  /** For example `Helm 4.2.0`. */
+  programsUsed(): string[] {
+    return [...this.#used].sort();
+  }
+
+  keyOf(files: FileSet): string {
+    return remembered(this.#keys, files, () => fileSetKey(files));
+  }
+
+  /** In the error of a failed run, each input's folder reads `<name>`. Throws a `ProblemError` past a limit. */
+  async run(invocation: Invocation): Promise<Outcome> {
+    const program = await this.#tools.programs.find(invocation.program);
+    this.#used.add(`${program.title} ${program.version}`);
+    const inputKeys = Object.entries(invocation.inputs).map(([name, files]) => [name, this.keyOf(files)]);
+    const key = digest(program.title, program.version, inputKeys, invocation.args(Object.fromEntries(inputKeys)));
+    if (invocation.repeat) return this.#execute(program, invocation);
+    return remembered(this.#outcomes, key, async () => {
+      if (!invocation.repeatable) return this.#execute(program, invocation);
+      const stored = join(this.#tools.settings.cacheFolder, "renders", key);
+      const known = await readIfPresent(stored);
+      if (known) return { ok: true, output: known.toString() };
+      const outcome = await this.#execute(program, invocation);
+      if (outcome.ok) await writeAtomically(stored, outcome.output);
+      return outcome;
+    });
+  }
+
+  #execute(program: Program, invocation: Invocation): Promise<Outcome> {
+    return this.#tools.slots(async () => {
+      const folders: Record<string, string> = {};
+      for (const [name, files] of Object.entries(invocation.inputs)) folders[name] = await this.#layOut(files);
+      // Without a HOME, Helm loads plugins from the working folder.
+      const home = await this.#layOut(new Map());
+      const { renderTimeoutMs } = this.#tools.settings;
+      const result = await run(program.path, invocation.args(folders), {
+        cwd: home,
+        env: { HOME: home },
+        timeoutMs: renderTimeoutMs,
+        maxOutputBytes: MAX_OUTPUT_MIB * 2 ** 20,
+      });
+      if (result.exceeded === "time") {
+        throw unknowable(`${program.title} was stopped after ${renderTimeoutMs / 1000} seconds.`, {
+          fix: "Look for a runaway loop, or have the operator raise `LEADLINE_RENDER_TIMEOUT`.",
+        });
+      }
+      if (result.exceeded === "output") {
+        throw unknowable(`${program.title} was stopped after printing ${MAX_OUTPUT_MIB} MiB.`, {
+          fix: "Look for a runaway loop, or split the target.",
+        });
+      }
+      if (result.code === 0) return { ok: true, output: result.stdout.toString() };
+      const error = Object.entries(folders).reduce(
+        (text, [name, folder]) => text.replaceAll(folder, `<${name}>`),
+        result.stderr,
+      );
+      return { ok: false, error };
+    });
+  }
+
+  #layOut(files: FileSet): Promise<string> {
+    const key = this.keyOf(files);
+    return remembered(this.#layouts, key, async () => {
+      const folder = join(this.#scratch, "inputs", key.slice(0, 24));
+      await mkdir(folder, { recursive: true });
+      for (const [path, file] of files) {
+        const destination = join(folder, confinedPath("", path));
+        const content = await file.read();
+        try {
+          await mkdir(dirname(destination), { recursive: true });
+          await writeFile(destination, content);
+        } catch (error) {
+          const { code } = error as NodeJS.ErrnoException;
+          if (!["ENAMETOOLONG", "EEXIST", "ENOTDIR", "EISDIR"].includes(code ?? "")) throw error;
+          throw unknowable(`\`${file.path}\` cannot be written to disk (${code}).`, { fix: "Rename the file." });
+        }
+      }
+      return folder;
+    });
+  }
+}

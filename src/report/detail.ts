@@ -1,0 +1,67 @@
+import { count } from "../model/words.ts";
+
+/** How much of a review to print. */
+export interface Detail {
+  addedObjects: boolean;
+  linesPerDiff: number;
+  lineLength: number;
+  sections: number;
+  rowsPerSection: number;
+  targetNames: number;
+  findingDetails: number;
+  findingGroups: number;
+  findingsPerGroup: number;
+}
+
+const ALL = Number.POSITIVE_INFINITY;
+
+export const EVERYTHING: Detail = {
+  addedObjects: true,
+  linesPerDiff: ALL,
+  lineLength: ALL,
+  sections: ALL,
+  rowsPerSection: ALL,
+  targetNames: ALL,
+  findingDetails: ALL,
+  findingGroups: ALL,
+  findingsPerGroup: ALL,
+};
+
+/** From the fullest comment to the barest. Each step keeps the cuts before it; findings go last. */
+export function detailSteps(): Detail[] {
+  const cuts: Partial<Detail>[] = [
+    { linesPerDiff: 200, lineLength: 1000, targetNames: 8, findingDetails: 100 },
+    { linesPerDiff: 60, lineLength: 300 },
+    { addedObjects: false },
+    { linesPerDiff: 15, findingDetails: 15 },
+    { linesPerDiff: 0 },
+    { sections: 30, rowsPerSection: 20, findingDetails: 0 },
+    { sections: 5, rowsPerSection: 5, targetNames: 3 },
+    { sections: 0, findingGroups: 30, findingsPerGroup: 10 },
+    { findingGroups: 5, findingsPerGroup: 2 },
+    { findingGroups: 0 },
+  ];
+  return cuts.map((_cut, index) => Object.assign({ ...EVERYTHING }, ...cuts.slice(0, index + 1)));
+}
+
+/** Counts what a report leaves out, so that it can say so. */
+export class Omissions {
+  readonly #counts = new Map<string, number>();
+
+  add(noun: string, amount: number): void {
+    if (amount > 0) this.#counts.set(noun, (this.#counts.get(noun) ?? 0) + amount);
+  }
+
+  /** The first `limit` items. `weight` says how many of `noun` an item stands for. */
+  keep<Item>(items: readonly Item[], limit: number, noun: string, weight: (item: Item) => number = () => 1): Item[] {
+    this.add(
+      noun,
+      items.slice(Math.min(limit, items.length)).reduce((sum, item) => sum + weight(item), 0),
+    );
+    return items.slice(0, Math.min(limit, items.length));
+  }
+
+  phrases(): string[] {
+    return [...this.#counts].map(([noun, amount]) => count(amount, noun));
+  }
+}

@@ -1,0 +1,62 @@
+import { structuredPatch } from "diff";
+import { groupBy } from "../model/collections.ts";
+import { isObject, type Json, pathText } from "../model/json.ts";
+import { labelOf } from "../model/resource.ts";
+import type { Change, FieldChange } from "../model/review.ts";
+import { yamlText } from "../yaml/print.ts";
+
+const CONTEXT_LINES = 2;
+const MAX_EDITS_TO_ALIGN = 2000;
+
+/** An object's changed fields as a unified diff, less the noise. */
+export function diffLines(change: Change): string[] {
+  const fields = change.fields.filter(({ noise }) => !noise);
+  const headerOf = (field: FieldChange): string => {
+    const path = pathText(isComparedByLine(field) ? field.at : field.at.slice(0, -1));
+    return `@@ ${labelOf(change)}${path ? ` · ${path}` : ""} @@`.replaceAll("\n", " ");
+  };
+  return [...groupBy(fields, headerOf)].flatMap(([header, group]) => [header, ...group.flatMap(fieldLines)]);
+}
+
+function isComparedByLine({ before, after }: FieldChange): boolean {
+  if (Array.isArray(before) && Array.isArray(after)) return true;
+  return typeof before === "string" && typeof after === "string" && `${before}${after}`.includes("\n");
+}
+
+function fieldLines(field: FieldChange): string[] {
+  const { at, before, after } = field;
+  const last = at.at(-1);
+  if (isComparedByLine(field)) {
+    const [old = "", current = ""] = [before, after].map((value) =>
+      typeof value === "string" ? value : yamlText(value ?? null),
+    );
+    return lineDiff(old, current);
+  }
+  // An entry of a list is shown with its dash; a scalar in one has no key to show.
+  const asYaml = (value: Json): string =>
+    yamlText(typeof last === "string" ? Object.fromEntries([[last, value]]) : isObject(value) ? [value] : value);
+  return [
+    ...(before === undefined ? [] : signed("-", asYaml(before))),
+    ...(after === undefined ? [] : signed("+", asYaml(after))),
+  ];
+}
+
+function lineDiff(before: string, after: string): string[] {
+  const patch = structuredPatch("", "", before, after, "", "", {
+    context: CONTEXT_LINES,
+    maxEditLength: MAX_EDITS_TO_ALIGN,
+  });
+  if (!patch) return [...signed("-", before), ...signed("+", after)];
+  const sameEnding = before.endsWith("\n") === after.endsWith("\n");
+  return patch.hunks.flatMap(({ lines }, index) => [
+    ...(index > 0 ? ["  …"] : []),
+    ...lines.filter((line) => !(sameEnding && line.startsWith("\\"))).map((line) => `${line[0]} ${line.slice(1)}`),
+  ]);
+}
+
+export function signed(sign: "+" | "-", text: string): string[] {
+  return text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line) => `${sign} ${line}`);
+}

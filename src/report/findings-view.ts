@@ -1,0 +1,59 @@
+import { groupBy, unique } from "../model/collections.ts";
+import type { Finding, Severity } from "../model/review.ts";
+import { code, listed, shortened } from "../model/words.ts";
+import type { Detail, Omissions } from "./detail.ts";
+
+export const ICONS: Readonly<Record<Severity, string>> = { error: "❌", warning: "⚠️", note: "ℹ️" };
+
+/** Findings that share a fix, shown with that fix once. */
+export interface FindingGroupView {
+  rule: string;
+  severity: Severity;
+  icon: string;
+  /** Prose. */
+  targets: string;
+  items: { resource: string | null; where: string | null; message: string; details: string[] }[];
+  fix: string;
+  command: string | null;
+}
+
+export function whereOf({ file, line }: Finding): string | null {
+  return file === undefined ? null : `${file}${line === undefined ? "" : `:${line}`}`;
+}
+
+/** Two rules name the Application as their resource, which the target's name says already. */
+export function subjectOf({ rule, resource }: Finding): string | null {
+  return rule === "render-failed" || rule === "not-checked" ? null : (resource ?? null);
+}
+
+/** Equal for one fault that several targets run into. */
+export function faultOf(finding: Finding): string {
+  return JSON.stringify([finding.rule, subjectOf(finding), finding.file, finding.line, finding.message]);
+}
+
+export function findingGroups(findings: readonly Finding[], detail: Detail, omissions: Omissions): FindingGroupView[] {
+  const faults = [...groupBy(findings, (finding) => `${finding.severity} ${faultOf(finding)}`).values()];
+  const groups = groupBy(faults, (fault) => {
+    const [{ rule, severity, fix, command }] = fault;
+    return JSON.stringify([rule, severity, fix, command, fault.map(({ targetId }) => targetId)]);
+  });
+  return omissions
+    .keep([...groups.values()], detail.findingGroups, "finding", ({ length }) => length)
+    .map((group) => {
+      const [{ rule, severity, fix, command }] = group[0];
+      return {
+        rule,
+        severity,
+        icon: ICONS[severity],
+        targets: listed(unique(group[0].map(({ target }) => code(shortened(target, 200)))), detail.targetNames),
+        items: omissions.keep(group, detail.findingsPerGroup, "finding").map((fault) => ({
+          resource: subjectOf(fault[0]),
+          where: whereOf(fault[0]),
+          message: fault[0].message,
+          details: omissions.keep(fault[0].details ?? [], detail.findingDetails, "detail line"),
+        })),
+        fix,
+        command: command ?? null,
+      };
+    });
+}

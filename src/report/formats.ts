@@ -1,0 +1,32 @@
+import type { Review } from "../model/review.ts";
+import { detailSteps, EVERYTHING } from "./detail.ts";
+import { jsonReport } from "./json.ts";
+import type { Templates } from "./templates.ts";
+import { reviewView } from "./view.ts";
+
+export const FORMATS = ["text", "markdown", "json"] as const;
+export type Format = (typeof FORMATS)[number];
+
+/** Under the smallest forge limit, GitHub's 65,536. */
+export const COMMENT_BYTES = 60_000;
+
+export function formatReview(review: Review, format: Format, templates: Templates): string {
+  switch (format) {
+    case "text":
+      return templates.render("review.txt", reviewView(review, EVERYTHING));
+    case "markdown":
+      return markdownReport(review, templates, COMMENT_BYTES);
+    case "json":
+      return jsonReport(review);
+  }
+}
+
+/** The fullest comment that fits. `promotions` is Markdown of ours, placed after the changes. */
+export function markdownReport(review: Review, templates: Templates, maxBytes: number, promotions = ""): string {
+  let text = "";
+  for (const detail of detailSteps()) {
+    text = templates.render("review.md", { ...reviewView(review, detail), promotions });
+    if (Buffer.byteLength(text) <= maxBytes) break;
+  }
+  return text;
+}

@@ -1,0 +1,70 @@
+import { jsonText, pathText } from "../model/json.ts";
+import type { Change, Finding, Review } from "../model/review.ts";
+
+/** The public JSON contract. Keys may be added; none may go or change its meaning under one `schemaVersion`. */
+export function jsonReport(review: Review): string {
+  const report = {
+    schemaVersion: 1,
+    base: review.base,
+    head: review.head,
+    targets: review.targets.map(({ id, name, deployer, guessed, environment, status, changes, possibleChanges }) => ({
+      id,
+      name,
+      deployer,
+      guessed,
+      environment: environment ?? null,
+      status,
+      changes: changes.map(changeJson),
+      possibleChanges: possibleChanges.map(changeJson),
+    })),
+    findings: review.findings.map(findingJson),
+    notices: review.notices,
+  };
+  return `${jsonText(report, 2)}\n`;
+}
+
+function changeJson(change: Change): object {
+  const { action, apiVersion, kind, namespace, name, fromCrds, needsApis, noise, restarts, object } = change;
+  const fields = change.fields.map(({ at, ...field }) => ({ path: pathText(at), ...field }));
+  return {
+    action,
+    apiVersion,
+    kind,
+    namespace: namespace ?? null,
+    name,
+    fromCrds,
+    needsApis,
+    noise,
+    restarts,
+    fields,
+    object,
+  };
+}
+
+function findingJson({
+  rule,
+  severity,
+  target,
+  targetId,
+  resource,
+  file,
+  line,
+  message,
+  details,
+  fix,
+  command,
+}: Finding): object {
+  return {
+    rule,
+    severity,
+    target,
+    targetId,
+    resource: resource ?? null,
+    file: file ?? null,
+    line: line ?? null,
+    message,
+    details: details ?? [],
+    fix: command ? `${fix}\n${command}` : fix,
+    command: command ?? null,
+  };
+}

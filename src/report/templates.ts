@@ -1,0 +1,91 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Liquid, type Template } from "liquidjs";
+import { messageOf, UserError } from "../model/errors.ts";
+import { packagePath } from "../system/disk.ts";
+import { codeCell, codeSpan, escapeProse, escapeText, fenced, linkTarget, withoutControls } from "./escape.ts";
+
+const SUFFIX = ".liquid";
+
+/** The texts that users read. In a `.md` template every output is escaped, unless a filter of ours wrote it. */
+export class Templates {
+  readonly #parsed = new Map<string, { engine: Liquid; template: Template[] }>();
+
+  /** A file in `overrides` replaces the built-in one of its name. Throws a `UserError` for one that does not parse. */
+  constructor(overrides: string | undefined) {
+    const builtIn = packagePath("templates");
+    const names = readdirSync(builtIn).filter((name) => name.endsWith(SUFFIX));
+    if (overrides && !existsSync(overrides))
+      throw new UserError(`LEADLINE_TEMPLATES_DIR names ${overrides}, which does not exist.`);
+    const stray = overrides && readdirSync(overrides).find((name) => name.endsWith(SUFFIX) && !names.includes(name));
+    if (stray)
+      throw new UserError(`${stray} in LEADLINE_TEMPLATES_DIR replaces no template. Use one of: ${names.join(", ")}.`);
+
+    const sources = Object.fromEntries(
+      names.map((name) => {
+        const folder = overrides && existsSync(join(overrides, name)) ? overrides : builtIn;
+        const text = new TextDecoder().decode(readFileSync(join(folder, name))).replaceAll("\r\n", "\n");
+        return [name.slice(0, -SUFFIX.length), withoutTagLines(text)];
+      }),
+    );
+    const [markdown, plain] = [markdownEngine(sources), plainEngine(sources)];
+    for (const [name, source] of Object.entries(sources)) {
+      const engine = name.endsWith(".md") ? markdown : plain;
+      this.#parsed.set(name, { engine, template: blaming(name, () => engine.parse(source)) });
+    }
+  }
+
+  /** `name` is the file's name less `.liquid`. */
+  render(name: string, variables: object): string {
+    const found = this.#parsed.get(name);
+    if (!found) throw new Error(`There is no template ${name}.`);
+    const text: string = blaming(name, () => found.engine.renderSync(found.template, variables));
+    return `${text.trim()}\n`;
+  }
+}
+
+function blaming<Result>(name: string, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw new UserError(`The template ${name}${SUFFIX} is faulty: ${messageOf(error)}`);
+  }
+}
+
+/** Giving `templates` keeps the `render` tag away from the disk. */
+function newEngine(templates: Record<string, string>, escapeOutput: (text: string) => string): Liquid {
+  return new Liquid({
+    templates,
+    strictVariables: true,
+    strictFilters: true,
+    lenientIf: true,
+    jsTruthy: true,
+    cache: true,
+    outputEscape: (value: unknown) => escapeOutput(String(value ?? "")),
+  });
+}
+
+/** A tag alone on its line leaves no line behind. */
+function withoutTagLines(source: string): string {
+  return source.replace(/^[ \t]*(\{%(?:(?!%\}).)*%\})[ \t]*\n/gm, "$1");
+}
+
+function markdownEngine(sources: Record<string, string>): Liquid {
+  const liquid = newEngine(sources, escapeText);
+  const filters = { prose: escapeProse, code: codeSpan, cell: codeCell, fence: fenced, link: linkTarget };
+  for (const [name, write] of Object.entries(filters)) {
+    liquid.registerFilter(name, {
+      raw: true,
+      handler: (value: unknown, argument = "") => write(String(value), argument),
+    });
+  }
+  return liquid;
+}
+
+function plainEngine(sources: Record<string, string>): Liquid {
+  const liquid = newEngine(sources, withoutControls);
+  liquid.registerFilter("indent", (value: unknown, width: number) =>
+    String(value).replace(/^(?=.)/gm, " ".repeat(width)),
+  );
+  return liquid;
+}

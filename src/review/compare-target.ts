@@ -1,0 +1,86 @@
+import { compareObjects, type ObjectChange } from "../diff/compare.ts";
+import { compareStable, type RenderedTwice } from "../diff/unstable.ts";
+import { unique } from "../model/collections.ts";
+import { editablePath, type TreeFile } from "../model/files.ts";
+import type { TargetStatus } from "../model/review.ts";
+import type { Target } from "../model/target.ts";
+import type { Comparison, Rendering } from "../rules/rule.ts";
+import { capabilityEffects } from "./capabilities.ts";
+import type { Pair } from "./discover.ts";
+import type { Sides } from "./family.ts";
+import type { MainView, Side } from "./side.ts";
+
+/** A target rendered with one list of APIs. */
+export interface Viewed {
+  side: Side;
+  rendering: Rendering;
+  apiVersions: readonly string[];
+}
+
+export interface Compared extends Comparison {
+  /** For the changes that a render without `--api-versions` does not show. */
+  needsApis: Map<ObjectChange, string[]>;
+}
+
+export async function compareTarget(pair: Pair, sides: Sides): Promise<Compared> {
+  const target = (pair.head ?? pair.base) as Target;
+  const [baseView, headView] = await Promise.all([
+    pair.base && sides.base.mainView(pair.base),
+    pair.head && sides.head.mainView(pair.head),
+  ]);
+  const viewed = (side: Side, view: MainView | undefined): (Viewed & MainView) | undefined =>
+    view && { ...view, side, apiVersions: view.served };
+  const [base, head] = [viewed(sides.base, baseView), viewed(sides.head, headView)];
+  const { changes, ...rest } = await capabilityEffects(base, head, compareViews);
+  return {
+    ...rest,
+    target,
+    changes,
+    status: statusOf(rest.base, rest.head, changes),
+    changedFiles: changedPaths(
+      pair.base ? await sides.base.files(pair.base) : [],
+      pair.head ? await sides.head.files(pair.head) : [],
+      sides,
+    ),
+  };
+}
+
+/** What differs, less random values and less what may only seem added or removed because a part is missing. */
+async function compareViews(base: Viewed | undefined, head: Viewed | undefined): Promise<ObjectChange[]> {
+  // A deployer applies nothing of a target that fails.
+  if (isBroken(head?.rendering)) return [];
+  let changes = compareObjects(base?.rendering.resources ?? [], head?.rendering.resources ?? []);
+  if (base && head && changes.length > 0 && (await head.side.hints(head.rendering.target)).varies) {
+    const [old, current] = await Promise.all([renderAgain(base), renderAgain(head)]);
+    changes = compareStable(old, current);
+  }
+  return changes.filter(({ action, resource }) => {
+    const lacking = action === "added" ? base : action === "removed" ? head : undefined;
+    return !lacking?.rendering.problems.some(({ fatal, sourceIndex, file }) =>
+      fatal ? sourceIndex === resource.sourceIndex : file !== undefined && file === editablePath(resource.file),
+    );
+  });
+}
+
+async function renderAgain({ side, rendering, apiVersions }: Viewed): Promise<RenderedTwice> {
+  const again = await side.render(rendering.target, { apiVersions, repeat: true });
+  return { first: rendering.resources, again: again.resources };
+}
+
+function isBroken(rendering: Rendering | undefined): boolean {
+  return rendering?.problems.some(({ fatal, kind }) => fatal && kind === "broken") ?? false;
+}
+
+function statusOf(base: Rendering | undefined, head: Rendering | undefined, changes: ObjectChange[]): TargetStatus {
+  if (isBroken(head)) return "failed";
+  if (!head) return "removed";
+  const incomplete = [...(base?.problems ?? []), ...head.problems].some(({ fatal, minor }) => fatal || !minor);
+  if (changes.length === 0 && incomplete) return "not-checked";
+  if (!base) return "added";
+  return changes.length > 0 ? "changed" : "unchanged";
+}
+
+function changedPaths(base: readonly TreeFile[], head: readonly TreeFile[], sides: Sides): string[] {
+  const differs = (path: string): boolean => sides.base.idAt(path) !== sides.head.idAt(path);
+  return unique([...head, ...base].map(editablePath)).filter(differs);
+}

@@ -1,0 +1,123 @@
+import { takeInventory } from "../deployers/standalone/inventory.ts";
+import { type Standalone, standaloneTargets } from "../deployers/standalone/targets.ts";
+import { filterAsync, flatMapAsync, groupBy, unique } from "../model/collections.ts";
+import { editablePath } from "../model/files.ts";
+import type { Target } from "../model/target.ts";
+import type { GitSources } from "../sources/git-sources.ts";
+import { type Family, FamilyFinder, membersOf, pairById, type Sides } from "./family.ts";
+import type { Shared } from "./side.ts";
+
+export type Pair = Pick<Family, "base" | "head">;
+
+/** Every target of the repository, at base and head. */
+export async function discoverTargets(sides: Sides, git: GitSources, { config, renderer }: Shared): Promise<Pair[]> {
+  const [old, current] = await Promise.all([
+    takeInventory(sides.base.tree, config, renderer),
+    takeInventory(sides.head.tree, config, renderer),
+  ]);
+  const standalone = (taken: ReadonlySet<string>): { pairs: Pair[]; anchors: Map<Target | undefined, string[]> } => {
+    const [base, head] = [
+      standaloneTargets(old, current, config, taken),
+      standaloneTargets(current, old, config, taken),
+    ];
+    const targetsOf = (found: Standalone[]): Target[] => found.map(({ target }) => target);
+    const anchors = new Map([...base, ...head].map(({ target, anchors: paths }) => [target, paths]));
+    return { pairs: pairById(targetsOf(base), targetsOf(head)), anchors };
+  };
+
+  const finder = new FamilyFinder(sides, git, config);
+  const everything = standalone(new Set());
+  const families = await Promise.all(everything.pairs.map((pair) => finder.expand(pair)));
+  const roots = await Promise.all(
+    families
+      .flatMap(({ children }) => children)
+      .map(async (family): Promise<Root> => {
+        const anchorOf = (target: Target | undefined): string | undefined =>
+          everything.anchors.get(target?.parent)?.at(-1) ?? editablePath(target?.declaration?.file);
+        const members = membersOf(family);
+        const claims = new Set(await flatMapAsync(members, (pair) => claimsOf(pair, sides)));
+        return { members, claims, anchors: unique([anchorOf(family.base), anchorOf(family.head)]) };
+      }),
+  );
+  const kept = withoutRedundant(roots);
+
+  const taken = new Set(kept.flatMap(({ claims }) => [...claims]));
+  const rest = standalone(taken);
+  const others = rest.pairs.filter(
+    ({ base, head }) => ![base, head].some((target) => taken.has(rest.anchors.get(target)?.[0] ?? "")),
+  );
+  return rejoinMoved([...others, ...kept.flatMap(({ members }) => members)]);
+}
+
+/** A target that a standalone one declares, with all below it. */
+interface Root {
+  members: Family[];
+  claims: Set<string>;
+  /** The files that it is declared in. */
+  anchors: string[];
+}
+
+/** The paths that a declared target deploys. One that never renders claims nothing. */
+async function claimsOf(pair: Pair, sides: Sides): Promise<string[]> {
+  const present = (["base", "head"] as const).flatMap((name) =>
+    pair[name] ? [{ side: sides[name], target: pair[name] }] : [],
+  );
+  // Unaffected, it hides nothing by claiming, so it need not be rendered to find out.
+  const working = (await isAffected(pair, sides))
+    ? await filterAsync(present, async ({ side, target }) => {
+        const { problems } = (await side.mainView(target)).rendering;
+        return problems.filter(({ fatal }) => fatal).length < target.sources.length;
+      })
+    : present;
+  if (working.length === 0) return [];
+  const plans = await flatMapAsync(present, ({ side, target }) => side.plans(target));
+  return unique(plans.flatMap(({ claims }) => claims.map(editablePath)));
+}
+
+/** The folder of child Applications is also found by itself; its Applications count once, under their root. */
+function withoutRedundant(roots: readonly Root[]): Root[] {
+  const claimants = groupBy(
+    roots.flatMap((root) => [...root.claims].map((path) => ({ path, root }))),
+    ({ path }) => path,
+  );
+  const isContested = (root: Root): boolean =>
+    root.anchors.some((path) => claimants.get(path)?.some((claim) => claim.root !== root));
+  const inTurn = roots.toSorted(
+    (a, b) => Number(isContested(a)) - Number(isContested(b)) || b.members.length - a.members.length,
+  );
+  const taken = new Set<string>();
+  const kept = new Set<Root>();
+  for (const root of inTurn) {
+    if (root.anchors.some((path) => taken.has(path))) continue;
+    kept.add(root);
+    for (const path of root.claims) taken.add(path);
+  }
+  return roots.filter((root) => kept.has(root));
+}
+
+/** An Application that moves to another file or parent is the same one, if it keeps its name and its cluster. */
+function rejoinMoved(pairs: readonly Pair[]): Pair[] {
+  const lasting = new Set(pairs.flatMap(({ base, head }) => (base && head ? [base.cluster, head.cluster] : [])));
+  const strays = pairs.filter(({ base, head }) => !(base && head) && (base ?? head)?.declaration);
+  const keyOf = ({ base, head }: Pair): string => {
+    const target = base ?? head;
+    // A root that moves takes its unnamed cluster along.
+    const cluster =
+      lasting.has(target?.cluster ?? "") || !target?.cluster.startsWith("cluster of ") ? target?.cluster : "";
+    return [target?.deployer, target?.name, target?.environment, cluster].join("|");
+  };
+  const replaced = new Map<Pair, Pair | undefined>();
+  for (const [first, second, third] of groupBy(strays, keyOf).values()) {
+    if (!second || third || Boolean(first.base) === Boolean(second.base)) continue;
+    replaced.set(first, { base: first.base ?? second.base, head: first.head ?? second.head }).set(second, undefined);
+  }
+  return pairs.flatMap((pair) => (replaced.has(pair) ? (replaced.get(pair) ?? []) : pair));
+}
+
+export async function isAffected({ base, head }: Pair, sides: Sides): Promise<boolean> {
+  if (!base || !head || (await sides.base.key(base)) !== (await sides.head.key(head))) return true;
+  // A CRD added elsewhere can switch a template on.
+  const [old, current] = await Promise.all([sides.base.crdsKey(), sides.head.crdsKey()]);
+  if (old === current) return false;
+  return String((await sides.base.broughtApis(base)).others) !== String((await sides.head.broughtApis(head)).others);
+}

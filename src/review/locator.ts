@@ -1,0 +1,82 @@
+import { objectDifferences } from "../diff/compare.ts";
+import { filterAsync } from "../model/collections.ts";
+import { type Position, problemOf } from "../model/errors.ts";
+import { editablePath, readText, type TreeFile } from "../model/files.ts";
+import { type Json, type Step, textAt } from "../model/json.ts";
+import type { Resource } from "../model/resource.ts";
+import type { Target } from "../model/target.ts";
+import type { Scanner } from "../render/scanner.ts";
+import type { Comparison } from "../rules/rule.ts";
+import { lineInFile } from "../yaml/file.ts";
+import type { Sides } from "./family.ts";
+
+/** Finds the lines, at head, that findings point to. */
+export class Locator {
+  readonly #sides: Sides;
+  readonly #scanner: Scanner;
+
+  constructor(sides: Sides, scanner: Scanner) {
+    this.#sides = sides;
+    this.#scanner = scanner;
+  }
+
+  async locate(target: Target, resource: Resource, at: readonly Step[]): Promise<Position> {
+    const isIt = (document: Json): boolean =>
+      textAt(document, "kind") === resource.kind && textAt(document, "metadata", "name") === resource.name;
+    const candidates = resource.file ? [resource.file] : await this.#filesNaming(resource.kind, target);
+    for (const file of candidates.filter(editablePath)) {
+      const line = await lineInFile(file, at, isIt);
+      if (line !== undefined) return { file: file.path, line };
+    }
+    if (!resource.file || !editablePath(resource.file)) return {};
+    return { file: resource.file.path, line: lineInTemplate(await readText(resource.file), resource.kind, at) };
+  }
+
+  async causeOf({ target, base, head, changedFiles }: Comparison): Promise<Position> {
+    const [before, after] = [base?.target.declaration, head?.target.declaration];
+    const edited = before && after ? objectDifferences(before, after)[0]?.at : after && [];
+    if (after && edited && target.parent) {
+      const position = await this.locate(target.parent, after, edited);
+      if (position.file) return position;
+    }
+    const [path] = changedFiles;
+    return path === undefined ? {} : { file: path, line: await this.#firstChangedLine(path) };
+  }
+
+  /** Kustomize does not say which file an object came from. */
+  async #filesNaming(kind: string, target: Target): Promise<TreeFile[]> {
+    return filterAsync(await this.#sides.head.files(target), async (file) =>
+      (await this.#scanner.hints(file)).kinds.includes(kind),
+    );
+  }
+
+  async #firstChangedLine(path: string): Promise<number | undefined> {
+    try {
+      const [before = [], after] = await Promise.all(
+        [this.#sides.base, this.#sides.head].map(async ({ tree }) => {
+          const file = tree.file(path);
+          return file && (await readText(file)).split("\n");
+        }),
+      );
+      const index = after?.findIndex((line, number) => line !== before[number]) ?? -1;
+      return index < 0 ? undefined : index + 1;
+    } catch (error) {
+      problemOf(error);
+      return undefined;
+    }
+  }
+}
+
+/** A template is not YAML, so the keys of the path are looked for in order, starting at the object's kind. */
+function lineInTemplate(text: string, kind: string, at: readonly Step[]): number {
+  const lines = text.split("\n").map((line) => line.replace(/^[\s-]+/, ""));
+  let index = Math.max(
+    0,
+    lines.findIndex((line) => line.trimEnd() === `kind: ${kind}`),
+  );
+  for (const key of at.filter((step) => typeof step === "string")) {
+    const found = lines.findIndex((line, number) => number >= index && line.startsWith(`${key}:`));
+    if (found >= 0) index = found;
+  }
+  return index + 1;
+}

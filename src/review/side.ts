@@ -1,0 +1,182 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { apiVersionOf, builtInApis, isBuiltIn, isClusterScoped } from "../cluster/builtin-apis.ts";
+import { type Assumptions, apisOfCrd, type ClusterProfile, clusterProfile } from "../cluster/profile.ts";
+import type { Config } from "../config/schema.ts";
+import { pathMatcher } from "../deployers/environment.ts";
+import { remembered, unique } from "../model/collections.ts";
+import { problemOf } from "../model/errors.ts";
+import type { FileTree, TreeFile } from "../model/files.ts";
+import { textAt, valueAt } from "../model/json.ts";
+import { CRD_KIND, type Resource } from "../model/resource.ts";
+import type { Target } from "../model/target.ts";
+import type { Plan, RenderedObject, RenderOptions } from "../render/plan.ts";
+import type { Renderer } from "../render/renderer.ts";
+import type { Hints } from "../render/scanner.ts";
+import type { Rendering } from "../rules/rule.ts";
+import { digest } from "../system/digest.ts";
+import type { CrdIndex } from "./brought-apis.ts";
+
+/** What both sides of a review share. */
+export interface Shared {
+  config: Config;
+  assumed: Assumptions;
+  renderer: Renderer;
+  crds: CrdIndex;
+}
+
+/** A target as its cluster would get it. */
+export interface MainView {
+  rendering: Rendering;
+  /** What was passed as `--api-versions`. */
+  served: string[];
+  /** What its charts ask `.Capabilities` about. */
+  asked: string[];
+  /** Of those, the ones that the cluster may or may not have. */
+  undeclared: string[];
+}
+
+/** Base or head: plans and renders its targets, each once. */
+export class Side {
+  readonly tree: FileTree;
+  readonly #shared: Shared;
+  readonly #plans = new Map<Target, Promise<Plan[]>>();
+  readonly #hints = new Map<Target, Promise<Hints>>();
+  readonly #views = new Map<Target, Promise<MainView>>();
+  #crdFiles: Promise<TreeFile[]> | undefined;
+  #ids: Map<string, string> | undefined;
+  #crdsKey: Promise<string> | undefined;
+
+  constructor(tree: FileTree, shared: Shared) {
+    this.tree = tree;
+    this.#shared = shared;
+  }
+
+  clusterOf(target: Target): ClusterProfile {
+    return clusterProfile(this.#shared.config, this.#shared.assumed, target.environment);
+  }
+
+  plans(target: Target): Promise<Plan[]> {
+    return remembered(this.#plans, target, () =>
+      Promise.all(target.sources.map((source) => this.#shared.renderer.plan(source, this.clusterOf(target)))),
+    );
+  }
+
+  async files(target: Target): Promise<TreeFile[]> {
+    return (await this.plans(target)).flatMap((plan) => plan.files);
+  }
+
+  /** Equal at base and head: the change does not affect the target. */
+  async key(target: Target): Promise<string> {
+    const keys = (await this.plans(target)).map((plan) => plan.key);
+    return digest(keys, target.namespace, this.clusterOf(target).apiVersions);
+  }
+
+  hints(target: Target): Promise<Hints> {
+    return remembered(this.#hints, target, async () =>
+      this.#shared.renderer.scanner.combined(await this.files(target)),
+    );
+  }
+
+  async apisAskedIn(files: readonly TreeFile[]): Promise<readonly string[]> {
+    return (await this.#shared.renderer.scanner.combined(files)).askedApis;
+  }
+
+  /** The id of the regular file at that very path. */
+  idAt(path: string): string | undefined {
+    this.#ids ??= new Map(this.tree.files().map((file) => [file.path, file.id]));
+    return this.#ids.get(path);
+  }
+
+  mainView(target: Target): Promise<MainView> {
+    return remembered(this.#views, target, () => this.#renderMainView(target));
+  }
+
+  /** The APIs that the target asks about, and that CRDs in the repository or in its own charts add. */
+  async broughtApis(target: Target): Promise<{ own: string[]; others: string[] }> {
+    const custom = (await this.#askedApis(target)).filter((api) => !isBuiltIn(api));
+    if (custom.length === 0) return { own: [], others: [] };
+    const { crds } = this.#shared;
+    const ownFiles = new Set(await this.files(target));
+    const own = await crds.apisIn([...ownFiles]);
+    const others = await crds.apisIn((await this.#filesWithCrds()).filter((file) => !ownFiles.has(file)));
+    return { own: custom.filter((api) => own.has(api)), others: custom.filter((api) => others.has(api)) };
+  }
+
+  async render(target: Target, options: RenderOptions): Promise<Rendering> {
+    // `now` moves once a second, so two quick renders could agree by chance.
+    if (options.repeat && (await this.hints(target)).readsClock) await sleep(1000);
+    const parts = (await this.plans(target)).map(async (plan, sourceIndex) => {
+      try {
+        const { objects, problems } = await plan.render(options);
+        return {
+          resources: objects.map((object) => resourceOf(object, target, sourceIndex)),
+          problems: problems.map((problem) => ({ ...problem, sourceIndex, fatal: false })),
+        };
+      } catch (error) {
+        return { resources: [], problems: [{ ...problemOf(error), fingerprint: plan.key, sourceIndex, fatal: true }] };
+      }
+    });
+    const rendered = await Promise.all(parts);
+    return {
+      target,
+      resources: rendered.flatMap((part) => part.resources),
+      problems: rendered.flatMap((part) => part.problems),
+    };
+  }
+
+  /** Equal at base and head where the change touches no file with a CRD. */
+  crdsKey(): Promise<string> {
+    this.#crdsKey ??= this.#filesWithCrds().then((files) => digest(files.map(({ id }) => id)));
+    return this.#crdsKey;
+  }
+
+  #filesWithCrds(): Promise<TreeFile[]> {
+    const ignored = pathMatcher(this.#shared.config.ignore);
+    this.#crdFiles ??= this.#shared.crds.filesWithCrds(
+      this.tree.files().filter(({ path }) => /\.(ya?ml|json)$/.test(path) && !ignored(path)),
+    );
+    return this.#crdFiles;
+  }
+
+  async #askedApis(target: Target): Promise<string[]> {
+    const hints = await this.hints(target);
+    if (!hints.readsApis) return [];
+    return unique([
+      ...hints.askedApis,
+      ...(hints.asksIndirectly ? hints.namedApis.filter((api) => api.includes(".")) : []),
+    ]);
+  }
+
+  async #renderMainView(target: Target): Promise<MainView> {
+    const cluster = this.clusterOf(target);
+    const asked = await this.#askedApis(target);
+    const { own, others } = await this.broughtApis(target);
+    const certain = [
+      ...builtInApis(cluster.kubeVersion),
+      ...cluster.apiVersions.flatMap((api) => [apiVersionOf(api), api]),
+      ...asked.filter((api) => cluster.apiVersions.includes(apiVersionOf(api))),
+      ...others,
+    ];
+    const view = async (brought: readonly string[]): Promise<MainView> => {
+      const served = unique([...certain, ...brought]).sort();
+      const undeclared = asked.filter((api) => !isBuiltIn(api) && !served.includes(api));
+      return { rendering: await this.render(target, { apiVersions: served }), served, asked, undeclared };
+    };
+    const hopeful = await view(own);
+    if (own.length === 0 || hopeful.rendering.problems.some(({ fatal }) => fatal)) return hopeful;
+    // The CRD may be in a subchart that is switched off.
+    const rendered = hopeful.rendering.resources
+      .filter(({ kind }) => kind === CRD_KIND)
+      .flatMap(({ body }) => apisOfCrd(body));
+    return own.every((api) => rendered.includes(api)) ? hopeful : view(own.filter((api) => rendered.includes(api)));
+  }
+}
+
+function resourceOf({ body, file, fromCrds }: RenderedObject, target: Target, sourceIndex: number): Resource {
+  const apiVersion = textAt(body, "apiVersion") ?? "";
+  const kind = textAt(body, "kind") ?? "";
+  const name = String(valueAt(body, "metadata", "name") ?? valueAt(body, "metadata", "generateName") ?? "");
+  const own = valueAt(body, "metadata", "namespace");
+  const namespace = isClusterScoped(apiVersion, kind) ? undefined : own ? String(own) : target.namespace;
+  return { apiVersion, kind, name, namespace, body, file, fromCrds, sourceIndex };
+}

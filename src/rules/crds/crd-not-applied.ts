@@ -1,0 +1,72 @@
+import { describeSchemaChanges, schemaChanges } from "../../diff/crd-schema.ts";
+import { realFields } from "../../diff/noise.ts";
+import { unique } from "../../model/collections.ts";
+import { editablePath } from "../../model/files.ts";
+import { labelOf } from "../../model/resource.ts";
+import { count, shellWord } from "../../model/words.ts";
+import type { Draft, Rule } from "../rule.ts";
+import { applyCommand } from "./apply-command.ts";
+import { type SkippedChange, skippedCrdChanges } from "./skipped.ts";
+
+export const crdNotApplied: Rule = {
+  id: "crd-not-applied",
+  severity: "warning",
+  check(comparison, context) {
+    const skipped = skippedCrdChanges(comparison, context);
+    const toApply = skipped.filter(({ change }) => change.action === "added" || realFields(change).length > 0);
+    return Promise.all(
+      skipped.map(async (entry): Promise<Draft> => {
+        const { change } = entry;
+        const { resource } = change;
+        const position = change.after
+          ? await context.locate(comparison.target, change.after, (realFields(change)[0] ?? change.fields[0])?.at ?? [])
+          : { file: editablePath(resource.file) };
+        const draft = toApply.includes(entry)
+          ? mustApply(entry, toApply)
+          : change.after
+            ? onlyProse(entry)
+            : stays(entry);
+        const guessed = comparison.target.guess ? " (assumed: nothing in git says how the chart is deployed)" : "";
+        return {
+          ...(position.file ? position : await context.causeOf(comparison)),
+          ...draft,
+          resource: labelOf(resource),
+          message: `${draft.message} ${entry.handling.skippedBy}${guessed} never does that for \`crds/\`.`,
+        };
+      }),
+    );
+  },
+};
+
+function mustApply({ change, handling }: SkippedChange, all: readonly SkippedChange[]): Draft {
+  const { summary, lines } = describeSchemaChanges(schemaChanges(realFields(change)));
+  const them = all.length === 1 ? "it" : "them";
+  return {
+    headline: `Apply ${count(all.length, "CRD")} first: ${handling.skippedBy} will skip ${them}`,
+    message:
+      change.action === "added"
+        ? "It is new, and will not be created:"
+        : `${summary} The cluster's copy will not be updated:`,
+    details: lines,
+    fix: `Before deploying, apply ${them} by hand${handling.remedy ? `, or ${handling.remedy}` : ""}.`,
+    command: applyCommand(unique(all.map((entry) => entry.change.resource.file))),
+  };
+}
+
+function onlyProse({ handling }: SkippedChange): Draft {
+  return {
+    severity: "note",
+    headline: `${handling.skippedBy} will skip an edit that does not matter`,
+    message: "Only descriptions or version annotations change. The cluster's copy will not be updated:",
+    fix: "Nothing to do: the schema is the same.",
+  };
+}
+
+function stays({ change: { resource }, handling }: SkippedChange): Draft {
+  return {
+    headline: `A removed CRD stays in the cluster: ${handling.skippedBy} will not delete it`,
+    message: "It is removed from the chart, and will not be deleted:",
+    fix: "If it should go, delete it by hand after deploying. That also deletes every resource of its kind.",
+    command: `kubectl delete -- ${shellWord(`${resource.kind.toLowerCase()}/${resource.name}`)}`,
+  };
+}

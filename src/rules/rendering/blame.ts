@@ -1,0 +1,47 @@
+import type { Position } from "../../model/errors.ts";
+import type { Target } from "../../model/target.ts";
+import type { Comparison, RuleContext, SourceProblem } from "../rule.ts";
+
+/** Whether base fails in the same source and, for a fault in one file, in the same file. */
+export function failsAtBaseToo(problem: SourceProblem, { base }: Comparison): boolean {
+  return (base?.problems ?? []).some(
+    (old) => old.kind === "broken" && old.fatal === problem.fatal && (old.fatal || old.file === problem.file),
+  );
+}
+
+/** The chart, rendered with no values at all, that this target is or comes from. */
+function bareChartOf(target: Target | undefined): Target | undefined {
+  return target?.guess === "defaults" ? target : target && bareChartOf(target.parent);
+}
+
+/** Whether the bare chart has environments and they all render, so that nobody deploys it bare. */
+export function environmentsRender({ target }: Comparison, { affected }: RuleContext): boolean {
+  const chart = bareChartOf(target);
+  const environments = affected.filter(
+    (other) => chart && other.head && other.target.guess === "files" && other.target.id.startsWith(`${chart.id}/`),
+  );
+  return environments.length > 0 && environments.every(({ status }) => status !== "failed");
+}
+
+/** A guess is never the author's fault: true where the failure may only show that we guessed wrong. */
+export function restsOnGuess(problem: SourceProblem, comparison: Comparison, context: RuleContext): boolean {
+  const { target, base } = comparison;
+  const fromBareChart = bareChartOf(target) !== undefined;
+  if (!fromBareChart && !target.guess) return false;
+  if (failsAtBaseToo(problem, comparison)) return true;
+  if (fromBareChart && environmentsRender(comparison, context)) return problem.fatal;
+  return fromBareChart && problem.wantsValues === true && !base;
+}
+
+export async function positionOf(
+  problem: SourceProblem,
+  comparison: Comparison,
+  context: RuleContext,
+): Promise<Position> {
+  const { parent, declaration } = comparison.target;
+  if (problem.file !== undefined) return { file: problem.file, line: problem.line };
+  if (problem.declaredAt && parent && declaration && problem.kind === "broken") {
+    return context.locate(parent, declaration, problem.declaredAt);
+  }
+  return context.causeOf(comparison);
+}

@@ -1,0 +1,28 @@
+import { labelOf } from "../../model/resource.ts";
+import { code } from "../../model/words.ts";
+import type { Rule } from "../rule.ts";
+import { failsAtBaseToo, positionOf, restsOnGuess } from "./blame.ts";
+
+export const renderFailed: Rule = {
+  id: "render-failed",
+  severity: "error",
+  check(comparison, context) {
+    const { target, head } = comparison;
+    const faults = (head?.problems ?? []).filter(
+      (problem) => problem.kind === "broken" && !restsOnGuess(problem, comparison, context),
+    );
+    return Promise.all(
+      faults.map(async (problem) => {
+        const old = failsAtBaseToo(problem, comparison);
+        return {
+          ...(await positionOf(problem, comparison, context)),
+          severity: old ? "warning" : "error",
+          resource: target.declaration && labelOf(target.declaration),
+          headline: `${code(target.name)} ${old ? "still does not render" : "does not render"}`,
+          message: old ? `${problem.message} The target branch fails too.` : problem.message,
+          fix: problem.fix ?? "Correct it and push again.",
+        };
+      }),
+    );
+  },
+};

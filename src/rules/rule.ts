@@ -1,0 +1,64 @@
+import type { Config } from "../config/schema.ts";
+import type { ObjectChange } from "../diff/compare.ts";
+import type { Position, Problem } from "../model/errors.ts";
+import type { Step } from "../model/json.ts";
+import type { Resource } from "../model/resource.ts";
+import type { Finding, Severity, TargetStatus } from "../model/review.ts";
+import type { Target } from "../model/target.ts";
+
+/** One kind of finding. Rules see objects before masking and before moves cancel out, and do no I/O of their own. */
+export interface Rule {
+  id: string;
+  /** The usual one; a draft may give another. */
+  severity: Severity;
+  check(comparison: Comparison, context: RuleContext): Promise<Draft[]>;
+}
+
+export type Draft = Omit<Finding, "rule" | "severity" | "target" | "targetId"> & { severity?: Severity };
+
+/** A target that the change affects. */
+export interface Comparison {
+  /** As head has it, or base if it is removed. */
+  target: Target;
+  base: Rendering | undefined;
+  head: Rendering | undefined;
+  status: TargetStatus;
+  changes: ObjectChange[];
+  capabilities: CapabilityEffect[];
+  /** The paths that it reads, or read, and that the change touches. */
+  changedFiles: string[];
+}
+
+/** A target at one side. */
+export interface Rendering {
+  target: Target;
+  resources: Resource[];
+  problems: SourceProblem[];
+}
+
+export interface SourceProblem extends Problem {
+  sourceIndex: number;
+  /** The source gave no objects at all. */
+  fatal: boolean;
+}
+
+/** A way in which the change depends on `.Capabilities`. */
+export interface CapabilityEffect {
+  apis: string[];
+  /** True: the cluster has them, and the other view is without. False: nobody declared them, and it is with them. */
+  known: boolean;
+  /** The object's change in the main view and in the other one. At least one is set, unless the other view fails. */
+  main?: ObjectChange;
+  other?: ObjectChange;
+  /** Head does not render in the other view, though base does. */
+  failure?: Problem;
+}
+
+export interface RuleContext {
+  config: Config;
+  affected: readonly Comparison[];
+  /** The source line of a field of an object at head, or as near to it as can be told. */
+  locate(target: Target, resource: Resource, at: readonly Step[]): Promise<Position>;
+  /** The edit that brought a target into the review. */
+  causeOf(comparison: Comparison): Promise<Position>;
+}

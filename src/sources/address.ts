@@ -1,0 +1,19 @@
+/**
+ * A repository's address as `host/path`, whatever its scheme, user, port, case or `.git`.
+ * It holds no password, so it is also the form to show.
+ */
+export function canonicalAddress(url: string): string {
+  return url
+    .trim()
+    .toLowerCase()
+    .replace(/^[a-z][a-z0-9+.-]*:\/\/(?:[^/]*@)?([^/]*?)(?::\d+)?(?=\/|$)/, "$1")
+    .replace(/^(?:[^@/]*@)?([^/:[]+):\/*/, "$1/")
+    .replace(/\/+$/, "")
+    .replace(/\.git$/, "");
+}
+
+/** Whether git would take `url` for an HTTP or SSH remote, and for nothing else: no option, helper or local path. */
+export function isRemoteUrl(url: string): boolean {
+  const shaped = /^(?:(?:https?|ssh):\/\/(?:[^\s/@]+@)?[\w[][\w.:[\]-]*\/|\w[\w.-]*@\w[\w.-]*:)[\w.~+/-]+$/i.test(url);
+  return shaped && !/(^|[/:])\.\.?(\/|$)/.test(url);
+}

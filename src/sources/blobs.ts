@@ -1,0 +1,87 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { remembered } from "../model/collections.ts";
+import { start, stop } from "../system/process.ts";
+import { type Git, GitError } from "./git.ts";
+
+export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
+
+export type Blob = Buffer | "missing" | "too-large";
+
+interface Waiter {
+  resolve(blob: Blob): void;
+  reject(error: Error): void;
+}
+
+/** Reads blobs through one `git cat-file`, and keeps them. `git archive` would let `.gitattributes` hide files. */
+export class BlobReader {
+  readonly #git: Git;
+  readonly #blobs = new Map<string, Promise<Blob>>();
+  readonly #waiting: Waiter[] = [];
+  #child: ChildProcessWithoutNullStreams | undefined;
+  #header = "";
+  /** The blob being received; `left` counts git's closing newline too. */
+  #body: { chunks: Buffer[] | undefined; left: number } | undefined;
+  #failure: Error | undefined;
+
+  constructor(git: Git) {
+    this.#git = git;
+  }
+
+  read(id: string): Promise<Blob> {
+    return remembered(
+      this.#blobs,
+      id,
+      () =>
+        new Promise((resolve, reject) => {
+          if (this.#failure) return reject(this.#failure);
+          this.#waiting.push({ resolve, reject });
+          this.#child ??= this.#start();
+          this.#child.stdin.write(`${id}\n`);
+        }),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.#failure = new GitError("The repository was closed.");
+    if (this.#child) await stop(this.#child);
+  }
+
+  #start(): ChildProcessWithoutNullStreams {
+    const child = start("git", ["-C", this.#git.folder, "cat-file", "--batch"], { env: this.#git.env });
+    const fail = (): void => {
+      this.#failure ??= new GitError(`git cat-file stopped early in ${this.#git.folder}; run "git fsck" there.`);
+      for (const waiter of this.#waiting.splice(0)) waiter.reject(this.#failure);
+    };
+    child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
+    child.stderr.resume();
+    child.stdin.on("error", fail);
+    return child.on("error", fail).on("close", fail);
+  }
+
+  #receive(chunk: Buffer): void {
+    let rest = chunk;
+    while (rest.length > 0) rest = this.#body ? this.#receiveBody(rest, this.#body) : this.#receiveHeader(rest);
+  }
+
+  #receiveHeader(chunk: Buffer): Buffer {
+    const end = chunk.indexOf("\n");
+    this.#header += chunk.toString("latin1", 0, end < 0 ? chunk.length : end);
+    if (end < 0) return chunk.subarray(chunk.length);
+    const size = Number(this.#header.split(" ")[2]);
+    this.#header = "";
+    if (Number.isNaN(size)) this.#waiting.shift()?.resolve("missing");
+    else this.#body = { chunks: size > MAX_BLOB_BYTES ? undefined : [], left: size + 1 };
+    return chunk.subarray(end + 1);
+  }
+
+  #receiveBody(chunk: Buffer, body: { chunks: Buffer[] | undefined; left: number }): Buffer {
+    const part = chunk.subarray(0, body.left);
+    body.chunks?.push(part);
+    body.left -= part.length;
+    if (body.left === 0) {
+      this.#waiting.shift()?.resolve(body.chunks ? Buffer.concat(body.chunks).subarray(0, -1) : "too-large");
+      this.#body = undefined;
+    }
+    return chunk.subarray(part.length);
+  }
+}

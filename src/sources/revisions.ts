@@ -1,0 +1,63 @@
+import type { Git } from "./git.ts";
+import type { Mirror } from "./mirror.ts";
+import { Repository } from "./repository.ts";
+
+/** A repository in which a deployer's revision can be looked up. */
+export interface RevisionSource {
+  repository: Repository;
+  /** The commit, ready to read; undefined if there is no such revision. */
+  resolve(revision: string): Promise<string | undefined>;
+  /** True where a revision that it lacks does not exist at all. A user's clone may just be behind. */
+  complete: boolean;
+}
+
+const COMMIT_ID = /^[0-9a-f]{7,64}$/i;
+
+function refsNamed(revision: string): string[] {
+  return [revision, `refs/heads/${revision}`, `refs/tags/${revision}`];
+}
+
+export function cloneRevisions(repository: Repository): RevisionSource {
+  const { git } = repository;
+  let refs: Promise<Map<string, string>> | undefined;
+  return {
+    repository,
+    complete: false,
+    async resolve(revision) {
+      if (revision === "HEAD" || COMMIT_ID.test(revision)) return git.commitOf(revision);
+      refs ??= localRefs(git);
+      const known = await refs;
+      const ref = [...refsNamed(revision), `refs/remotes/origin/${revision}`].find((name) => known.has(name));
+      return ref && known.get(ref);
+    },
+  };
+}
+
+async function localRefs(git: Git): Promise<Map<string, string>> {
+  const listing = await git.text(["for-each-ref", "--format=%(refname) %(objectname) %(*objectname)"]);
+  const rows = listing.split("\n").map((row) => row.split(" "));
+  return new Map(rows.map(([ref = "", id = "", peeled]) => [ref, peeled || id]));
+}
+
+export function mirrorRevisions(mirror: Mirror, repository: Repository = new Repository(mirror.git)): RevisionSource {
+  let refs: Promise<Map<string, string>> | undefined;
+  let everything: Promise<void> | undefined;
+  return {
+    repository,
+    complete: true,
+    async resolve(revision) {
+      // Asked even for a commit that we hold: it proves that the credential still reads this repository.
+      refs ??= mirror.listRefs();
+      const known = await refs;
+      const ref = refsNamed(revision).find((name) => known.has(name));
+      const wanted = ref ? known.get(ref) : COMMIT_ID.exec(revision)?.[0];
+      if (!wanted) return undefined;
+      const held = await mirror.git.commitOf(wanted);
+      if (held) return held;
+      if (ref) return (await mirror.fetch([ref]))[0];
+      everything ??= mirror.fetchEverything();
+      await everything;
+      return mirror.git.commitOf(wanted);
+    },
+  };
+}

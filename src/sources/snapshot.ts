@@ -1,0 +1,137 @@
+import { createHash } from "node:crypto";
+import { remembered } from "../model/collections.ts";
+import { broken, problemOf, unknowable } from "../model/errors.ts";
+import { describeFile, type FileSet, type FileTree, type Origin, type TreeFile } from "../model/files.ts";
+import { confinedPath, folderOf, inFolder, nameOf } from "../system/paths.ts";
+
+const MAX_LINK_HOPS = 40;
+/** Links to folders can multiply a few files into any number. */
+const MAX_FILES_IN_FOLDER = 200_000;
+
+export type Entry =
+  { type: "file"; file: TreeFile } | { type: "link"; target: string } | { type: "submodule"; commit: string };
+
+/** A tree of files held in memory by reference. Links are resolved here, so none is ever written to disk. */
+export class Snapshot implements FileTree {
+  readonly origin: Origin | undefined;
+  readonly revision: string;
+  readonly #entries: ReadonlyMap<string, Entry>;
+  readonly #folders = new Map<string, Set<string>>([["", new Set()]]);
+
+  constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, Entry>) {
+    this.origin = origin;
+    this.revision = revision;
+    this.#entries = entries;
+    for (const path of entries.keys()) {
+      // A crafted commit or archive can hold such names; git itself refuses to check them out.
+      if (/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)) continue;
+      for (let child = path; child !== ""; child = folderOf(child)) {
+        const siblings = remembered(this.#folders, folderOf(child), () => new Set());
+        if (siblings.has(nameOf(child))) break;
+        siblings.add(nameOf(child));
+      }
+    }
+  }
+
+  files(): readonly TreeFile[] {
+    return [...this.#entries]
+      .filter(([path]) => this.#folders.get(folderOf(path))?.has(nameOf(path)))
+      .flatMap(([, entry]) => (entry.type === "file" ? [entry.file] : []));
+  }
+
+  file(path: string): TreeFile | undefined {
+    const entry = this.#entries.get(this.#resolve(path));
+    return entry?.type === "file" ? entry.file : undefined;
+  }
+
+  isFolder(path: string): boolean {
+    return this.#folders.has(this.#resolve(path));
+  }
+
+  filesIn(folder: string, { recurse }: { recurse: boolean }): FileSet {
+    return this.#collect(folder, recurse, (error) => {
+      throw error;
+    });
+  }
+
+  filesBelow(folder: string): FileSet {
+    return this.#collect(folder, true, problemOf);
+  }
+
+  #collect(folder: string, recurse: boolean, onProblem: (error: unknown) => void): FileSet {
+    const files = new Map<string, TreeFile>();
+    let visited = 0;
+    const visit = (path: string, name: string, above: readonly string[]): void => {
+      if (++visited > MAX_FILES_IN_FOLDER) throw unknowable(`${this.#describe(folder)} holds over 200,000 files.`);
+      const isTop = above.length === 0;
+      if (!recurse && !isTop && this.#entries.get(path)?.type === "submodule") return;
+      const target = this.#resolve(path);
+      const entry = this.#entries.get(target);
+      if (entry?.type === "file" && !isTop) files.set(name, entry.file);
+      if (!recurse && !isTop) return;
+      if (above.includes(target)) throw this.#badLink(path, "is a link to a folder that holds it");
+      for (const child of [...(this.#folders.get(target) ?? [])].sort()) {
+        if (visited <= MAX_FILES_IN_FOLDER) guarded(inFolder(target, child), inFolder(name, child), [...above, target]);
+      }
+    };
+    const guarded: typeof visit = (...args) => {
+      try {
+        visit(...args);
+      } catch (error) {
+        onProblem(error);
+      }
+    };
+    guarded(folder, "", []);
+    return files;
+  }
+
+  #resolve(path: string): string {
+    if (this.#entries.get(path)?.type === "file") return path;
+    const ahead = confinedPath("", path).split("/");
+    let here = "";
+    let link = path;
+    let hops = 0;
+    for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+      if (name === "" || name === ".") continue;
+      if (name === "..") {
+        if (here === "") throw this.#badLink(link, "is a link that leaves the repository");
+        here = folderOf(here);
+        continue;
+      }
+      const next = inFolder(here, name);
+      const entry = this.#entries.get(next);
+      if (entry?.type === "submodule") {
+        throw unknowable(
+          `${this.#describe(next)} is a git submodule (at \`${entry.commit.slice(0, 7)}\`), which is not read.`,
+          { fix: "Review the submodule's change in its own repository." },
+        );
+      }
+      if (entry?.type !== "link") {
+        here = next;
+        continue;
+      }
+      link = next;
+      if (entry.target.startsWith("/")) throw this.#badLink(link, "is a link that leaves the repository");
+      if (++hops > MAX_LINK_HOPS) throw this.#badLink(link, "is a link that leads back to itself");
+      ahead.unshift(...entry.target.split("/"));
+    }
+    return here;
+  }
+
+  #describe(path: string): string {
+    return describeFile({ path, origin: this.origin });
+  }
+
+  #badLink(path: string, fault: string): Error {
+    return broken(`${this.#describe(path)} ${fault}.`, {
+      file: this.origin === undefined ? path : undefined,
+      fix: "Point the link at a file inside the repository, or replace it with a copy.",
+    });
+  }
+}
+
+/** A file that exists only in memory, such as inline values. */
+export function memoryFile(path: string, content: string | Buffer, origin: Origin): TreeFile {
+  const bytes = Buffer.from(content);
+  return { path, origin, id: createHash("sha256").update(bytes).digest("hex"), read: async () => bytes };
+}

@@ -1,0 +1,12 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { jsonText } from "../model/json.ts";
+
+/** SHA-256, in hex, of any values that JSON can hold. */
+export function digest(...parts: unknown[]): string {
+  return createHash("sha256").update(jsonText(parts)).digest("hex");
+}
+
+/** Compares in constant time, whatever the lengths. */
+export function sameSecret(given: string, expected: string): boolean {
+  return timingSafeEqual(Buffer.from(digest(given)), Buffer.from(digest(expected)));
+}

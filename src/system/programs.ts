@@ -1,0 +1,112 @@
+import { existsSync, statSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import satisfies from "semver/functions/satisfies.js";
+import { remembered } from "../model/collections.ts";
+import { messageOf, UserError } from "../model/errors.ts";
+import { digest } from "./digest.ts";
+import { readIfPresent, withScratchFolder, writeAtomically } from "./disk.ts";
+import { installFromCondaForge } from "./mise.ts";
+import { type Environment, networkEnvironment, run } from "./process.ts";
+
+export interface ProgramSpec {
+  title: string;
+  /** File names to look for; the first is the one in `condaPackage`. */
+  commands: readonly [string, ...string[]];
+  /** The variable that names a copy to use. */
+  setting: string;
+  versionArgs: readonly string[];
+  /** A semver range. */
+  suitable: string;
+  condaPackage: string;
+  pinned: string;
+}
+
+export interface Program {
+  title: string;
+  path: string;
+  version: string;
+}
+
+export interface ProgramOptions {
+  /** Where fetched programs are kept. */
+  folder: string;
+  host: Environment;
+  onProgress: (message: string) => void;
+}
+
+/** Finds a program: the one that a setting names, else a suitable one on PATH, else the pinned one, fetched once. */
+export class Programs {
+  readonly #options: ProgramOptions;
+  readonly #found = new Map<string, Promise<Program>>();
+
+  constructor(options: ProgramOptions) {
+    this.#options = options;
+  }
+
+  find(spec: ProgramSpec): Promise<Program> {
+    const key = `${spec.setting} ${spec.suitable}`;
+    return remembered(this.#found, key, () =>
+      this.#locate(spec).catch((error) => {
+        // The next job tries again: the network may be back.
+        this.#found.delete(key);
+        throw error;
+      }),
+    );
+  }
+
+  async #locate(spec: ProgramSpec): Promise<Program> {
+    const { host } = this.#options;
+    const onPath = (command: string): string[] =>
+      (host.PATH ?? "").split(delimiter).flatMap((folder) => (folder ? [resolve(folder, command)] : []));
+    const named = host[spec.setting]?.trim();
+    const candidates = named ? (named.includes("/") ? [resolve(named)] : onPath(named)) : spec.commands.flatMap(onPath);
+    for (const path of candidates) {
+      const version = await this.#versionOf(path, spec);
+      if (version && satisfies(version, spec.suitable)) return { title: spec.title, path, version };
+    }
+    if (named) {
+      throw new UserError(
+        `${spec.setting} is ${named}, which is not ${spec.title} ${spec.suitable}. Correct or unset it.`,
+      );
+    }
+    return { title: spec.title, path: await this.#fetch(spec), version: spec.pinned };
+  }
+
+  /** Remembered on disk, because starting Helm to ask costs as much as a render. */
+  async #versionOf(path: string, spec: ProgramSpec): Promise<string | undefined> {
+    const stats = existsSync(path) ? statSync(path) : undefined;
+    if (!stats?.isFile() || (stats.mode & 0o111) === 0) return undefined;
+    const note = join(this.#options.folder, "versions", digest(path, stats.size, stats.ctimeMs));
+    const known = await readIfPresent(note);
+    if (known) return known.toString();
+    const { stdout } = await withScratchFolder((home) =>
+      run(path, spec.versionArgs, {
+        env: { ...networkEnvironment(this.#options.host), HOME: home },
+        cwd: home,
+        timeoutMs: 30_000,
+      }),
+    );
+    const version = /\d+\.\d+\.\d+/.exec(stdout.toString())?.[0];
+    if (version) await writeAtomically(note, version);
+    return version;
+  }
+
+  async #fetch(spec: ProgramSpec): Promise<string> {
+    const { folder, host, onProgress } = this.#options;
+    const wanted = `${spec.condaPackage}@${spec.pinned}`;
+    const note = join(folder, "fetched", `${wanted}-${spec.commands[0]}`);
+    const known = (await readIfPresent(note))?.toString();
+    if (known && existsSync(known)) return known;
+    onProgress(`Fetching ${spec.title} ${spec.pinned} from conda-forge (first use only)…`);
+    try {
+      const path = join(await installFromCondaForge(wanted, folder, host), spec.commands[0]);
+      await writeAtomically(note, path);
+      return path;
+    } catch (error) {
+      throw new UserError(
+        `${spec.title} ${spec.suitable} is not on PATH and could not be fetched: ${messageOf(error)} ` +
+          `Install it, or set ${spec.setting} to its path.`,
+      );
+    }
+  }
+}

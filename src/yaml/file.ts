@@ -1,0 +1,42 @@
+import { broken, type ProblemError } from "../model/errors.ts";
+import { describeFile, editablePath, readText, type TreeFile } from "../model/files.ts";
+import type { Json, Step } from "../model/json.ts";
+import { lineOfField } from "./locate.ts";
+import { parseAll, parseTree, splitDocuments, treeValue, YamlError } from "./parse.ts";
+
+/** The file's documents. Throws a `ProblemError` that names the file and line. */
+export async function readDocuments(file: TreeFile): Promise<Json[]> {
+  const text = await readText(file);
+  try {
+    return parseAll(text);
+  } catch (error) {
+    throw invalidYaml(file, error);
+  }
+}
+
+/** Turns a caught `YamlError` into the problem of that file. Any other error is thrown on. */
+export function invalidYaml(file: TreeFile, error: unknown): ProblemError {
+  if (!(error instanceof YamlError)) throw error;
+  return broken(`${describeFile(file)} is not valid YAML at line ${error.line}: ${error.message}.`, {
+    file: editablePath(file),
+    line: editablePath(file) === undefined ? undefined : error.line,
+    fix: "Correct the YAML on or just above that line.",
+  });
+}
+
+/** The line of a field in the file's first document that `matches`. Documents that do not parse are passed over. */
+export async function lineInFile(
+  file: TreeFile,
+  steps: readonly Step[],
+  matches: (document: Json) => boolean = (document) => document !== null,
+): Promise<number | undefined> {
+  for (const document of splitDocuments(await readText(file))) {
+    try {
+      const tree = parseTree(document);
+      if (matches(treeValue(tree, document))) return lineOfField(tree, document, steps);
+    } catch (error) {
+      if (!(error instanceof YamlError)) throw error;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,101 @@
+import { type Document, isAlias, isMap, isScalar, isSeq, parseDocument, type YAMLMap } from "yaml";
+import { isObject, type Json, type JsonObject } from "../model/json.ts";
+import { kubernetesOptions } from "./scalars.ts";
+
+/** Aliases may add this many values to one document. Real files add a few thousand; a bomb adds billions. */
+const MAX_ALIASED_VALUES = 1_000_000;
+
+export class YamlError extends Error {
+  override readonly name = "YamlError";
+  readonly line: number;
+
+  constructor(message: string, line: number) {
+    super(message);
+    this.line = line;
+  }
+}
+
+export interface DocumentText {
+  text: string;
+  /** The line of the file on which it starts. */
+  line: number;
+}
+
+export function splitDocuments(stream: string): DocumentText[] {
+  let line = 1;
+  return stream.split(/(?<=^|\n)---(?=\s|$)/).map((text) => {
+    const document = { text, line };
+    line += lineAt(text, text.length) - 1;
+    return document;
+  });
+}
+
+export function lineAt(text: string, offset: number): number {
+  let line = 1;
+  for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line += 1;
+  return line;
+}
+
+/** The syntax tree of one document, with Kubernetes' scalars. Throws a `YamlError`. */
+export function parseTree({ text, line }: DocumentText, options = kubernetesOptions()): Document.Parsed {
+  const tree = parseDocument(text, options);
+  const [error] = tree.errors;
+  if (error) {
+    const offset = Math.min(error.pos[0], text.trimEnd().length);
+    // Some messages end in a piece of the source, which may be a secret.
+    throw new YamlError(error.message.replace(/: .*$/s, ""), line - 1 + lineAt(text, offset));
+  }
+  return tree;
+}
+
+export function parseValue(document: DocumentText): Json {
+  return treeValue(parseTree(document), document);
+}
+
+/** Every document that is not empty, as Kubernetes reads it. Throws a `YamlError`. */
+export function parseAll(stream: string): Json[] {
+  return splitDocuments(stream)
+    .map(parseValue)
+    .filter((value) => value !== null);
+}
+
+/** Done here because Go lets a later `<<` or repeated key win, and the library does not. */
+export function treeValue(tree: Document.Parsed, { text, line }: DocumentText): Json {
+  const anchors = new Map<string, { value: Json; size: number }>();
+  let size = 0;
+  let aliased = 0;
+
+  function convert(node: unknown): Json {
+    if (isAlias(node)) {
+      const anchor = anchors.get(node.source);
+      const here = (): number => line - 1 + lineAt(text, node.range?.[0] ?? 0);
+      if (!anchor) throw new YamlError("An alias comes before its anchor, or has none", here());
+      size += anchor.size;
+      aliased += anchor.size;
+      if (aliased > MAX_ALIASED_VALUES) throw new YamlError("Aliases expand to over a million values", here());
+      return anchor.value;
+    }
+    if (!isScalar(node) && !isMap(node) && !isSeq(node)) return null;
+    const sizeBefore = size++;
+    const value = isScalar(node) ? (node.value as Json) : isSeq(node) ? node.items.map(convert) : convertMap(node);
+    if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore });
+    return value;
+  }
+
+  function convertMap(map: YAMLMap): JsonObject {
+    const entries: [string, Json][] = [];
+    for (const pair of map.items) {
+      const key = convert(pair.key);
+      const value = convert(pair.value);
+      if (key === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
+        const merged = Array.isArray(value) ? value.toReversed() : [value];
+        for (const entry of merged.filter(isObject).flatMap(Object.entries)) entries.push(entry);
+      } else {
+        entries.push([String(key), value]);
+      }
+    }
+    return Object.fromEntries(entries);
+  }
+
+  return convert(tree.contents);
+}
