@@ -1,0 +1,121 @@
+// Starts Gitea, the queue and the bot on loopback, and takes one pull request from webhook to promotion.
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { readSettings } from "../src/config/settings.ts";
+import { VALKEY } from "../src/queue/redis.ts";
+import { helmProgram } from "../src/render/programs.ts";
+import { renderTools } from "../src/render/tools.ts";
+import { withScratchFolder } from "../src/system/disk.ts";
+import { type Bot, startBot } from "./bot.ts";
+import { GITEA, type Gitea, startGitea } from "./gitea.ts";
+import { BOT_USER, createRepository, onceReady } from "./gitea-setup.ts";
+import { waitFor } from "./waiting.ts";
+import { exampleFiles, type WorkTree } from "./work-tree.ts";
+
+const USER = "demo";
+const REPOSITORY = "/repos/acme/gitops";
+
+interface Comment {
+  id: number;
+  body: string;
+  html_url: string;
+}
+
+async function main(folder: string): Promise<void> {
+  const { programs } = renderTools(readSettings(process.env), console.log);
+  await Promise.all([GITEA, VALKEY, helmProgram(undefined)].map((program) => programs.find(program)));
+
+  const interrupted = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
+  console.log("Starting Gitea, the queue and the bot on 127.0.0.1…");
+  const gitea = await startGitea(programs);
+  let bot: Bot | undefined;
+  try {
+    const secret = randomBytes(32).toString("hex");
+    bot = await startBot("serve", join(folder, "bot"), {
+      LEADLINE_GITEA_URL: gitea.url,
+      LEADLINE_GITEA_TOKEN: await gitea.addUser(BOT_USER),
+      LEADLINE_GITEA_WEBHOOK_SECRET: secret,
+      LEADLINE_READABLE_SOURCES: `acme/gitops=${gitea.url}/acme/templates`,
+    });
+    await Promise.race([play(gitea, folder, { url: `${bot.url}/hooks/gitea`, secret }), interrupted]);
+  } catch (error) {
+    console.error(`The bot's log:\n${bot?.log.join("\n")}`);
+    throw error;
+  } finally {
+    await bot?.stop();
+    await gitea.stop();
+  }
+}
+
+async function play(gitea: Gitea, folder: string, hook: { url: string; secret: string }): Promise<void> {
+  const clone = await openPullRequest(gitea, folder, hook);
+  const summary = await commentWith(gitea, "leadline:summary");
+  show(`The bot's comment, at ${summary.html_url}`, summary.body);
+
+  if (process.stdin.isTTY && process.stdout.isTTY) {
+    console.log(`Sign in at ${gitea.url}/user/login as "${USER}", with the password ${gitea.password}`);
+    console.log(`Then open ${summary.html_url}, merge, and tick the box. Ctrl-C ends the demo and removes it all.`);
+    return new Promise(() => {});
+  }
+
+  console.log("Merging, and ticking the box…");
+  await onceReady("the merge", () => gitea.api("POST", `${REPOSITORY}/pulls/1/merge`, { Do: "merge" }, USER));
+  await gitea.api(
+    "PATCH",
+    `${REPOSITORY}/issues/comments/${summary.id}`,
+    { body: summary.body.replace("- [ ]", "- [x]") },
+    USER,
+  );
+  const reply = await commentWith(gitea, "leadline:reply");
+  show("The bot's reply", reply.body);
+  await clone.git("fetch", "--quiet", "origin", "main");
+  const commit = await clone.git("log", "-1", "FETCH_HEAD");
+  if (!commit.includes("Leadline-Promotion:")) throw new Error("No promotion was committed.");
+  show("The promotion commit", commit);
+  const file = "apps/orders/versions/staging.yaml";
+  show(file, await clone.git("show", `FETCH_HEAD:${file}`));
+}
+
+async function openPullRequest(gitea: Gitea, folder: string, hook: { url: string; secret: string }): Promise<WorkTree> {
+  await gitea.addUser(USER);
+  await gitea.api("POST", "/orgs", { username: "acme" });
+  const rights = { [BOT_USER]: "admin", [USER]: "write" } as const;
+  const owner = `${gitea.url}/acme`;
+
+  const templates = await createRepository(gitea, {
+    path: "acme/templates",
+    folder: join(folder, "templates"),
+    rights,
+  });
+  await templates.commit(exampleFiles("templates", owner), "Add the service chart");
+  await templates.git("tag", "v1.0.0");
+  await templates.git("push", "--quiet", "origin", "main", "v1.0.0");
+
+  const gitops = await createRepository(gitea, { path: "acme/gitops", folder: join(folder, "gitops"), rights, hook });
+  await gitops.commit(exampleFiles("gitops", owner), "Deploy orders and sensor");
+  await gitops.git("push", "--quiet", "origin", "main");
+  const title = "Give widgets a color, and run orders 1.6.0 in dev";
+  await gitops.commit(exampleFiles("change", owner), title);
+  await gitops.git("push", "--quiet", "origin", "main:change");
+  await onceReady("the pull request", () =>
+    gitea.api("POST", `${REPOSITORY}/pulls`, { head: "change", base: "main", title }, USER),
+  );
+  console.log("Opened a pull request that edits a CRD and a version. Waiting for the review…");
+  return gitops;
+}
+
+function commentWith(gitea: Gitea, marker: string): Promise<Comment> {
+  return waitFor("the bot's comment", async () => {
+    const comments: Comment[] = await gitea.api("GET", `${REPOSITORY}/issues/1/comments`);
+    return comments.find(({ body }) => body.includes(marker));
+  });
+}
+
+/** Less the HTML comments, which a browser hides too. */
+function show(title: string, text: string): void {
+  console.log(`\n──── ${title}\n\n${text.replace(/ ?<!--.*?-->/g, "").trim()}\n`);
+}
+
+await withScratchFolder(main);
+// After an interruption, a wait may still be polling.
+process.exit();

@@ -1,0 +1,3 @@
+# What runs in dev.
+image:
+  tag: "1.6.0"

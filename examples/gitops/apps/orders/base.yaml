@@ -1,0 +1,2 @@
+image:
+  repository: registry.example.com/orders

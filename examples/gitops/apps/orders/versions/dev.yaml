@@ -1,0 +1,3 @@
+# What runs in dev.
+image:
+  tag: "1.5.0"

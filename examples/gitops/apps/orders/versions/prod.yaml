@@ -1,0 +1,3 @@
+# What runs in prod.
+image:
+  tag: "1.4.0"

@@ -1,0 +1,3 @@
+# What runs in staging.
+image:
+  tag: "1.5.0"

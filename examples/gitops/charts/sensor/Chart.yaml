@@ -1,0 +1,3 @@
+apiVersion: v2
+name: sensor
+version: 0.1.0

@@ -1,0 +1,66 @@
+import type { Logger } from "pino";
+import type { SourceGrant } from "../src/config/bot-settings.ts";
+import { type Forge, ForgeError, type RequestRef } from "../src/forges/forge.ts";
+import { ProblemError, UserError } from "../src/model/errors.ts";
+import { Conversation, type Voice } from "../src/publish/conversation.ts";
+import { ProjectMirror } from "../src/publish/project-mirror.ts";
+import type { Queues } from "../src/queue/queues.ts";
+import type { RenderTools } from "../src/render/tools.ts";
+
+/** What every job of a process shares. */
+export interface Services extends Voice {
+  forges: readonly Forge[];
+  tools: RenderTools;
+  queues: Queues;
+  grants: readonly SourceGrant[];
+}
+
+export interface JobContext extends Services {
+  log: Logger;
+  /** No retry follows, so a failure must be told to the person now. */
+  isLastAttempt: boolean;
+}
+
+export function isHopeless(error: unknown): boolean {
+  if (error instanceof ForgeError) return error.kind === "refused" || error.kind === "protected";
+  return error instanceof UserError || error instanceof ProblemError;
+}
+
+/** Opens a merge request and its mirror for as long as `work` runs. `explain` tells people of a failure that is final. */
+export async function withRequest(
+  request: RequestRef,
+  context: JobContext,
+  work: (conversation: Conversation, mirror: ProjectMirror) => Promise<void>,
+  explain: (conversation: Conversation, cause: string) => Promise<void>,
+): Promise<void> {
+  const forge = context.forges.find(({ name }) => name === request.project.forge);
+  // Not hopeless: another worker on this queue may have the credentials.
+  if (!forge) throw new Error(`This worker has no credentials for ${request.project.forge}.`);
+  const project = await forge.open(request.project);
+  const conversation = new Conversation(forge, project, request, context);
+  const mirror = await ProjectMirror.open(project, request.project, context.tools.settings);
+  try {
+    await work(conversation, mirror);
+  } catch (error) {
+    if (isHopeless(error) || context.isLastAttempt) {
+      // Other errors may name paths and hosts of the operator's.
+      const isPublic = error instanceof ForgeError || isHopeless(error);
+      await explain(
+        conversation,
+        isPublic ? (error as Error).message : "Something went wrong in the bot; its log has the cause.",
+      );
+    }
+    throw error;
+  } finally {
+    await mirror.close();
+  }
+}
+
+/** An `explain` that answers one press or command. */
+export function replyWithFailure(eventId: string): (conversation: Conversation, cause: string) => Promise<void> {
+  return (conversation, cause) =>
+    conversation.reply(
+      eventId,
+      conversation.templates.render("reply.md", { message: `That could not be finished. ${cause}` }),
+    );
+}

@@ -1,0 +1,37 @@
+import { promoteByButton } from "../src/commands/promote.ts";
+import { looksLikeButton } from "../src/publish/buttons.ts";
+import { ownMarked } from "../src/publish/markers.ts";
+import type { PromoteJob } from "../src/queue/jobs.ts";
+import { type JobContext, replyWithFailure, withRequest } from "./context.ts";
+
+const NOT_OURS =
+  "Nothing was committed: that button has been edited, or was drawn with a credential that the bot no longer has. " +
+  "Comment `/leadline diff` for a new one.";
+
+/** A pressed button. */
+export function runPromote(
+  { request, commentId, actor, pressId, line: ticked }: PromoteJob,
+  context: JobContext,
+): Promise<void> {
+  return withRequest(
+    request,
+    context,
+    async (conversation, mirror) => {
+      const comments = await conversation.thread.comments();
+      const comment = comments.find(({ id }) => id === commentId);
+      if (!comment?.own || comment.author.id === actor.id || ownMarked(comments, "reply", pressId).length > 0) return;
+      const line = ticked ?? comment.body.split("\n").find(looksLikeButton);
+      if (line === undefined) return;
+      const button = conversation.buttons.read(line);
+      if (button?.offer.request !== conversation.key) {
+        return conversation.reply(pressId, conversation.templates.render("reply.md", { message: NOT_OURS }));
+      }
+      context.log.info(
+        { actor: actor.login, service: button.offer.service, environment: button.offer.environment },
+        "button pressed",
+      );
+      await promoteByButton(button, { conversation, mirror, locks: context.locks, actor, eventId: pressId });
+    },
+    replyWithFailure(pressId),
+  );
+}

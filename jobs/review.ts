@@ -1,0 +1,61 @@
+import type { MergeRequest } from "../src/forges/forge.ts";
+import type { Conversation } from "../src/publish/conversation.ts";
+import { offersFor } from "../src/publish/offers.ts";
+import type { ProjectMirror } from "../src/publish/project-mirror.ts";
+import { publishFailure, publishReview, setCheck } from "../src/publish/publish.ts";
+import type { ReviewJob } from "../src/queue/jobs.ts";
+import { configFor, review } from "../src/review/review.ts";
+import { shownHunks } from "../src/sources/hunks.ts";
+import { type JobContext, withRequest } from "./context.ts";
+
+export function runReview({ request: ref }: ReviewJob, context: JobContext): Promise<void> {
+  let head: string | undefined;
+  return withRequest(
+    ref,
+    context,
+    async (conversation, mirror) => {
+      const request = await conversation.thread.request();
+      if (request.state === "closed") return;
+      head = request.head;
+      // The push that overtook us has queued a review too, unless its webhook was lost.
+      if (!(await reviewAndPublish(request, conversation, mirror, context))) await context.queues.review(ref);
+    },
+    async (conversation, cause) => (head ? publishFailure(conversation, head, cause) : undefined),
+  );
+}
+
+async function reviewAndPublish(
+  request: MergeRequest,
+  conversation: Conversation,
+  mirror: ProjectMirror,
+  context: JobContext,
+): Promise<boolean> {
+  await setCheck(conversation, request.head, {
+    state: "running",
+    title: "Reviewing",
+    summary: "Rendering base and head.",
+  });
+  const trees = await mirror.sides(request);
+  const git = mirror.sources(request.targetBranch, context.grants);
+  const result = await review({ trees, git, assumed: {} }, context.tools).finally(() => git.close());
+  context.log.info({ head: result.head, targets: result.targets.length, findings: result.findings.length }, "reviewed");
+
+  const offers =
+    request.targetBranch === conversation.project.defaultBranch
+      ? await offersFor(
+          result,
+          { ...trees, merged: request.state === "merged" },
+          (await configFor(trees)).config,
+          conversation,
+        )
+      : { markdown: "", buttons: [] };
+  return publishReview(conversation, {
+    review: result,
+    offers,
+    hunksOf: (path) => shownHunks(mirror.repository.git, trees.base.revision, request.head, path),
+    isCurrent: async () => {
+      const now = await conversation.thread.request();
+      return now.head === request.head && now.targetBranch === request.targetBranch;
+    },
+  });
+}

@@ -1,0 +1,87 @@
+import { realpathSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Settings } from "../config/settings.ts";
+import { UserError, unknowable } from "../model/errors.ts";
+import { code } from "../model/words.ts";
+import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
+import type { Git } from "../sources/git.ts";
+import { GitSources } from "../sources/git-sources.ts";
+import { commitWorkTree, followedRevisions, openClone, remoteUrls } from "../sources/local.ts";
+import { type MergeSides, mergeSides } from "../sources/merge.ts";
+import { Mirror, userRemote } from "../sources/mirror.ts";
+import { Repository } from "../sources/repository.ts";
+import { cloneRevisions, mirrorRevisions, type RevisionSource } from "../sources/revisions.ts";
+import { digest } from "../system/digest.ts";
+import { withScratchFolder } from "../system/disk.ts";
+
+export interface LocalOptions {
+  repo: string;
+  base: string;
+  head?: string;
+  /** Addresses with the folders that hold them. */
+  mapRepo: { url: string; folder: string }[];
+  offline?: boolean;
+}
+
+/** Opens a clone, and the repositories that its manifests name, for as long as `work` runs. */
+export function withLocalRepository<Result>(
+  options: LocalOptions,
+  settings: Settings,
+  work: (trees: MergeSides, git: GitSources) => Promise<Result>,
+): Promise<Result> {
+  return withScratchFolder(async (scratch) => {
+    const open = (folder: string): Promise<Git> =>
+      openClone(resolve(folder), settings.host, join(scratch, digest(folder)));
+    const git = await open(options.repo);
+    const base = await commitNamed(git, options.base, "--base");
+    const head = options.head ? await commitNamed(git, options.head, "--head") : await commitWorkTree(git, scratch);
+
+    const ownUrls = await remoteUrls(git);
+    const mapped = new Map<string, Git>();
+    for (const { url, folder } of options.mapRepo) {
+      const other = await open(folder);
+      if ((await identityOf(other)) === (await identityOf(git))) ownUrls.push(url);
+      else mapped.set(canonicalAddress(url), other);
+    }
+    const repository = new Repository(git);
+    const sources = new GitSources({
+      ownUrls,
+      followed: await followedRevisions(git, options.base),
+      own: cloneRevisions(repository),
+      openOther: (url) => openOther(url, mapped.get(canonicalAddress(url)), options, settings),
+    });
+    try {
+      return await work(await mergeSides(repository, base, head), sources);
+    } finally {
+      await Promise.all([repository.close(), sources.close()]);
+    }
+  });
+}
+
+async function commitNamed(git: Git, revision: string, flag: string): Promise<string> {
+  const commit = await git.commitOf(revision);
+  if (commit) return commit;
+  const remote = (await git.commitOf(`origin/${revision}`)) && ` Did you mean origin/${revision}?`;
+  throw new UserError(
+    `${flag} ${revision} names no commit in ${git.folder}.${remote ?? " Correct it, or fetch it first."}`,
+  );
+}
+
+async function identityOf(git: Git): Promise<string> {
+  return realpathSync(await git.text(["rev-parse", "--path-format=absolute", "--git-common-dir"]));
+}
+
+async function openOther(
+  url: string,
+  clone: Git | undefined,
+  options: LocalOptions,
+  settings: Settings,
+): Promise<RevisionSource> {
+  if (clone) return cloneRevisions(new Repository(clone));
+  const address = canonicalAddress(url);
+  const fix = `If you have a copy, or it is this very repository, pass ${code(`--map-repo ${address}=DIR`)}.`;
+  if (options.offline) throw unknowable(`${code(address)} is not read with \`--offline\`.`, { fix });
+  if (!isRemoteUrl(url))
+    throw unknowable(`${code(address)} is not an HTTP or SSH address, so it is not read.`, { fix });
+  return mirrorRevisions(await Mirror.open(settings.cacheFolder, ["user", address], userRemote(url, settings.host)));
+}

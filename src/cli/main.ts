@@ -1,0 +1,45 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import { readSettings, type Settings } from "../config/settings.ts";
+import { ProblemError, UserError } from "../model/errors.ts";
+import { withoutControls } from "../report/escape.ts";
+import { GitError } from "../sources/git.ts";
+import { packagePath } from "../system/disk.ts";
+import { addReviewCommand } from "./review.ts";
+
+/** 0 and 1 are verdicts, so every other failure must be this one. */
+const COULD_NOT_RUN = 2;
+
+async function main(): Promise<void> {
+  const { version, description } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
+  const program = new Command("leadline").description(description).version(version).exitOverride();
+  const settings = (): Settings => readSettings(process.env);
+  addReviewCommand(program, settings);
+  // Loaded on demand: the forge and queue libraries take longer to load than a small review takes to run.
+  program
+    .command("serve")
+    .description("receive webhooks and work on them, in one process")
+    .action(async () => (await import("../server/bot.ts")).runBot("serve", settings()));
+  program
+    .command("worker")
+    .description("run one more worker on the same queue")
+    .action(async () => (await import("../server/bot.ts")).runBot("worker", settings()));
+  await program.parseAsync();
+}
+
+// A reader such as `head` may leave early.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+});
+
+main().catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
+    return;
+  }
+  const expected = [UserError, ProblemError, GitError].some((kind) => error instanceof kind);
+  const text = error instanceof Error ? (expected ? error.message : error.stack) : String(error);
+  process.stderr.write(`leadline: ${withoutControls(text ?? "")}\n`);
+  process.exitCode = COULD_NOT_RUN;
+});

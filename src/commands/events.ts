@@ -1,0 +1,43 @@
+import type { ForgeEvent } from "../forges/forge.ts";
+import { tickedLine } from "../publish/buttons.ts";
+import type { Queues } from "../queue/queues.ts";
+import { digest } from "../system/digest.ts";
+import { parseCommand } from "./parse.ts";
+
+/** Queues the job that an event asks for, and returns whether there was one. */
+export async function enqueue(event: ForgeEvent, queues: Queues): Promise<boolean> {
+  const { request } = event;
+  switch (event.type) {
+    case "updated":
+      await queues.review(request);
+      return true;
+    case "commented":
+      if (!parseCommand(event.body)) return false;
+      await queues.command({ v: 1, request, commentId: event.commentId, bodyDigest: commandDigest(event.body) });
+      return true;
+    case "edited": {
+      const line = tickedLine(event.before, event.after);
+      if (!line) return false;
+      const { commentId, actor } = event;
+      await queues.promote({
+        v: 1,
+        request,
+        commentId,
+        actor,
+        line,
+        pressId: digest(commentId, actor.id, line).slice(0, 32),
+      });
+      return true;
+    }
+    case "reacted": {
+      const { commentId, actor, reactionId } = event;
+      await queues.promote({ v: 1, request, commentId, actor, pressId: digest(commentId, reactionId).slice(0, 32) });
+      return true;
+    }
+  }
+}
+
+/** Of the command and not the text, because a forge may store that with other line ends than it announced. */
+export function commandDigest(body: string): string {
+  return digest(parseCommand(body) ?? null);
+}

@@ -1,0 +1,195 @@
+import type { IncomingHttpHeaders } from "node:http";
+
+export const FORGE_NAMES = ["github", "gitlab", "gitea"] as const;
+export type ForgeName = (typeof FORGE_NAMES)[number];
+
+/** A code host. Adapters translate; they decide nothing and never retry, because the job does. */
+export interface Forge {
+  readonly name: ForgeName;
+  /** How a promote button is drawn. */
+  readonly button: "checkbox" | "emoji";
+  readonly maxCommentBytes: number;
+  /** Credentials, the current one first, from which the keys that sign buttons are derived. */
+  readonly signingSecrets: readonly [string, ...string[]];
+  /** Verifies a webhook and says what it asks for, with no call to the forge. Throws a `WebhookRefusal`. */
+  receive(webhook: Webhook): Promise<ForgeEvent[]>;
+  open(project: ProjectRef): Promise<Project>;
+}
+
+export interface Webhook {
+  headers: IncomingHttpHeaders;
+  body: Buffer;
+}
+
+export class WebhookRefusal extends Error {
+  override readonly name = "WebhookRefusal";
+  /** 401: not signed by the forge. 400: signed, but not readable. */
+  readonly status: 400 | 401;
+
+  constructor(status: 400 | 401, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Enough to find a repository again from a queued job. */
+export interface ProjectRef {
+  forge: ForgeName;
+  /** The forge's own id, which survives a rename. */
+  id: string;
+  /** `owner/name`, or GitLab's whole path. */
+  path: string;
+  /** GitHub's App installation. */
+  installation?: number;
+}
+
+export interface RequestRef {
+  project: ProjectRef;
+  number: number;
+}
+
+export interface User {
+  id: string;
+  login: string;
+}
+
+export type ForgeEvent =
+  /** Opened, reopened, pushed to, given another target branch, or asked to run its check again. */
+  | { type: "updated"; request: RequestRef }
+  /** A new comment in the main thread. Edits never count. */
+  | { type: "commented"; request: RequestRef; commentId: string; body: string }
+  /** Someone edited another's comment, which is how a box is ticked. */
+  | { type: "edited"; request: RequestRef; commentId: string; actor: User; before: string; after: string }
+  /** Someone awarded the button's emoji to a comment. */
+  | { type: "reacted"; request: RequestRef; commentId: string; actor: User; reactionId: string };
+
+/** One repository, with the bot's credentials. Failures are `ForgeError`s. */
+export interface Project {
+  readonly path: string;
+  readonly defaultBranch: string;
+  /** Every address under which a manifest may name this repository: web, HTTPS and SSH. */
+  readonly addresses: readonly string[];
+  /** How git reads this repository, or another at `path` on the same forge. */
+  gitAccess(path: string): GitAccess;
+  commitUrl(id: string): string;
+  thread(number: number): Thread;
+  /** Whether the person may push to the repository now. */
+  canWrite(user: User): Promise<boolean>;
+  /** Whether the person is in a team (`org/team`) or group (its whole path) now. An unknown one has no members. */
+  isMember(user: User, team: string): Promise<boolean>;
+  /** Commits one file and returns the commit's id. If the file changed since `edit.parent`, that is a `conflict`. */
+  commit(edit: FileCommit): Promise<string>;
+}
+
+export interface GitAccess {
+  url: string;
+  /** The value of the `Authorization` header. */
+  authorization: string;
+}
+
+export interface FileCommit {
+  branch: string;
+  /** The branch's head when the file was read. */
+  parent: string;
+  path: string;
+  /** The file's blob at `parent`; undefined to create it. */
+  blobId: string | undefined;
+  content: string;
+  message: string;
+}
+
+/** One merge request. */
+export interface Thread {
+  request(): Promise<MergeRequest>;
+  /** The main thread, oldest first, without system notes and inline comments. */
+  comments(): Promise<Comment[]>;
+  addComment(body: string): Promise<Comment>;
+  editComment(id: string, body: string): Promise<void>;
+  /** Does nothing if it is gone already. */
+  deleteComment(id: string): Promise<void>;
+  /** Makes a comment pressable, where the button is an emoji. Safe to repeat. */
+  addButton?(commentId: string): Promise<void>;
+  /** The bodies of the bot's own inline comments. */
+  ownInlineComments(): Promise<string[]>;
+  /** A comment whose line the forge refuses is dropped: the summary has it too. */
+  addInlineComments(head: string, comments: readonly InlineComment[]): Promise<void>;
+  setCheck(head: string, check: Check): Promise<void>;
+}
+
+export interface MergeRequest {
+  state: "open" | "merged" | "closed";
+  targetBranch: string;
+  head: string;
+  /** The ref in the target repository that holds `head`, forks included. */
+  headRef: string;
+  /** The commit that the forge compares `head` with. Used once merged, when the branch's tip holds the change. */
+  base: string | undefined;
+  url: string;
+}
+
+export interface Comment {
+  id: string;
+  body: string;
+  author: User;
+  /** The bot wrote it. */
+  own: boolean;
+  url: string;
+}
+
+export interface InlineComment {
+  path: string;
+  /** The file's path before a rename; else equal to `path`. */
+  oldPath: string;
+  /** A line of the new file that lies inside the diff. */
+  line: number;
+  /** The same line in the old file, where it is unchanged context. */
+  oldLine?: number;
+  body: string;
+}
+
+export interface Check {
+  /** `warning` passes, but is shown apart where the forge can. */
+  state: "running" | "success" | "warning" | "failure";
+  /** One line of plain text. */
+  title: string;
+  /** Markdown, for forges that have a page for it. */
+  summary: string;
+  /** The summary comment. */
+  url?: string;
+}
+
+/**
+ * - `conflict`: the file or branch moved; read again and retry.
+ * - `protected`: the branch takes no direct commit.
+ * - `refused`: any other answer that a retry will not change.
+ * - `transient`: no answer, a rate limit or a server error.
+ */
+export type ForgeErrorKind = "conflict" | "protected" | "refused" | "transient";
+
+/** Carries no request or response, since those hold the token. */
+export class ForgeError extends Error {
+  override readonly name = "ForgeError";
+  readonly kind: ForgeErrorKind;
+  readonly status: number | undefined;
+
+  constructor(kind: ForgeErrorKind, message: string, status?: number) {
+    super(message);
+    this.kind = kind;
+    this.status = status;
+  }
+}
+
+/** What an HTTP status, or the lack of one, says about trying again. */
+export function kindOfStatus(status: number | undefined): ForgeErrorKind {
+  return status === undefined || status === 408 || status === 429 || status >= 500 ? "transient" : "refused";
+}
+
+/** The result of `call`, or undefined if the forge answers 404. */
+export async function unlessMissing<Result>(call: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof ForgeError && error.status === 404) return undefined;
+    throw error;
+  }
+}

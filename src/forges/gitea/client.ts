@@ -1,0 +1,64 @@
+import type { z } from "zod";
+import type { TokenSettings } from "../../config/bot-settings.ts";
+import { messageOf } from "../../model/errors.ts";
+import { shortened } from "../../model/words.ts";
+import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+
+const TIMEOUT_MS = 30_000;
+const PAGE_SIZE = 50;
+
+/** Gitea's REST API. */
+export class GiteaClient {
+  readonly #settings: TokenSettings;
+
+  constructor(settings: TokenSettings) {
+    this.#settings = settings;
+  }
+
+  async get<Answer>(path: string, schema: z.ZodType<Answer>): Promise<Answer> {
+    return apiAnswer(schema, await this.send("GET", path));
+  }
+
+  /** Reads on to an empty page, because a server may cap pages below what we ask for. */
+  async getAll<Item>(path: string, item: z.ZodType<Item>): Promise<Item[]> {
+    const items: Item[] = [];
+    for (let page = 1; ; page += 1) {
+      const more = await this.get(`${path}?limit=${PAGE_SIZE}&page=${page}`, item.array());
+      if (more.length === 0) return items;
+      items.push(...more);
+    }
+  }
+
+  async send(method: string, path: string, body?: object): Promise<unknown> {
+    const { url, token } = this.#settings;
+    let status: number | undefined;
+    let text: string;
+    try {
+      const response = await fetch(`${url}/api/v1${path}`, {
+        method,
+        headers: { authorization: `token ${token}`, "content-type": "application/json" },
+        body: body && JSON.stringify(body),
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      text = await response.text();
+      status = response.status;
+      if (response.ok) return text ? JSON.parse(text) : undefined;
+    } catch (error) {
+      throw new ForgeError("transient", `Gitea gave no usable answer to ${method} ${path}: ${messageOf(error)}.`);
+    }
+    const cause = /"message":\s*"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? "";
+    throw new ForgeError(
+      kindOf(status, cause),
+      `Gitea answered ${status} to ${method} ${path}: ${shortened(cause, 200)}`,
+      status,
+    );
+  }
+}
+
+function kindOf(status: number, message: string): ForgeErrorKind {
+  if (/sha does not match|file already exists|PushOutOfDate|non-fast-forward/i.test(message)) return "conflict";
+  if (status === 403 && /cannot commit to repo|protected/i.test(message)) return "protected";
+  return kindOfStatus(status);
+}

@@ -1,0 +1,84 @@
+import { z } from "zod";
+import { flatMapAsync } from "../../model/collections.ts";
+import { type Check, type Comment, type Thread, unlessMissing } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import type { GiteaClient } from "./client.ts";
+import { giteaUser } from "./webhook.ts";
+
+const pullRequest = z.object({
+  state: z.string(),
+  merged: z.boolean(),
+  html_url: z.string(),
+  merge_base: z.string(),
+  base: z.object({ ref: z.string() }),
+  head: z.object({ sha: z.string() }),
+});
+const comment = z.object({ id: z.number(), body: z.string(), html_url: z.string(), user: giteaUser });
+const review = z.object({ id: z.number(), user: giteaUser.nullable() });
+
+/** Gitea's own `warning` fails a required check, and ours must not. */
+const STATES: Readonly<Record<Check["state"], string>> = {
+  running: "pending",
+  success: "success",
+  warning: "success",
+  failure: "failure",
+};
+
+/** `repo` is the repository's path in the API. */
+export function giteaThread(client: GiteaClient, repo: string, number: number, botId: string): Thread {
+  const toComment = ({ id, body, html_url, user }: z.output<typeof comment>): Comment => ({
+    id: String(id),
+    body,
+    author: user,
+    own: user.id === botId,
+    url: html_url,
+  });
+  return {
+    async request() {
+      const pull = await client.get(`${repo}/pulls/${number}`, pullRequest);
+      return {
+        state: pull.merged ? "merged" : pull.state === "open" ? "open" : "closed",
+        targetBranch: pull.base.ref,
+        head: pull.head.sha,
+        headRef: `refs/pull/${number}/head`,
+        base: pull.merge_base || undefined,
+        url: pull.html_url,
+      };
+    },
+    // This list has no pages.
+    comments: async () => (await client.get(`${repo}/issues/${number}/comments`, comment.array())).map(toComment),
+    addComment: async (body) =>
+      toComment(apiAnswer(comment, await client.send("POST", `${repo}/issues/${number}/comments`, { body }))),
+    async editComment(id, body) {
+      await client.send("PATCH", `${repo}/issues/comments/${id}`, { body });
+    },
+    async deleteComment(id) {
+      await unlessMissing(client.send("DELETE", `${repo}/issues/comments/${id}`));
+    },
+    async ownInlineComments() {
+      const reviews = (await client.getAll(`${repo}/pulls/${number}/reviews`, review)).filter(
+        ({ user }) => user?.id === botId,
+      );
+      const bodies = z
+        .object({ body: z.string() })
+        .transform(({ body }) => body)
+        .array();
+      return flatMapAsync(reviews, ({ id }) => client.get(`${repo}/pulls/${number}/reviews/${id}/comments`, bodies));
+    },
+    async addInlineComments(head, comments) {
+      await client.send("POST", `${repo}/pulls/${number}/reviews`, {
+        event: "COMMENT",
+        commit_id: head,
+        comments: comments.map(({ path, line, body }) => ({ path, new_position: line, body })),
+      });
+    },
+    async setCheck(head, { state, title, url }) {
+      await client.send("POST", `${repo}/statuses/${head}`, {
+        context: "leadline",
+        state: STATES[state],
+        description: title,
+        target_url: url,
+      });
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { sameSecret } from "../../system/digest.ts";
+import { type ForgeEvent, type RequestRef, type Webhook, WebhookRefusal } from "../forge.ts";
+import { webhookJson, webhookPayload } from "../payload.ts";
+
+export const giteaUser = z.object({ id: z.number().transform(String), login: z.string() });
+
+const repository = z.object({ id: z.number(), full_name: z.string() });
+
+const pullRequestEvent = z.object({
+  action: z.string(),
+  number: z.number(),
+  repository,
+  changes: z.object({ ref: z.unknown().optional() }).nullish(),
+});
+
+const commentEvent = z.object({
+  action: z.string(),
+  is_pull: z.boolean(),
+  issue: z.object({ number: z.number() }),
+  comment: z.object({ id: z.number(), body: z.string(), user: giteaUser }),
+  changes: z.object({ body: z.object({ from: z.string() }).nullish() }).nullish(),
+  repository,
+  sender: giteaUser,
+});
+
+export function readGiteaWebhook({ headers, body }: Webhook, secret: string | undefined): ForgeEvent[] {
+  if (
+    !secret ||
+    !sameSecret(String(headers["x-gitea-signature"]), createHmac("sha256", secret).update(body).digest("hex"))
+  ) {
+    throw new WebhookRefusal(
+      401,
+      "The signature is wrong. The webhook's secret must equal LEADLINE_GITEA_WEBHOOK_SECRET.",
+    );
+  }
+  switch (headers["x-gitea-event"]) {
+    case "pull_request": {
+      const event = webhookPayload(pullRequestEvent, webhookJson(body));
+      const retargeted = event.action === "edited" && event.changes?.ref;
+      const updated = retargeted || ["opened", "reopened", "synchronized"].includes(event.action);
+      return updated ? [{ type: "updated", request: requestOf(event.repository, event.number) }] : [];
+    }
+    case "issue_comment":
+      return commentEvents(webhookPayload(commentEvent, webhookJson(body)));
+    default:
+      return [];
+  }
+}
+
+function commentEvents(event: z.output<typeof commentEvent>): ForgeEvent[] {
+  const { action, comment, sender, changes } = event;
+  if (!event.is_pull) return [];
+  const common = { request: requestOf(event.repository, event.issue.number), commentId: String(comment.id) };
+  if (action === "created") return [{ type: "commented", ...common, body: comment.body }];
+  if (action !== "edited" || !changes?.body || sender.id === comment.user.id) return [];
+  return [{ type: "edited", ...common, actor: sender, before: changes.body.from, after: comment.body }];
+}
+
+function requestOf({ id, full_name }: z.output<typeof repository>, number: number): RequestRef {
+  return { project: { forge: "gitea", id: String(id), path: full_name }, number };
+}

@@ -1,0 +1,27 @@
+import type { z } from "zod";
+import { ForgeError, WebhookRefusal } from "./forge.ts";
+
+/** The JSON of a webhook whose signature has been verified. */
+export function webhookJson(body: Buffer): unknown {
+  try {
+    return JSON.parse(body.toString());
+  } catch {
+    throw new WebhookRefusal(400, "The body is not JSON. Set the webhook's content type to application/json.");
+  }
+}
+
+export function webhookPayload<Payload>(schema: z.ZodType<Payload>, json: unknown): Payload {
+  const result = schema.safeParse(json);
+  if (result.success) return result.data;
+  throw new WebhookRefusal(400, `The event has no usable ${result.error.issues[0]?.path.join(".") || "body"}.`);
+}
+
+/** An answer of the forge's API, in the shape that we rely on. */
+export function apiAnswer<Answer>(schema: z.ZodType<Answer>, json: unknown): Answer {
+  const result = schema.safeParse(json);
+  if (result.success) return result.data;
+  throw new ForgeError(
+    "refused",
+    `The forge's answer has no usable ${result.error.issues[0]?.path.join(".") || "body"}.`,
+  );
+}

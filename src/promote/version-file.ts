@@ -1,0 +1,93 @@
+import { isScalar, visit } from "yaml";
+import { sameValue } from "../diff/fields.ts";
+import { UserError } from "../model/errors.ts";
+import { readText, type TreeFile } from "../model/files.ts";
+import { isObject, type Json, jsonText, pathText, valueAt } from "../model/json.ts";
+import { code } from "../model/words.ts";
+import { type Key, withValue } from "../yaml/edit.ts";
+import { parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
+
+/** One value of a versions file. A list counts as one, because Helm replaces lists whole. */
+export interface Leaf {
+  at: string[];
+  value: Json;
+}
+
+const VERSION_KEY = /tag|version|sha|commit|digest|revision|ref$|build|image|release/i;
+
+/** A missing or empty file gives null. Throws a `UserError` that names the line. */
+export async function readVersions(file: TreeFile | undefined): Promise<Json> {
+  return file ? parseVersions(await readText(file), file.path) : null;
+}
+
+/** A version stays the text that was typed: unquoted, Helm would turn `1.10` into 1.1 and `0123456` into 42798. */
+function parseVersions(text: string, path: string): Json {
+  try {
+    const values = splitDocuments(text).map((document) => {
+      const tree = parseTree(document);
+      const isAlone = leavesOf(treeValue(tree, document)).length === 1;
+      visit(tree, {
+        Pair(_key, { key, value }) {
+          if (!isScalar(key) || !isScalar(value) || !["number", "bigint"].includes(typeof value.value))
+            return undefined;
+          if (isAlone || VERSION_KEY.test(String(key.value)) || String(value.value) !== value.source)
+            value.value = value.source;
+          return undefined;
+        },
+      });
+      return treeValue(tree, document);
+    });
+    const [first = null, second] = values.filter((value) => value !== null && value !== "");
+    if (second !== undefined) throw new UserError(`${code(path)} holds several YAML documents. Keep one.`);
+    if (first !== null && !isObject(first))
+      throw new UserError(`${code(path)} must hold keys, such as \`tag: "1.2.3"\`.`);
+    return first;
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    throw new UserError(`${code(`${path}:${error.line}`)} is not valid YAML: ${error.message}. Correct it first.`);
+  }
+}
+
+export function leavesOf(value: Json, at: string[] = []): Leaf[] {
+  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...at, key]));
+  return at.length > 0 ? [{ at, value }] : [];
+}
+
+export function valueText(value: Json | undefined): string {
+  return typeof value === "string" ? value : jsonText(value ?? null);
+}
+
+/** The file's text with those values set and nothing else changed. Throws a `UserError` where that cannot be done. */
+export function withLeaves(text: string, path: string, leaves: readonly Leaf[]): string {
+  const read = (current: string): Json => parseVersions(current, path);
+  const edited = leaves
+    .flatMap(({ at, value }) => smallestEdits(at, valueAt(read(text), ...at), value))
+    .reduce(
+      (current, { at, value }) =>
+        sameValue(valueAt(read(current), ...at), value) ? current : withValue(current, at, value),
+      text,
+    );
+
+  const isReplaced = ({ at }: Leaf): boolean => leaves.some((leaf) => at.every((key, index) => key === leaf.at[index]));
+  const expected = [...leavesOf(read(text)).filter((leaf) => !isReplaced(leaf)), ...leaves];
+  const result = read(edited);
+  const spoiled = expected.find(
+    ({ at, value }) =>
+      valueText(valueAt(result, ...at)) !== valueText(value) && !sameValue(valueAt(result, ...at), value),
+  );
+  if (spoiled) {
+    throw new UserError(
+      `${code(path)} cannot be edited safely: ${code(pathText(spoiled.at))} shares an anchor with another key, or is repeated. Write its value out once.`,
+    );
+  }
+  return edited;
+}
+
+/** Inside a list that keeps its shape, only the scalars are touched. */
+function smallestEdits(at: Key[], before: Json | undefined, after: Json): { at: Key[]; value: Json }[] {
+  const keysOf = (value: Json | undefined): Key[] =>
+    Array.isArray(value) ? [...value.keys()] : isObject(value) ? Object.keys(value) : [];
+  const keys = keysOf(after);
+  if (keys.length === 0 || !sameValue(keys, keysOf(before))) return [{ at, value: after }];
+  return keys.flatMap((key) => smallestEdits([...at, key], valueAt(before, key), valueAt(after, key) ?? null));
+}

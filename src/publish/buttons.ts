@@ -1,0 +1,81 @@
+import { createHmac, hkdfSync, randomUUID } from "node:crypto";
+import { z } from "zod";
+import type { Forge } from "../forges/forge.ts";
+import { digest, sameSecret } from "../system/digest.ts";
+
+const payload = z.object({
+  /** Forge, repository id and number. */
+  request: z.string(),
+  service: z.string(),
+  environment: z.string(),
+  digest: z.string(),
+  /** The merge request itself brings the values. */
+  afterMerge: z.boolean(),
+  /** Makes each drawing of a button distinct, so that a new press can be told from an old one delivered again. */
+  nonce: z.string(),
+});
+
+/** What a promote button asks for. */
+export type Offer = Omit<z.infer<typeof payload>, "nonce">;
+
+export interface Button {
+  offer: Offer;
+  label: string;
+}
+
+const BUTTON_LINE = /^(?:- \[[ xX]\] )?(.+) <!-- leadline:button v1 ([\w-]+)\.([\w-]+) -->$/;
+
+/** The same for every button that asks for the same thing, so that all of them together make one commit. */
+export function promotionIdOf({ request, service, environment, digest: values }: Offer): string {
+  return digest(request, service, environment, values).slice(0, 32);
+}
+
+/** Draws and verifies buttons. The signature covers the visible label too: any writer can edit the bot's comment. */
+export class Buttons {
+  readonly #forge: Pick<Forge, "button" | "signingSecrets">;
+
+  constructor(forge: Pick<Forge, "button" | "signingSecrets">) {
+    this.#forge = forge;
+  }
+
+  /** One line of Markdown. */
+  draw({ offer, label }: Button): string {
+    const data = Buffer.from(JSON.stringify({ ...offer, nonce: randomUUID().slice(0, 8) })).toString("base64url");
+    const signature = sign(this.#forge.signingSecrets[0], label, data);
+    return `${this.#forge.button === "checkbox" ? "- [ ] " : ""}${label} <!-- leadline:button v1 ${data}.${signature} -->`;
+  }
+
+  /** Undefined unless we drew exactly this. */
+  read(line: string): Button | undefined {
+    const [, label = "", data = "", signature] = BUTTON_LINE.exec(line.trimEnd()) ?? [];
+    if (!signature || !this.#forge.signingSecrets.some((secret) => sameSecret(signature, sign(secret, label, data))))
+      return undefined;
+    const { nonce: _nonce, ...offer } = payload.parse(JSON.parse(Buffer.from(data, "base64url").toString()));
+    return { offer, label };
+  }
+}
+
+function sign(secret: string, label: string, data: string): string {
+  const key = Buffer.from(hkdfSync("sha256", secret, "", "leadline button v1", 32));
+  return createHmac("sha256", key).update(`${data}\n${label}`).digest("base64url");
+}
+
+export function looksLikeButton(line: string): boolean {
+  return BUTTON_LINE.test(line.trimEnd());
+}
+
+/** The button that an edit pressed: the edit must do nothing but turn one `[ ]` into `[x]`. */
+export function tickedLine(before: string, after: string): string | undefined {
+  // A browser may change line ends and trailing spaces when it saves.
+  const linesOf = (text: string): string[] =>
+    text
+      .trim()
+      .split("\n")
+      .map((line) => line.trimEnd());
+  const [old, current] = [linesOf(before), linesOf(after)];
+  const changed = current.flatMap((line, index) => (line === old[index] ? [] : [{ line, was: old[index] }]));
+  const [only] = changed;
+  if (!only || changed.length > 1 || old.length !== current.length) return undefined;
+  const ticked = /^- \[[xX]\] /.test(only.line) && only.was === `- [ ] ${only.line.slice(6)}`;
+  return ticked && looksLikeButton(only.line) ? only.line : undefined;
+}

@@ -1,0 +1,65 @@
+import type { Comment, Forge, Project, RequestRef, Thread } from "../forges/forge.ts";
+import type { Locks } from "../queue/locks.ts";
+import { requestKey } from "../queue/queues.ts";
+import type { Templates } from "../report/templates.ts";
+import { Buttons, looksLikeButton } from "./buttons.ts";
+import { marked, ownMarked } from "./markers.ts";
+
+export interface Voice {
+  templates: Templates;
+  locks: Locks;
+  /** Hides the operator's secrets. */
+  redact(text: string): string;
+}
+
+/** The bot's side of one merge request. Every write can be repeated without doubling. */
+export class Conversation {
+  readonly forge: Forge;
+  readonly project: Project;
+  readonly thread: Thread;
+  readonly key: string;
+  readonly buttons: Buttons;
+  readonly #voice: Voice;
+
+  constructor(forge: Forge, project: Project, request: RequestRef, voice: Voice) {
+    this.forge = forge;
+    this.project = project;
+    this.thread = project.thread(request.number);
+    this.key = requestKey(request);
+    this.buttons = new Buttons(forge);
+    this.#voice = voice;
+  }
+
+  get templates(): Templates {
+    return this.#voice.templates;
+  }
+
+  redact(text: string): string {
+    return this.#voice.redact(text);
+  }
+
+  /** Reads the thread and keeps other workers from writing to it until `work` ends. */
+  editing<Result>(work: (comments: Comment[]) => Promise<Result>): Promise<Result> {
+    return this.#voice.locks.holding(`thread:${this.key}`, async () => work(await this.thread.comments()));
+  }
+
+  /** Answers an event once. */
+  reply(eventId: string, body: string): Promise<void> {
+    return this.editing(async (comments) => {
+      const reply =
+        ownMarked(comments, "reply", eventId)[0] ??
+        (await this.thread.addComment(marked("reply", eventId, this.redact(body))));
+      if (reply.body.split("\n").some(looksLikeButton)) await this.thread.addButton?.(reply.id);
+    });
+  }
+
+  /** Replaces the lines of our comments that `rewrite` has a new text for. */
+  rewriteLines(rewrite: (line: string) => string | undefined): Promise<void> {
+    return this.editing(async (comments) => {
+      for (const { id, body } of comments.filter(({ own }) => own)) {
+        const rewritten = body.replace(/^.*$/gm, (line) => rewrite(line) ?? line);
+        if (rewritten !== body) await this.thread.editComment(id, rewritten);
+      }
+    });
+  }
+}

@@ -1,0 +1,22 @@
+import type { Comment } from "../forges/forge.ts";
+
+/** What a comment of ours is. These strings live on in threads: a new shape needs a new version, and the old one read. */
+export type MarkerKind = "summary" | "inline" | "offer" | "reply";
+
+function marker(kind: MarkerKind, key: string): string {
+  return `<!-- leadline:${kind} v1${key ? ` ${key}` : ""} -->`;
+}
+
+export function marked(kind: MarkerKind, key: string, body: string): string {
+  return `${marker(kind, key)}\n\n${body}`;
+}
+
+/** Only the first line counts, since the rest may quote a merge request. */
+export function hasMarker(body: string, kind: MarkerKind, key = ""): boolean {
+  return body.startsWith(marker(kind, key));
+}
+
+/** Anyone can type a marker, so the author must be the bot too. */
+export function ownMarked(comments: readonly Comment[], kind: MarkerKind, key = ""): Comment[] {
+  return comments.filter(({ own, body }) => own && hasMarker(body, kind, key));
+}

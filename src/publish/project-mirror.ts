@@ -1,0 +1,95 @@
+import picomatch from "picomatch";
+import type { SourceGrant } from "../config/bot-settings.ts";
+import type { Settings } from "../config/settings.ts";
+import type { MergeRequest, Project, ProjectRef } from "../forges/forge.ts";
+import { unknowable } from "../model/errors.ts";
+import { code } from "../model/words.ts";
+import type { Committer } from "../promote/promote.ts";
+import { findPromotion } from "../promote/record.ts";
+import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
+import { GitSources } from "../sources/git-sources.ts";
+import { type MergeSides, mergeSides } from "../sources/merge.ts";
+import { isolatedRemote, Mirror } from "../sources/mirror.ts";
+import { Repository } from "../sources/repository.ts";
+import { mirrorRevisions, type RevisionSource } from "../sources/revisions.ts";
+
+/** A forge's repository as git sees it, for the length of one job. Close it when done. */
+export class ProjectMirror {
+  readonly repository: Repository;
+  readonly #project: Project;
+  readonly #mirror: Mirror;
+  readonly #settings: Settings;
+
+  private constructor(project: Project, mirror: Mirror, settings: Settings) {
+    this.#project = project;
+    this.#mirror = mirror;
+    this.#settings = settings;
+    this.repository = new Repository(mirror.git);
+  }
+
+  static async open(project: Project, ref: ProjectRef, settings: Settings): Promise<ProjectMirror> {
+    const { url, authorization } = project.gitAccess(project.path);
+    const identity = [ref.forge, new URL(url).origin, ref.id];
+    const mirror = await Mirror.open(settings.cacheFolder, identity, isolatedRemote(url, settings.host, authorization));
+    return new ProjectMirror(project, mirror, settings);
+  }
+
+  async sides(request: MergeRequest): Promise<MergeSides> {
+    const [tip = ""] = await this.#mirror.fetch([`refs/heads/${request.targetBranch}`, request.headRef]);
+    // Forges move the ref a moment after they announce the push; the job is tried again.
+    if (!(await this.#mirror.git.commitOf(request.head)))
+      throw new Error(`${request.headRef} does not hold ${request.head} yet.`);
+    const against = request.state === "merged" && request.base ? request.base : tip;
+    return { ...(await mergeSides(this.repository, against, request.head)), tip: await this.repository.snapshot(tip) };
+  }
+
+  committer(): Committer {
+    const { path, defaultBranch } = this.#project;
+    return {
+      repository: path,
+      branch: defaultBranch,
+      latest: async () => this.repository.snapshot((await this.#mirror.fetch([`refs/heads/${defaultBranch}`])).join()),
+      find: (head, id) => findPromotion(this.#mirror.git, head, id),
+      commit: (edit) => this.#project.commit(edit),
+    };
+  }
+
+  sources(targetBranch: string, grants: readonly SourceGrant[]): GitSources {
+    return new GitSources({
+      ownUrls: this.#project.addresses,
+      followed: targetBranch === this.#project.defaultBranch ? ["HEAD", targetBranch] : [targetBranch],
+      own: mirrorRevisions(this.#mirror, this.repository),
+      openOther: (url) => this.#openOther(url, grants),
+    });
+  }
+
+  close(): Promise<void> {
+    return this.repository.close();
+  }
+
+  /** The diff would disclose the other repository, so the operator must have allowed it for this one. */
+  async #openOther(url: string, grants: readonly SourceGrant[]): Promise<RevisionSource> {
+    const { path, addresses } = this.#project;
+    const address = canonicalAddress(url);
+    const own = addresses.map(canonicalAddress);
+    const matches = (text: string, glob: string): boolean =>
+      picomatch.isMatch(text, canonicalAddress(glob), { dot: true });
+    const granted = grants.some(
+      ({ repository, sources }) =>
+        [path.toLowerCase(), ...own].some((name) => matches(name, repository)) &&
+        sources.some((glob) => matches(address, glob)),
+    );
+    if (!granted || !isRemoteUrl(`https://${address}`)) {
+      throw unknowable(`The bot may not read ${code(address)} for this repository.`, {
+        fix: `Have its operator add ${code(`${path}=${address}`)} to \`LEADLINE_READABLE_SOURCES\`.`,
+      });
+    }
+    // The URL is ours, not the manifest's, so that it cannot pick another port, scheme or user.
+    const forge = own.map((name) => name.slice(0, -path.length)).find((prefix) => address.startsWith(prefix));
+    const access = forge
+      ? this.#project.gitAccess(address.slice(forge.length))
+      : { url: `https://${address}.git`, authorization: undefined };
+    const remote = isolatedRemote(access.url, this.#settings.host, access.authorization);
+    return mirrorRevisions(await Mirror.open(this.#settings.cacheFolder, ["source", access.url], remote));
+  }
+}

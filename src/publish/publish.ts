@@ -1,0 +1,76 @@
+import type { Check } from "../forges/forge.ts";
+import { fails, type Review } from "../model/review.ts";
+import { shortened } from "../model/words.ts";
+import { withoutControls } from "../report/escape.ts";
+import { COMMENT_BYTES, markdownReport } from "../report/formats.ts";
+import { verdictOf } from "../report/view.ts";
+import type { FileHunks } from "../sources/hunks.ts";
+import type { Conversation } from "./conversation.ts";
+import { addInlineComments } from "./inline.ts";
+import type { Offers } from "./offers.ts";
+import { ensureOfferComments, ensureSummary } from "./summary.ts";
+
+/** Leaves room for the marker. */
+const MARGIN_BYTES = 200;
+
+export interface Publication {
+  review: Review;
+  offers: Offers;
+  hunksOf(path: string): Promise<FileHunks>;
+  /** Asked once no other worker can write: a stale result must never overwrite a newer one. */
+  isCurrent(): Promise<boolean>;
+}
+
+/** Puts a review on its merge request. Returns false, having written nothing, if it is out of date. */
+export function publishReview(
+  conversation: Conversation,
+  { review, offers, hunksOf, isCurrent }: Publication,
+): Promise<boolean> {
+  const { templates, forge } = conversation;
+  const markdown = markdownReport(review, templates, forge.maxCommentBytes - MARGIN_BYTES, offers.markdown);
+  return conversation.editing(async (comments) => {
+    if (!(await isCurrent())) return false;
+    const url = await ensureSummary(
+      conversation,
+      comments,
+      markdown,
+      review.targets.length > 0 || offers.markdown !== "",
+    );
+    await ensureOfferComments(conversation, comments, offers.buttons);
+    await addInlineComments(conversation, review.findings, review.head, hunksOf);
+    const { severity, text } = verdictOf(review);
+    const state = fails(review) ? "failure" : severity === "error" || severity === "warning" ? "warning" : "success";
+    await setCheck(conversation, review.head, {
+      state,
+      title: text,
+      summary: markdownReport(review, templates, COMMENT_BYTES),
+      url,
+    });
+    return true;
+  });
+}
+
+/** Says that there is no review, and why, so that an older one is not taken for this push's. */
+export function publishFailure(conversation: Conversation, head: string, cause: string): Promise<void> {
+  const causes = shortened(cause, 4000).split("\n");
+  const markdown = conversation.templates.render("failure.md", { causes, head: head.slice(0, 7) });
+  return conversation.editing(async (comments) => {
+    if ((await conversation.thread.request()).head !== head) return;
+    const url = await ensureSummary(conversation, comments, markdown, true);
+    await ensureOfferComments(conversation, comments, []);
+    await setCheck(conversation, head, {
+      state: "failure",
+      title: `Could not review: ${causes[0]}`,
+      summary: markdown,
+      url,
+    });
+  });
+}
+
+export function setCheck(conversation: Conversation, head: string, check: Check): Promise<void> {
+  const title = shortened(
+    withoutControls(conversation.redact(check.title)).replaceAll("`", "").replace(/\s+/g, " "),
+    140,
+  );
+  return conversation.thread.setCheck(head, { ...check, title, summary: conversation.redact(check.summary) });
+}

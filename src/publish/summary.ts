@@ -1,0 +1,51 @@
+import type { Comment } from "../forges/forge.ts";
+import { type Button, promotionIdOf } from "./buttons.ts";
+import type { Conversation } from "./conversation.ts";
+import { marked, ownMarked } from "./markers.ts";
+
+/** Edits the one summary comment, or adds it if `wanted`. Returns its address. Call it while `editing`. */
+export async function ensureSummary(
+  conversation: Conversation,
+  comments: readonly Comment[],
+  markdown: string,
+  wanted: boolean,
+): Promise<string | undefined> {
+  const { thread } = conversation;
+  const body = marked("summary", "", conversation.redact(markdown));
+  const [summary, ...doubles] = ownMarked(comments, "summary");
+  // A request whose answer was lost may have been carried out all the same.
+  for (const { id } of doubles) await thread.deleteComment(id);
+  if (!summary) return wanted ? (await thread.addComment(body)).url : undefined;
+  if (summary.body.trim() !== body.trim()) await thread.editComment(summary.id, body);
+  return summary.url;
+}
+
+/**
+ * Where the button is an emoji, each needs a comment of its own. One that is out of date is deleted, never
+ * edited: a reader may still be looking at its old values. Call it while `editing`.
+ */
+export async function ensureOfferComments(
+  conversation: Conversation,
+  comments: readonly Comment[],
+  wanted: readonly Button[],
+): Promise<void> {
+  const { thread, buttons, templates, project } = conversation;
+  if (!thread.addButton) return;
+  const missing = new Map(wanted.map((button) => [promotionIdOf(button.offer), button]));
+  for (const comment of comments.filter(({ own }) => own)) {
+    const live = comment.body.split("\n").flatMap((line) => buttons.read(line) ?? [])[0];
+    if (!live) continue;
+    const id = promotionIdOf(live.offer);
+    if (missing.delete(id)) await thread.addButton(comment.id);
+    else if (ownMarked([comment], "offer", id).length > 0) await thread.deleteComment(comment.id);
+  }
+  for (const [id, button] of missing) {
+    const variables = {
+      button: buttons.draw(button),
+      afterMerge: button.offer.afterMerge,
+      branch: project.defaultBranch,
+    };
+    const comment = await thread.addComment(marked("offer", id, templates.render("offer.md", variables)));
+    await thread.addButton(comment.id);
+  }
+}

@@ -1,0 +1,43 @@
+import { z } from "zod";
+import { FORGE_NAMES } from "../forges/forge.ts";
+
+/** Jobs outlive releases in Redis: a change to these shapes needs a new `v`, and a reader for the old one. */
+const request = z.object({
+  project: z.object({
+    forge: z.enum(FORGE_NAMES),
+    id: z.string(),
+    path: z.string(),
+    installation: z.number().optional(),
+  }),
+  number: z.number(),
+});
+
+/** Only the request's identity: the head is read when the job starts, so the last job always sees the last push. */
+export const reviewJob = z.object({ v: z.literal(1), request });
+
+export const commandJob = z.object({
+  v: z.literal(1),
+  request,
+  commentId: z.string(),
+  /** The comment is read again; if its text has changed by then, it is ignored. */
+  bodyDigest: z.string(),
+});
+
+export const promoteJob = z.object({
+  v: z.literal(1),
+  request,
+  commentId: z.string(),
+  actor: z.object({ id: z.string(), login: z.string() }),
+  /** The same for every delivery of one press. */
+  pressId: z.string(),
+  /** The ticked line. An emoji has none: its comment holds one button. */
+  line: z.string().optional(),
+});
+
+export type ReviewJob = z.infer<typeof reviewJob>;
+export type CommandJob = z.infer<typeof commandJob>;
+export type PromoteJob = z.infer<typeof promoteJob>;
+
+/** Two queues, so that a long review never delays a person who is waiting for an answer. */
+export const REVIEW_QUEUE = "leadline-reviews";
+export const REQUEST_QUEUE = "leadline-requests";

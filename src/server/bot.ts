@@ -1,0 +1,56 @@
+import type { AddressInfo } from "node:net";
+import { pino } from "pino";
+import { startWorkers } from "../../jobs/worker.ts";
+import { readBotSettings } from "../config/bot-settings.ts";
+import type { Settings } from "../config/settings.ts";
+import { configuredForges } from "../forges/index.ts";
+import { Locks } from "../queue/locks.ts";
+import { Queues } from "../queue/queues.ts";
+import { builtInRedis, connectRedis, externalRedis } from "../queue/redis.ts";
+import { renderTools } from "../render/tools.ts";
+import { Templates } from "../report/templates.ts";
+import { redactor } from "../system/redact.ts";
+import { listenForWebhooks } from "./webhooks.ts";
+
+/** Runs until SIGINT or SIGTERM, then finishes the jobs in hand. */
+export async function runBot(role: "serve" | "worker", settings: Settings): Promise<void> {
+  const bot = readBotSettings(settings.host, role);
+  const redact = redactor(bot.secrets);
+  const log = pino({ level: bot.logLevel, base: undefined, hooks: { streamWrite: redact } });
+  const templates = new Templates(settings.templatesFolder);
+  const tools = renderTools(settings, (message) => log.info(message));
+  const forges = configuredForges(bot, log);
+  const onRedisError = (error: Error): void => log.warn({ cause: error.message }, "redis error");
+  const signalled = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+
+  const cleanUps: (() => unknown)[] = [];
+  try {
+    const redis = bot.redisUrl
+      ? externalRedis(bot.redisUrl)
+      : await builtInRedis(settings, tools.programs, role === "serve");
+    cleanUps.push(() => redis.stop());
+    const failing = await connectRedis(redis.address, "failing", onRedisError);
+    cleanUps.push(() => failing.disconnect());
+    const waiting = await connectRedis(redis.address, "waiting", onRedisError);
+    cleanUps.push(() => waiting.disconnect());
+    const queues = new Queues(failing, onRedisError);
+    cleanUps.push(() => queues.close());
+
+    const services = { forges, tools, queues, templates, redact, locks: new Locks(failing), grants: bot.grants };
+    const stopWorkers = startWorkers(waiting, bot.concurrency, services, log);
+    // With Redis away, running jobs cannot be handed in; waiting for them would never end.
+    cleanUps.push(() => stopWorkers(waiting.status !== "ready"));
+    const names = forges.map(({ name }) => name);
+    if (role === "serve") {
+      const server = await listenForWebhooks(bot.address, bot.port, { forges, queues, log });
+      cleanUps.push(() => new Promise((resolve) => server.close(resolve)));
+      log.info({ address: bot.address, port: (server.address() as AddressInfo).port, forges: names }, "listening");
+    } else {
+      log.info({ forges: names }, "working");
+    }
+    await Promise.race([signalled, redis.died]);
+    log.info("stopping");
+  } finally {
+    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  }
+}

@@ -1,0 +1,53 @@
+import type { WorkTree } from "../../demo/work-tree.ts";
+
+/** `writer` and `releaser` may push, and only `releaser` is in the team `acme/sre`. `reader` may only comment. */
+export type Person = "writer" | "releaser" | "reader";
+
+/** Plays the people on a forge, real or fake. */
+export interface ForgeDriver {
+  name: "github" | "gitlab" | "gitea";
+  button: "checkbox" | "emoji";
+  /** The variables that connect the bot to it. */
+  settings: Record<string, string>;
+  /** Credentials that must reach no log or comment. */
+  secrets: string[];
+  /** A repository's address is this, a slash and its path. */
+  url: string;
+  /** An empty private repository at `acme/<name>`, whose webhooks go to `hookUrl`. */
+  createRepository(name: string, folder: string, hookUrl: string): Promise<RepositoryDriver>;
+  stop(): Promise<void>;
+}
+
+export interface RepositoryDriver {
+  /** Its `origin` takes pushes and fetches. */
+  clone: WorkTree;
+  /** From a branch that has been pushed, into `main`. */
+  openRequest(branch: string): Promise<RequestDriver>;
+  /** From now on the bot may not commit to `main`. */
+  protectMain(): Promise<void>;
+  /** From now on that person may only read. */
+  demote(person: Person): Promise<void>;
+}
+
+export interface SeenComment {
+  id: string;
+  body: string;
+  byBot: boolean;
+}
+
+export interface RequestDriver {
+  /** Call after a push to its branch; a fake sends its webhook then. */
+  pushed(): Promise<void>;
+  /** With a merge commit. */
+  merge(): Promise<void>;
+  close(): Promise<void>;
+  comments(): Promise<SeenComment[]>;
+  inlineComments(): Promise<{ path: string; line: number; body: string }[]>;
+  /** The bot's newest check or status on that commit. */
+  check(commit: string): Promise<{ state: "running" | "passed" | "failed"; title: string } | undefined>;
+  comment(person: Person, body: string): Promise<void>;
+  /** Ticks the comment's first empty box, or awards the emoji (again). */
+  press(person: Person, comment: SeenComment): Promise<void>;
+  /** Edits a comment as someone who is allowed to edit the comments of others. */
+  edit(comment: SeenComment, body: string): Promise<void>;
+}

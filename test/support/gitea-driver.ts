@@ -1,0 +1,77 @@
+import { startGitea } from "../../demo/gitea.ts";
+import { BOT_USER, createRepository, onceReady } from "../../demo/gitea-setup.ts";
+import type { ForgeDriver, RequestDriver } from "./forge-driver.ts";
+import { testPrograms } from "./programs.ts";
+
+const SECRET = "gitea-webhook-secret";
+const STATES = { pending: "running", success: "passed", failure: "failed" };
+
+export async function giteaDriver(): Promise<ForgeDriver> {
+  const gitea = await startGitea(testPrograms());
+  const token = await gitea.addUser(BOT_USER);
+  for (const person of ["writer", "releaser", "reader"]) await gitea.addUser(person);
+  await gitea.api("POST", "/orgs", { username: "acme" });
+  // Only an organisation's owners see all of its teams.
+  const [owners] = await gitea.api("GET", "/orgs/acme/teams");
+  await gitea.api("PUT", `/teams/${owners.id}/members/${BOT_USER}`);
+  const team = await gitea.api("POST", "/orgs/acme/teams", { name: "sre", units_map: { "repo.code": "read" } });
+  await gitea.api("PUT", `/teams/${team.id}/members/releaser`);
+
+  return {
+    name: "gitea",
+    button: "checkbox",
+    settings: { LEADLINE_GITEA_URL: gitea.url, LEADLINE_GITEA_TOKEN: token, LEADLINE_GITEA_WEBHOOK_SECRET: SECRET },
+    secrets: [token, SECRET],
+    url: gitea.url,
+    async createRepository(name, folder, hookUrl) {
+      const repo = `/repos/acme/${name}`;
+      const rights = { writer: "write", releaser: "write", reader: "read" } as const;
+      return {
+        clone: await createRepository(gitea, {
+          path: `acme/${name}`,
+          folder,
+          rights,
+          hook: { url: hookUrl, secret: SECRET },
+        }),
+        async openRequest(head) {
+          const pull = await onceReady("the pull request", () =>
+            gitea.api("POST", `${repo}/pulls`, { head, base: "main", title: "Change" }, "writer"),
+          );
+          return requestDriver(gitea, repo, pull.number);
+        },
+        protectMain: () => gitea.api("POST", `${repo}/branch_protections`, { rule_name: "main" }),
+        demote: (person) => gitea.api("PUT", `${repo}/collaborators/${person}`, { permission: "read" }),
+      };
+    },
+    stop: gitea.stop,
+  };
+}
+
+function requestDriver({ api }, repo, number): RequestDriver {
+  const edit = ({ id }, body, person) => api("PATCH", `${repo}/issues/comments/${id}`, { body }, person);
+  return {
+    pushed: async () => {},
+    async merge() {
+      await onceReady("the merge", () => api("POST", `${repo}/pulls/${number}/merge`, { Do: "merge" }, "writer"));
+    },
+    close: () => api("PATCH", `${repo}/pulls/${number}`, { state: "closed" }, "writer"),
+    async comments() {
+      const comments = await api("GET", `${repo}/issues/${number}/comments`);
+      return comments.map(({ id, body, user }) => ({ id: String(id), body, byBot: user.login === BOT_USER }));
+    },
+    async inlineComments() {
+      const reviews = await api("GET", `${repo}/pulls/${number}/reviews`);
+      const comments = await Promise.all(
+        reviews.map(({ id }) => api("GET", `${repo}/pulls/${number}/reviews/${id}/comments`)),
+      );
+      return comments.flat().map(({ path, position, body }) => ({ path, line: position, body }));
+    },
+    async check(commit) {
+      const [status] = (await api("GET", `${repo}/commits/${commit}/status`)).statuses ?? [];
+      return status && { state: STATES[status.status], title: status.description };
+    },
+    comment: (person, body) => api("POST", `${repo}/issues/${number}/comments`, { body }, person),
+    press: (person, comment) => edit(comment, comment.body.replace("- [ ]", "- [x]"), person),
+    edit: (comment, body) => edit(comment, body, "releaser"),
+  };
+}

@@ -1,0 +1,21 @@
+import { readSettings } from "../../src/config/settings.ts";
+import { renderTools } from "../../src/render/tools.ts";
+
+/** Finds the real programs that tests run, fetching them once. */
+export function testPrograms() {
+  return renderTools(readSettings(process.env), console.log).programs;
+}
+
+const kubernetes = (title, command, condaPackage, versionArgs) => ({
+  title,
+  commands: [command] as [string],
+  setting: `LEADLINE_${command.toUpperCase().replace("-", "_")}`,
+  versionArgs,
+  suitable: "~1.34",
+  condaPackage,
+  pinned: "1.34.3",
+});
+
+export const KUBE_APISERVER = kubernetes("kube-apiserver", "kube-apiserver", "kubernetes-server", ["--version"]);
+export const KUBECTL = kubernetes("kubectl", "kubectl", "kubernetes-client", ["version", "--client"]);
+export const ETCD = { ...kubernetes("etcd", "etcd", "etcd", ["--version"]), suitable: "^3.4", pinned: "3.4.16" };
