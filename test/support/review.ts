@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import { type Files, WorkTree } from "../../demo/work-tree.ts";
+import { type LocalOptions, withLocalRepository } from "../../src/cli/local-repository.ts";
+import type { Assumptions } from "../../src/cluster/profile.ts";
+import { readSettings } from "../../src/config/settings.ts";
+import { renderTools } from "../../src/render/tools.ts";
+import { formatReview } from "../../src/report/formats.ts";
+import { Templates } from "../../src/report/templates.ts";
+import { review } from "../../src/review/review.ts";
+import { OWN_URL } from "./manifests.ts";
+import { scratch } from "./scratch.ts";
+
+export * from "./manifests.ts";
+
+export interface ReviewOptions extends Assumptions, Partial<LocalOptions> {
+  /** Other repositories by address: one commit for each tag, in order, holding the files that differ. */
+  repositories?: Record<string, Record<string, Files>>;
+  /** `LEADLINE_*` and other variables. The cache is empty unless `LEADLINE_CACHE_DIR` is among them. */
+  env?: Record<string, string>;
+}
+
+/** A repository with `base` on the branch main, and `change` committed on the branch change, which is checked out. */
+export async function repositoryWith(base: Files, change: Files = {}): Promise<WorkTree> {
+  const tree = await WorkTree.create(scratch(), OWN_URL);
+  await tree.commit(base);
+  await tree.git("switch", "--quiet", "--create", "change");
+  await tree.commit(change);
+  return tree;
+}
+
+/** Reviews `change`, which holds only the files that differ from `base`; null deletes one. */
+export async function reviewChange(base: Files, change: Files, options: ReviewOptions = {}) {
+  return reviewRepository((await repositoryWith(base, change)).folder, options);
+}
+
+/** Runs the review in this process: offline, and of the branch change into main, unless the options differ. */
+export async function reviewRepository(repo: string, { repositories = {}, env, ...given }: ReviewOptions = {}) {
+  const folder = scratch();
+  const mapRepo = await Promise.all(
+    Object.entries(repositories).map(async ([url, tags], index) => {
+      const tree = await WorkTree.create(join(folder, String(index)), url);
+      for (const [tag, files] of Object.entries(tags)) await tree.git("tag", tag, await tree.commit(files));
+      return { url, folder: tree.folder };
+    }),
+  );
+  const options = { repo, base: "main", head: "change", offline: true, mapRepo, ...given };
+  const settings = readSettings({ ...process.env, LEADLINE_CACHE_DIR: join(folder, "cache"), ...env });
+  const result = await withLocalRepository(options, settings, (trees, git) =>
+    review({ trees, git, assumed: options }, renderTools(settings, console.log)),
+  );
+  const templates = new Templates(settings.templatesFolder);
+  const [json, markdown, text] = (["json", "markdown", "text"] as const).map((format) =>
+    formatReview(result, format, templates),
+  );
+  const report = JSON.parse(json);
+  return {
+    /** The public JSON. */
+    report,
+    markdown,
+    text,
+    /** The plain data behind the formats. */
+    review: result,
+    /** All formats in one string, to search for what must not be printed. */
+    printed: [json, markdown, text].join("\n"),
+    /** Such as `{ web: "changed" }`. */
+    statuses: Object.fromEntries(report.targets.map(({ name, status }) => [name, status])),
+    /** Such as `web: Deployment/web spec.replicas 1 -> 2` and `web: added ConfigMap/extra`. */
+    changes: report.targets.flatMap(({ name, changes }) => changes.flatMap((change) => changeLines(name, change))),
+    /** Such as `warning crd-not-applied web charts/web/crds/widget.yaml:21`. */
+    findings: report.findings.map(({ severity, rule, target, file, line }) =>
+      [severity, rule, target, line ? `${file}:${line}` : file].filter(Boolean).join(" "),
+    ),
+  };
+}
+
+function changeLines(target, { action, kind, name, fields }): string[] {
+  if (action !== "changed") return [`${target}: ${action} ${kind}/${name}`];
+  const shown = (value) => (typeof value === "string" ? value : (JSON.stringify(value) ?? "(none)"));
+  return fields.map(
+    ({ path, before, after }) => `${target}: ${kind}/${name} ${path} ${shown(before)} -> ${shown(after)}`,
+  );
+}
+
+/** The number of the first line of `text` that holds `part`. */
+export function lineOf(text: string, part: string): number {
+  const index = text.split("\n").findIndex((line) => line.includes(part));
+  if (index < 0) throw new Error(`No line holds ${part}.`);
+  return index + 1;
+}
