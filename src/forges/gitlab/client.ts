@@ -1,0 +1,81 @@
+import { createRequesterFn, type FormattedResponse, type RequestOptions } from "@gitbeaker/requester-utils";
+import { Gitlab } from "@gitbeaker/rest";
+import { z } from "zod";
+import type { TokenSettings } from "../../config/bot-settings.ts";
+import { shortened } from "../../model/words.ts";
+import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
+
+const TIMEOUT_MS = 30_000;
+
+export type GitLabApi = InstanceType<typeof Gitlab<false>>;
+
+export const gitlabUser = z
+  .object({ id: z.number(), username: z.string() })
+  .transform(({ id, username }) => ({ id: String(id), login: username }));
+
+const failure = z.object({
+  message: z.json().optional(),
+  error_description: z.json().optional(),
+  error: z.json().optional(),
+});
+
+/** Gitbeaker, whose every failure is a `ForgeError`. */
+export function gitlabApi({ url, token }: TokenSettings): GitLabApi {
+  return new Gitlab({
+    host: url,
+    token,
+    queryTimeout: TIMEOUT_MS,
+    requesterFn: createRequesterFn(async (_resource, request) => request, sendOnce),
+  });
+}
+
+/** Gitbeaker's own sender repeats even a POST ten times on 429 and 502, and takes the token along a redirect. */
+async function sendOnce(endpoint: string, options: RequestOptions = {}): Promise<FormattedResponse> {
+  const { prefixUrl = "", searchParams = "", method, headers, body, signal } = options;
+  const url = new URL(`${prefixUrl.replace(/\/$/, "")}/${endpoint}?${searchParams}`);
+  const call = `${method} ${url.pathname.replace(/^.*?\/api\/v4/, "")}`;
+  let response: Response;
+  let json: unknown;
+  try {
+    response = await fetch(url, { method, headers, body, signal, redirect: "manual" });
+    const text = await response.text();
+    json = text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : undefined;
+  } catch (error) {
+    // Not the message, which may quote a header.
+    const { name, cause } = error as Error & { cause?: { code?: string } };
+    throw new ForgeError("transient", `GitLab gave no usable answer to ${call}: ${cause?.code ?? name}.`);
+  }
+  const { status } = response;
+  if (response.ok)
+    return { status, headers: Object.fromEntries(response.headers), body: json as FormattedResponse["body"] };
+  const reason = reasonOf(json);
+  throw new ForgeError(
+    kindOf(status, reason),
+    `GitLab answered ${status} to ${call}: ${shortened(reason, 200)}${adviceOn(status)}`,
+    status,
+  );
+}
+
+function reasonOf(json: unknown): string {
+  const { message, error_description, error } = failure.safeParse(json).data ?? {};
+  const reason = message ?? error_description ?? error ?? "no reason given";
+  return typeof reason === "string" ? reason : JSON.stringify(reason);
+}
+
+/** GitLab gives most failed commits the same status, so only the words tell them apart. */
+function kindOf(status: number, reason: string): ForgeErrorKind {
+  if (
+    /file has changed since|file with this name (already exists|doesn't exist)|Could not update \S+\. Please refresh/i.test(
+      reason,
+    )
+  )
+    return "conflict";
+  if (/not allowed to push/i.test(reason)) return "protected";
+  // 409 is a lock that another request holds.
+  return status === 409 ? "transient" : kindOfStatus(status);
+}
+
+function adviceOn(status: number): string {
+  if (status === 401) return " (LEADLINE_GITLAB_TOKEN is wrong, revoked or expired)";
+  return status >= 300 && status < 400 ? " (set LEADLINE_GITLAB_URL to the address that GitLab redirects to)" : "";
+}

@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { apiAnswer } from "../payload.ts";
+import type { GitLabApi } from "./client.ts";
+
+/** One merge request in the API. */
+export interface RequestHandle {
+  api: GitLabApi;
+  projectId: number;
+  iid: number;
+}
+
+const mergeRequest = z.object({
+  state: z.string(),
+  web_url: z.string(),
+  target_branch: z.string(),
+  source_branch: z.string(),
+  source_project_id: z.number().nullable(),
+  // GitLab fills in these two a moment after it has announced the merge request or the push.
+  sha: z.string().nullable(),
+  diff_refs: z
+    .object({ base_sha: z.string().nullish(), start_sha: z.string().nullish(), head_sha: z.string().nullish() })
+    .nullish(),
+  head_pipeline: z.object({ id: z.number(), project_id: z.number(), sha: z.string(), ref: z.string() }).nullish(),
+});
+
+export type GitLabMergeRequest = z.output<typeof mergeRequest>;
+
+export async function showRequest({ api, projectId, iid }: RequestHandle): Promise<GitLabMergeRequest> {
+  return apiAnswer(mergeRequest, await api.MergeRequests.show(projectId, iid));
+}
+
+export function headRefOf({ iid }: RequestHandle): string {
+  return `refs/merge-requests/${iid}/head`;
+}

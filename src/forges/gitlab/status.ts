@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { type Check, ForgeError } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import { type GitLabMergeRequest, headRefOf, type RequestHandle, showRequest } from "./merge-request.ts";
+
+type Pipeline = NonNullable<GitLabMergeRequest["head_pipeline"]>;
+
+const STATES = { running: "running", success: "success", warning: "success", failure: "failed" } as const;
+
+/** GitLab makes a status a job of a pipeline. Given none, it starts one, which then passes for the merge request's CI. */
+export async function setStatus(handle: RequestHandle, head: string, { state, title, url }: Check): Promise<void> {
+  const { api, projectId } = handle;
+  const request = await showRequest(handle);
+  const { head_pipeline: newest } = request;
+  const pipeline = newest && (await runsOn(head, newest, handle)) ? newest : undefined;
+  // CI may be about to start, and the result would go there, leaving a pipeline of ours running for ever.
+  if (!pipeline && state === "running") return;
+  // A fork's branch name would mean another branch here.
+  const branch = request.source_project_id === projectId ? request.source_branch : headRefOf(handle);
+  try {
+    await api.Commits.editStatus(projectId, pipeline?.sha ?? head, STATES[state], {
+      name: "leadline",
+      description: title,
+      targetUrl: url,
+      ref: pipeline?.ref ?? branch,
+      pipelineId: pipeline?.id,
+    });
+  } catch (error) {
+    if (!(error instanceof ForgeError && error.message.includes("Cannot transition status"))) throw error;
+  }
+}
+
+/** A merged results pipeline runs on a merge commit that GitLab made of the head. */
+async function runsOn(head: string, pipeline: Pipeline, { api, projectId, iid }: RequestHandle): Promise<boolean> {
+  if (pipeline.project_id !== projectId) return false;
+  if (pipeline.ref !== `refs/merge-requests/${iid}/merge`) return pipeline.sha === head;
+  const merge = apiAnswer(
+    z.object({ parent_ids: z.string().array() }),
+    await api.Commits.show(projectId, pipeline.sha),
+  );
+  return merge.parent_ids.includes(head);
+}

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { type Comment, ForgeError, type Thread, unlessMissing } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import { gitlabUser } from "./client.ts";
+import { addDiscussions } from "./discussions.ts";
+import { headRefOf, type RequestHandle, showRequest } from "./merge-request.ts";
+import { BUTTON_EMOJI, isInline, isInMainThread, noteKind } from "./notes.ts";
+import { setStatus } from "./status.ts";
+
+const note = noteKind.extend({ id: z.number(), body: z.string(), author: gitlabUser });
+type Note = z.output<typeof note>;
+
+export interface ThreadOptions {
+  botId: string;
+  projectUrl: string;
+  commitStatus: boolean;
+}
+
+export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitStatus }: ThreadOptions): Thread {
+  const { api, projectId, iid } = handle;
+  const toComment = ({ id, body, author }: Note): Comment => ({
+    id: String(id),
+    body,
+    author,
+    own: author.id === botId,
+    url: `${projectUrl}/-/merge_requests/${iid}#note_${id}`,
+  });
+  const notes = async (): Promise<Note[]> =>
+    apiAnswer(
+      note.array(),
+      await api.MergeRequestNotes.all(projectId, iid, { orderBy: "created_at", sort: "asc", perPage: 100 }),
+    );
+  return {
+    async request() {
+      const { state, sha, target_branch, diff_refs, web_url } = await showRequest(handle);
+      if (!sha) throw new ForgeError("transient", `GitLab knows no head commit of !${iid} yet.`);
+      return {
+        // `locked` is an open one that is being merged.
+        state: state === "merged" || state === "closed" ? state : "open",
+        targetBranch: target_branch,
+        head: sha,
+        headRef: headRefOf(handle),
+        base: diff_refs?.base_sha ?? undefined,
+        url: web_url,
+      };
+    },
+    comments: async () => (await notes()).filter(isInMainThread).map(toComment),
+    addComment: async (body) => toComment(apiAnswer(note, await api.MergeRequestNotes.create(projectId, iid, body))),
+    async editComment(id, body) {
+      await api.MergeRequestNotes.edit(projectId, iid, Number(id), { body });
+    },
+    async deleteComment(id) {
+      await unlessMissing(api.MergeRequestNotes.remove(projectId, iid, Number(id)));
+    },
+    async addButton(id) {
+      // A second award of the same emoji is answered with 404.
+      await unlessMissing(api.MergeRequestNoteAwardEmojis.award(projectId, iid, Number(id), BUTTON_EMOJI));
+    },
+    ownInlineComments: async () =>
+      (await notes()).filter((found) => isInline(found) && found.author.id === botId).map(({ body }) => body),
+    addInlineComments: (head, comments) => addDiscussions(handle, head, comments),
+    async setCheck(head, check) {
+      if (commitStatus) await setStatus(handle, head, check);
+    },
+  };
+}

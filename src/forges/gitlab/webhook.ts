@@ -1,0 +1,74 @@
+import { z } from "zod";
+import type { ForgeEvent, RequestRef, Webhook } from "../forge.ts";
+import { webhookJson, webhookPayload } from "../payload.ts";
+import { gitlabUser } from "./client.ts";
+import { BUTTON_EMOJI, isInMainThread, noteKind } from "./notes.ts";
+
+const project = z.object({ id: z.number(), path_with_namespace: z.string() });
+const mergeRequest = z.object({ iid: z.number() });
+
+const mergeRequestEvent = z.object({
+  project,
+  object_attributes: mergeRequest.extend({ action: z.string().nullish(), oldrev: z.string().nullish() }),
+  changes: z.object({ target_branch: z.unknown().optional() }).nullish(),
+});
+
+/** Notes and emoji on issues, commits and snippets come under the same headers, in other shapes. */
+const onMergeRequest = z.object({ merge_request: mergeRequest });
+
+const noteEvent = onMergeRequest.extend({
+  project,
+  // Releases that announce no edits send no action.
+  object_attributes: noteKind.extend({ id: z.number(), note: z.string(), action: z.string().default("create") }),
+});
+
+const emojiEvent = onMergeRequest.extend({
+  project,
+  event_type: z.string(),
+  user: gitlabUser,
+  object_attributes: z.object({ id: z.number(), name: z.string() }),
+  note: z.object({ id: z.number(), author_id: z.number() }).nullish(),
+});
+
+/** What a verified webhook asks for. Events that we do not use are no error: GitLab disables a hook that keeps failing. */
+export function gitlabEvents({ headers, body }: Webhook): ForgeEvent[] {
+  const json = webhookJson(body);
+  const isOnMergeRequest = onMergeRequest.safeParse(json).success;
+  switch (headers["x-gitlab-event"]) {
+    case "Merge Request Hook":
+      return mergeRequestEvents(webhookPayload(mergeRequestEvent, json));
+    case "Note Hook":
+      return isOnMergeRequest ? noteEvents(webhookPayload(noteEvent, json)) : [];
+    case "Emoji Hook":
+      return isOnMergeRequest ? emojiEvents(webhookPayload(emojiEvent, json)) : [];
+    default:
+      return [];
+  }
+}
+
+function mergeRequestEvents(event: z.output<typeof mergeRequestEvent>): ForgeEvent[] {
+  const { action, oldrev, iid } = event.object_attributes;
+  const updated =
+    action === "open" || action === "reopen" || (action === "update" && (oldrev || event.changes?.target_branch));
+  return updated ? [{ type: "updated", request: requestOf(event.project, iid) }] : [];
+}
+
+function noteEvents(event: z.output<typeof noteEvent>): ForgeEvent[] {
+  const note = event.object_attributes;
+  if (note.action !== "create" || !isInMainThread(note)) return [];
+  const request = requestOf(event.project, event.merge_request.iid);
+  return [{ type: "commented", request, commentId: String(note.id), body: note.note }];
+}
+
+function emojiEvents(event: z.output<typeof emojiEvent>): ForgeEvent[] {
+  const { note, user, object_attributes: award } = event;
+  if (event.event_type !== "award" || award.name !== BUTTON_EMOJI) return [];
+  // The author's own award is the bot drawing its button.
+  if (!note || String(note.author_id) === user.id) return [];
+  const request = requestOf(event.project, event.merge_request.iid);
+  return [{ type: "reacted", request, commentId: String(note.id), actor: user, reactionId: String(award.id) }];
+}
+
+function requestOf({ id, path_with_namespace }: z.output<typeof project>, number: number): RequestRef {
+  return { project: { forge: "gitlab", id: String(id), path: path_with_namespace }, number };
+}
