@@ -19,6 +19,7 @@ export const GITEA: ProgramSpec = {
 };
 
 const NOBODY = 65534;
+const BOT_SCOPES = "write:repository,write:issue,read:user,read:organization";
 
 /** A throwaway Gitea on loopback. Its administrator is `admin`; everyone has the same password. */
 export interface Gitea {
@@ -45,7 +46,7 @@ export async function startGitea(programs: Programs): Promise<Gitea> {
   const flags = ["--work-path", home, "--config", join(home, "app.ini")];
   const gitea = async (...args: string[]): Promise<string> =>
     (await promisify(execFile)(path, [...flags, ...args], options)).stdout;
-  const createUser = async (name: string, ...more: string[]): Promise<string> => {
+  const createUser = async (name: string, scopes: string, ...more: string[]): Promise<string> => {
     const account = [
       "--username",
       name,
@@ -55,12 +56,21 @@ export async function startGitea(programs: Programs): Promise<Gitea> {
       `${name}@example.com`,
       "--must-change-password=false",
     ];
-    const printed = await gitea("admin", "user", "create", ...account, "--access-token", ...more);
+    const printed = await gitea(
+      "admin",
+      "user",
+      "create",
+      ...account,
+      "--access-token",
+      "--access-token-scopes",
+      scopes,
+      ...more,
+    );
     return /\b[0-9a-f]{40}\b/.exec(printed)?.[0] ?? "";
   };
 
   await gitea("migrate");
-  const token = await createUser("admin", "--admin");
+  const token = await createUser("admin", "all", "--admin");
   const server = spawn(path, [...flags, "web"], options);
   server.stdout.resume();
   server.stderr.resume();
@@ -80,7 +90,7 @@ export async function startGitea(programs: Programs): Promise<Gitea> {
       if (!response.ok) throw new Error(`Gitea answered ${response.status} to ${method} ${route}: ${text}`);
       return text ? JSON.parse(text) : undefined;
     },
-    addUser: (name) => createUser(name),
+    addUser: (name) => createUser(name, BOT_SCOPES),
     pushUrl: (repository) => `http://admin:${token}@127.0.0.1:${port}/${repository}.git`,
     async stop() {
       await stop(server);

@@ -6,6 +6,7 @@ import { ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
 import { packagePath } from "../system/disk.ts";
+import { fetchPrograms } from "./fetch-programs.ts";
 import { addReviewCommand } from "./review.ts";
 
 /** 0 and 1 are verdicts, so every other failure must be this one. */
@@ -25,6 +26,10 @@ async function main(): Promise<void> {
     .command("worker")
     .description("run one more worker on the same queue")
     .action(async () => (await import("../server/bot.ts")).runBot("worker", settings()));
+  program
+    .command("fetch-programs")
+    .description("find or fetch Helm 3 and 4 and Kustomize now, for a machine that will be offline")
+    .action(() => fetchPrograms(settings()));
   await program.parseAsync();
 }
 

@@ -54,7 +54,7 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
   if (!forges.github && !forges.gitlab && !forges.gitea) {
     throw new UserError(
       "No forge is configured. Set LEADLINE_GITHUB_APP_ID, LEADLINE_GITLAB_TOKEN or LEADLINE_GITEA_TOKEN; " +
-        "docs/forges.md has the steps.",
+        "docs/github.md, docs/gitlab.md and docs/gitea.md have the steps.",
     );
   }
   const redisUrl = reader.secret("LEADLINE_REDIS_URL");

@@ -16,9 +16,17 @@ export interface SchemaChange {
   at: Step[];
 }
 
+const OPEN = "x-kubernetes-preserve-unknown-fields";
+
 /** Regroups a CRD's differences by the field that they affect. */
 export function schemaChanges(differences: readonly Difference[]): SchemaChange[] {
-  const changes = differences.flatMap(describe);
+  const opened = differences
+    .filter(({ at, after }) => at.at(-1) === OPEN && after === true)
+    .map(({ at }) => pathText(at.slice(0, -1)));
+  // Where a field now takes anything, its former properties are still accepted: they have not been removed.
+  const isAbsorbed = ({ at, after }: Difference): boolean =>
+    after === undefined && at.at(-1) === "properties" && opened.includes(pathText(at.slice(0, -1)));
+  const changes = differences.filter((difference) => !isAbsorbed(difference)).flatMap(describe);
   return [...groupBy(changes, ({ version, subject, action }) => `${version} ${subject} ${action}`).values()].map(
     (group) => ({ ...group[0], keywords: unique(group.flatMap(({ keywords }) => keywords)) }),
   );

@@ -39,7 +39,7 @@ export async function planStep(service: Service, environment: string, config: Co
     // An image that has not reached the source yet must not be blanked further on. A dropped digest must, or it would pin the old image.
     .filter((leaf) => !isEmpty(leaf) || (/digest|sha/i.test(leaf.at.at(-1) ?? "") && valueAt(destination, ...leaf.at)))
     .map((leaf) => ({ ...leaf, before: valueAt(destination, ...leaf.at) }))
-    .filter(({ before, value }) => !sameValue(before, value));
+    .filter(({ before, value }) => !sameValue(before, value) && valueText(before) !== valueText(value));
   const fingerprint = (value: Json): string[] =>
     promotedLeaves(value, config)
       .map((leaf) => canonicalText([leaf.at, leaf.value]))

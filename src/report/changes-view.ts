@@ -7,7 +7,7 @@ import type { Action, Change, Review, TargetReview } from "../model/review.ts";
 import { code, listed, shortened } from "../model/words.ts";
 import { yamlText } from "../yaml/print.ts";
 import type { Detail, Omissions } from "./detail.ts";
-import { diffLines, signed } from "./diff-text.ts";
+import { crdLines, diffLines, signed } from "./diff-text.ts";
 
 /** The changes that one set of targets shares. */
 export interface SectionView {
@@ -54,6 +54,7 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
       .filter(({ rule }) => rule === "crd-not-applied")
       .map(({ targetId, resource }) => `${targetId} ${resource}`),
   );
+  const isSkippedCrd = ({ target, change }: Entry): boolean => explained.has(`${target.id} ${labelOf(change)}`);
   const repeated = new Set(
     [...groupBy(review.targets, ({ name }) => name)].flatMap(([name, twins]) => (twins.length > 1 ? [name] : [])),
   );
@@ -66,9 +67,9 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
       );
       const gravestFirst = section.toSorted((a, b) => weightOf(a[0].change) - weightOf(b[0].change));
       const rows = omissions.keep(gravestFirst, detail.rowsPerSection, "change");
-      const diff = rows.flatMap(([{ change }]) => clipped(diffLines(change), detail, omissions));
+      const diff = rows.flatMap(([entry]) => clipped(entry.change, isSkippedCrd(entry), detail, omissions));
       const added = rows.flatMap(([{ change }]) => (change.object === undefined ? [] : [change.object]));
-      const printed = omissions.keep(added, detail.addedObjects ? added.length : 0, "added object's text");
+      const printed = omissions.keep(added, detail.addedObjects ? added.length : 0, "added object");
       return {
         targets: targets
           .slice(0, Math.min(detail.targetNames, targets.length))
@@ -80,8 +81,8 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
           })),
         moreTargets: Math.max(0, targets.length - detail.targetNames),
         rows: rows.map((group) => {
-          const [{ change, target }] = group;
-          const remarks = remarksOn(group, explained.has(`${target.id} ${labelOf(change)}`));
+          const [{ change }] = group;
+          const remarks = remarksOn(group, isSkippedCrd(group[0]));
           return { action: change.action, resource: labelOf(change), remarks: remarks.join(" · ") };
         }),
         diff: diff.join("\n"),
@@ -114,9 +115,17 @@ function remarksOn(group: [Entry, ...Entry[]], isSkippedCrd: boolean): string[] 
   ].filter(Boolean);
 }
 
-function clipped(lines: readonly string[], detail: Detail, omissions: Omissions): string[] {
+function clipped(change: Change, isExplained: boolean, detail: Detail, omissions: Omissions): string[] {
+  const whole = diffLines(change);
+  const isLongCrd = change.kind === CRD_KIND && whole.length > detail.linesPerCrd;
+  omissions.add("line of CRD text", isLongCrd ? whole.length : 0, "lines of CRD text");
+  const lines = isLongCrd ? (isExplained ? [] : crdLines(change)) : whole;
   const kept = omissions.keep(lines, detail.linesPerDiff, "diff line");
-  omissions.add("long line's end", kept.filter(({ length }) => length > detail.lineLength).length);
+  omissions.add(
+    "end of a long line",
+    kept.filter(({ length }) => length > detail.lineLength).length,
+    "ends of long lines",
+  );
   const more = kept.length > 0 && kept.length < lines.length ? [`  … ${lines.length - kept.length} more lines`] : [];
   return [...kept.map((line) => shortened(line, detail.lineLength)), ...more];
 }

@@ -4,6 +4,8 @@ import { count } from "../model/words.ts";
 export interface Detail {
   addedObjects: boolean;
   linesPerDiff: number;
+  /** Past this, a CRD's diff says less than its list of fields does. */
+  linesPerCrd: number;
   lineLength: number;
   sections: number;
   rowsPerSection: number;
@@ -18,6 +20,7 @@ const ALL = Number.POSITIVE_INFINITY;
 export const EVERYTHING: Detail = {
   addedObjects: true,
   linesPerDiff: ALL,
+  linesPerCrd: ALL,
   lineLength: ALL,
   sections: ALL,
   rowsPerSection: ALL,
@@ -30,7 +33,7 @@ export const EVERYTHING: Detail = {
 /** From the fullest comment to the barest. Each step keeps the cuts before it; findings go last. */
 export function detailSteps(): Detail[] {
   const cuts: Partial<Detail>[] = [
-    { linesPerDiff: 200, lineLength: 1000, targetNames: 8, findingDetails: 100 },
+    { linesPerDiff: 200, linesPerCrd: 30, lineLength: 1000, targetNames: 8, findingDetails: 100 },
     { linesPerDiff: 60, lineLength: 300 },
     { addedObjects: false },
     { linesPerDiff: 15, findingDetails: 15 },
@@ -46,10 +49,10 @@ export function detailSteps(): Detail[] {
 
 /** Counts what a report leaves out, so that it can say so. */
 export class Omissions {
-  readonly #counts = new Map<string, number>();
+  readonly #counts = new Map<string, { amount: number; plural: string | undefined }>();
 
-  add(noun: string, amount: number): void {
-    if (amount > 0) this.#counts.set(noun, (this.#counts.get(noun) ?? 0) + amount);
+  add(noun: string, amount: number, plural?: string): void {
+    if (amount > 0) this.#counts.set(noun, { amount: (this.#counts.get(noun)?.amount ?? 0) + amount, plural });
   }
 
   /** The first `limit` items. `weight` says how many of `noun` an item stands for. */
@@ -62,6 +65,6 @@ export class Omissions {
   }
 
   phrases(): string[] {
-    return [...this.#counts].map(([noun, amount]) => count(amount, noun));
+    return [...this.#counts].map(([noun, { amount, plural }]) => count(amount, noun, plural));
   }
 }

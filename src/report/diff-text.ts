@@ -1,4 +1,5 @@
 import { structuredPatch } from "diff";
+import { schemaChanges } from "../diff/crd-schema.ts";
 import { groupBy } from "../model/collections.ts";
 import { isObject, type Json, pathText } from "../model/json.ts";
 import { labelOf } from "../model/resource.ts";
@@ -16,6 +17,17 @@ export function diffLines(change: Change): string[] {
     return `@@ ${labelOf(change)}${path ? ` · ${path}` : ""} @@`.replaceAll("\n", " ");
   };
   return [...groupBy(fields, headerOf)].flatMap(([header, group]) => [header, ...group.flatMap(fieldLines)]);
+}
+
+const SIGNS = { added: "+", removed: "-", changed: "!" } as const;
+
+/** One line for each field of the custom resource that a CRD's change affects. */
+export function crdLines(change: Change): string[] {
+  const lines = schemaChanges(change.fields.filter(({ noise }) => !noise)).map(
+    ({ action, version, subject, keywords }) =>
+      `${SIGNS[action]} ${version ? `${version} ` : ""}${subject}${keywords.length > 0 ? ` (${keywords.join(", ")})` : ""}`,
+  );
+  return [`@@ ${labelOf(change)} · fields @@`, ...lines].map((line) => line.replaceAll("\n", " "));
 }
 
 function isComparedByLine({ before, after }: FieldChange): boolean {

@@ -1,4 +1,4 @@
-import { type Document, isAlias, isMap, isNode, isScalar, parseDocument, Scalar, stringify } from "yaml";
+import { isMap, isNode, isScalar, isSeq, parseDocument, Scalar, stringify, type YAMLMap } from "yaml";
 import type { Json } from "../model/json.ts";
 import { kubernetesOptions } from "./scalars.ts";
 
@@ -11,61 +11,74 @@ const QUOTED = {
   compat: "yaml-1.1",
 } as const;
 
-/** Sets one value in a YAML text, as a splice where it can, so that comments, layout and line ends stay. Strings are quoted. */
+/** Sets one value in a YAML text by a splice, so that comments, layout and line ends stay. Strings are quoted. */
 export function withValue(text: string, at: readonly Key[], value: Json): string {
   const tree = parseDocument(text, kubernetesOptions());
-  const newline = text.includes("\r\n") ? "\r\n" : "\n";
-  const asLines = (item: Json, indent: number): string =>
-    stringify(item, QUOTED)
-      .replace(/^(?=.)/gm, " ".repeat(indent))
-      .replaceAll("\n", newline);
-  const insert = (offset: number, lines: string): string =>
-    `${text.slice(0, offset)}${/(^\uFEFF?|\n)$/.test(text.slice(0, offset)) ? "" : newline}${lines}${text.slice(offset)}`;
-
   let depth = at.length;
   while (depth > 0 && !tree.hasIn(at.slice(0, depth))) depth -= 1;
-  const node = depth === 0 ? tree.contents : tree.getIn(at.slice(0, depth), true);
-  const missing = at
-    .slice(depth)
-    .reduceRight((inner: Json, key): Json => (typeof key === "number" ? [inner] : { [key]: inner }), value);
-  const [start = 0, end = 0] = (isNode(node) && node.range) || [];
+  const nodeAt = (length: number): unknown => (length === 0 ? tree.contents : tree.getIn(at.slice(0, length), true));
+  const node = nodeAt(depth);
+  const parent = depth > 0 ? nodeAt(depth - 1) : undefined;
+  const missing = at.slice(depth).reduceRight((inner: Json, key): Json => ({ [key]: inner }), value);
+  const [start = text.length, end = text.length] = (isNode(node) && node.range) || [];
 
-  if (depth === at.length && (isScalar(node) || isAlias(node)) && (typeof value !== "object" || value === null)) {
-    const single =
-      isScalar(node) && node.type === Scalar.QUOTE_SINGLE && typeof value === "string" && !value.includes("\n");
-    const written = single
-      ? `'${value.replaceAll("'", "''")}'`
-      : typeof value === "string"
-        ? JSON.stringify(value)
-        : String(value);
-    const ending = /\r?\n$/.exec(text.slice(start, end))?.[0] ?? "";
-    const [before, after] = [text.slice(0, start), text.slice(end)];
-    return `${before}${before.endsWith(":") && start === end ? " " : ""}${written}${ending}${after.startsWith("#") && !ending ? " " : ""}${after}`;
+  if (depth < at.length && isMap(node)) return withEntry(text, node, missing);
+  const isBlank = start === end && typeof missing === "object" && missing !== null;
+  if (isBlank && depth === 0) return withLines(text, text.length, missing, 0);
+  if (isBlank && isMap(parent) && !parent.flow) {
+    return withLines(text, text.indexOf("\n", start) + 1 || text.length, missing, columnOf(text, parent) + 2);
   }
-  if (depth === 0 && (node === null || (isScalar(node) && !node.value))) {
-    return start === end
-      ? insert(text.length, asLines(missing, 0))
-      : `${text.slice(0, start)}${asLines(missing, 0).trimEnd()}${text.slice(end)}`;
-  }
-  if (depth < at.length && isMap(node) && !node.flow && !tree.hasIn([...at.slice(0, depth), "<<"])) {
-    const indent = start - Math.max(text.lastIndexOf("\n", start - 1) + 1, text.startsWith("\uFEFF") ? 1 : 0);
-    return insert(start + text.slice(start, end).replace(/(\n)\s*$/, "$1").length, asLines(missing, indent));
-  }
-  return reprinted(
-    tree,
-    isMap(node) && depth < at.length ? at.slice(0, depth + 1) : at.slice(0, depth),
-    at,
-    value,
-    text,
-  );
+  const isBlockList = isSeq(node) && !node.flow && Array.isArray(missing) && missing.length > 0;
+  if (depth === 0 || isBlockList) return replaced(text, start, end, block(missing, columnOf(text, node), text).trim());
+  const single =
+    isScalar(node) && node.type === Scalar.QUOTE_SINGLE && typeof missing === "string" && !missing.includes("\n");
+  const indent = isSeq(node) && !node.flow ? "  " : "";
+  return replaced(text, start, end, single ? `'${missing.replaceAll("'", "''")}'` : `${indent}${inline(missing)}`);
 }
 
-/** For shapes that no splice covers. Comments survive; spacing may not. */
-function reprinted(tree: Document, replaced: readonly Key[], at: readonly Key[], value: Json, text: string): string {
-  const nested = at.slice(replaced.length).reduceRight((inner: Json, key): Json => ({ [key]: inner }), value);
-  const node = parseDocument(stringify(nested, QUOTED), kubernetesOptions()).contents;
-  if (replaced.length > 0) tree.setIn(replaced, node);
-  else tree.contents = node;
-  const printed = tree.toString({ lineWidth: 0, flowCollectionPadding: false });
-  return `${text.startsWith("\uFEFF") ? "\uFEFF" : ""}${text.includes("\r\n") ? printed.replaceAll("\n", "\r\n") : printed}`;
+function withEntry(text: string, map: YAMLMap, entry: Json): string {
+  const [start = 0, end = 0] = map.range ?? [];
+  if (!map.flow) {
+    const content = text.slice(start, end).trimEnd();
+    return withLines(text, text.indexOf("\n", start + content.length) + 1 || text.length, entry, columnOf(text, map));
+  }
+  const added = `${inline(entry).slice(1, -1)}${map.items.length > 0 ? ", " : ""}`;
+  return `${text.slice(0, start + 1)}${added}${text.slice(start + 1)}`;
+}
+
+function replaced(text: string, start: number, end: number, written: string): string {
+  const ending = /\r?\n\s*$/.exec(text.slice(start, end))?.[0] ?? "";
+  const [before, after] = [text.slice(0, start), text.slice(end)];
+  const gapBefore = start === end && before.endsWith(":") ? " " : "";
+  const gapAfter = after.startsWith("#") && !ending ? " " : "";
+  return `${before}${gapBefore}${written}${gapAfter}${ending}${after}`;
+}
+
+function withLines(text: string, offset: number, value: Json, indent: number): string {
+  const before = text.slice(0, offset);
+  return `${before}${/(^\uFEFF?|\n)$/.test(before) ? "" : newlineOf(text)}${block(value, indent, text)}${text.slice(offset)}`;
+}
+
+function block(value: Json, indent: number, text: string): string {
+  return stringify(value, QUOTED)
+    .replace(/^(?=.)/gm, " ".repeat(indent))
+    .replaceAll("\n", newlineOf(text));
+}
+
+function inline(value: Json): string {
+  return stringify(value, {
+    ...QUOTED,
+    collectionStyle: "flow",
+    flowCollectionPadding: false,
+    doubleQuotedAsJSON: true,
+  }).trim();
+}
+
+function columnOf(text: string, node: unknown): number {
+  const start = (isNode(node) && node.range?.[0]) || 0;
+  return text.slice(text.lastIndexOf("\n", start - 1) + 1, start).replace("\uFEFF", "").length;
+}
+
+function newlineOf(text: string): string {
+  return text.includes("\r\n") ? "\r\n" : "\n";
 }

@@ -26,12 +26,14 @@ export const crdNotApplied: Rule = {
           : change.after
             ? onlyProse(entry)
             : stays(entry);
-        const guessed = comparison.target.guess ? " (assumed: nothing in git says how the chart is deployed)" : "";
+        const guessed = comparison.target.guess
+          ? " Nothing in git says how this chart is deployed, so Helm is assumed."
+          : "";
         return {
           ...(position.file ? position : await context.causeOf(comparison)),
           ...draft,
           resource: labelOf(resource),
-          message: `${draft.message} ${entry.handling.skippedBy}${guessed} never does that for \`crds/\`.`,
+          fix: `${draft.fix}${guessed}`,
         };
       }),
     );
@@ -45,8 +47,8 @@ function mustApply({ change, handling }: SkippedChange, all: readonly SkippedCha
     headline: `Apply ${count(all.length, "CRD")} first: ${handling.skippedBy} will skip ${them}`,
     message:
       change.action === "added"
-        ? "It is new, and will not be created:"
-        : `${summary} The cluster's copy will not be updated:`,
+        ? `It is new, and ${handling.skippedBy} will not create it.`
+        : `${summary} ${handling.skippedBy} will not apply that.`,
     details: lines,
     fix: `Before deploying, apply ${them} by hand${handling.remedy ? `, or ${handling.remedy}` : ""}.`,
     command: applyCommand(unique(all.map((entry) => entry.change.resource.file))),
@@ -57,7 +59,7 @@ function onlyProse({ handling }: SkippedChange): Draft {
   return {
     severity: "note",
     headline: `${handling.skippedBy} will skip an edit that does not matter`,
-    message: "Only descriptions or version annotations change. The cluster's copy will not be updated:",
+    message: `Only descriptions or version annotations change, and ${handling.skippedBy} will not apply them.`,
     fix: "Nothing to do: the schema is the same.",
   };
 }
@@ -65,7 +67,7 @@ function onlyProse({ handling }: SkippedChange): Draft {
 function stays({ change: { resource }, handling }: SkippedChange): Draft {
   return {
     headline: `A removed CRD stays in the cluster: ${handling.skippedBy} will not delete it`,
-    message: "It is removed from the chart, and will not be deleted:",
+    message: `It is removed from the chart, but ${handling.skippedBy} will leave it in the cluster.`,
     fix: "If it should go, delete it by hand after deploying. That also deletes every resource of its kind.",
     command: `kubectl delete -- ${shellWord(`${resource.kind.toLowerCase()}/${resource.name}`)}`,
   };

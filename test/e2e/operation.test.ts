@@ -1,0 +1,97 @@
+import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { startBot } from "../../demo/bot.ts";
+import { waitFor } from "../../demo/waiting.ts";
+import { helmProgram } from "../../src/render/programs.ts";
+import { giteaDriver } from "../support/gitea-driver.ts";
+import { testPrograms } from "../support/programs.ts";
+import { newFolder, removeFolder, scratch } from "../support/scratch.ts";
+import { type Stage, startStage } from "../support/stage.ts";
+
+const GITEA = {
+  LEADLINE_GITEA_URL: "http://127.0.0.1:9",
+  LEADLINE_GITEA_TOKEN: "token-1234",
+  LEADLINE_GITEA_WEBHOOK_SECRET: "hook-1234",
+};
+
+describe("starting", () => {
+  test.each([
+    ["serve", {}, "No forge is configured"],
+    ["serve", { ...GITEA, LEADLINE_GITEA_WEBHOOK_SECRET: " " }, "LEADLINE_GITEA_WEBHOOK_SECRET is not set"],
+    ["serve", { LEADLINE_GITLAB_TOKEN: "t" }, "LEADLINE_GITLAB_WEBHOOK_SECRET is not set"],
+    ["serve", { LEADLINE_GITHUB_APP_ID: "1", LEADLINE_GITHUB_PRIVATE_KEY: "junk" }, "is not a private key"],
+    ["worker", GITEA, "There is no queue to work on"],
+  ])("%s with %j is refused", async (command, settings, message) => {
+    await expect(startBot(command, scratch(), settings)).rejects.toThrow(message);
+  });
+
+  test("a wrong path, method or size is told apart, and the built-in queue ends with the bot", async () => {
+    const folder = scratch();
+    const bot = await startBot("serve", folder, GITEA);
+    onTestFinished(bot.stop);
+    const status = async (path, init = {}) => (await fetch(`${bot.url}${path}`, init)).status;
+    expect(await status("/healthz")).toBe(200);
+    expect(await status("/hooks/github", { method: "POST" })).toBe(404);
+    expect(await status("/hooks/gitea")).toBe(405);
+    expect(await status("/hooks/gitea", { method: "POST", body: Buffer.alloc(26 * 2 ** 20) })).toBe(413);
+    expect(existsSync(join(folder, "queue/redis.sock"))).toBe(true);
+    await bot.stop();
+    expect(existsSync(join(folder, "queue/redis.sock"))).toBe(false);
+  });
+});
+
+describe("on Gitea, with a second worker and a Helm that can be held", () => {
+  const folder = newFolder();
+  const [hold, held] = [join(folder, "hold"), join(folder, "held")];
+  let stage: Stage;
+  let worker: Awaited<ReturnType<typeof startBot>>;
+
+  beforeAll(async () => {
+    const helm = join(folder, "helm");
+    const real = (await testPrograms().find(helmProgram(4))).path;
+    writeFileSync(helm, `#!/bin/sh\nwhile [ -e ${hold} ]; do : > ${held}; /bin/sleep 0.05; done\nexec ${real} "$@"\n`);
+    chmodSync(helm, 0o755);
+    const forge = await giteaDriver();
+    stage = await startStage(forge, { LEADLINE_HELM: helm });
+    worker = await startBot("worker", stage.folder, { ...forge.settings, LEADLINE_HELM: helm });
+  });
+  afterAll(async () => {
+    await worker?.stop();
+    await stage?.stop();
+    removeFolder(folder);
+  });
+
+  test("pushes during a review are not lost, and the overtaken result is never shown", async () => {
+    const size = (value) => ({ "charts/sensor/values.yaml": `size: ${value}\n` });
+    const change = await stage.open({ "README.md": "Hello\n" });
+    writeFileSync(hold, "");
+    const overtaken = await change.push(size("first"));
+    await waitFor("a render to start", () => existsSync(held));
+    const before = stage.deliveries.length;
+    const last = await change.push(size("last"));
+    await waitFor("the webhook", () => stage.deliveries.length > before);
+    rmSync(hold);
+    await stage.idle();
+
+    expect(await change.summaries()).toEqual([
+      expect.objectContaining({ body: expect.stringContaining("+ size: last") }),
+    ]);
+    expect((await change.request.check(last)).state).toBe("passed");
+    expect((await change.request.check(overtaken)).state).toBe("running");
+  });
+
+  test("a request that is merged before its review has run still gets its comment and button", async () => {
+    const change = await stage.open({ "README.md": "Hello\n" });
+    await stage.queues[0].pause();
+    const before = stage.deliveries.length;
+    await change.push({ "apps/orders/versions/dev.yaml": 'image:\n  tag: "2.0"\n' });
+    await waitFor("the webhook", () => stage.deliveries.length > before);
+    await change.request.merge();
+    await stage.queues[0].resume();
+    await stage.idle();
+    const { body } = await change.button();
+    expect(body).toContain("`1.5.0` → **`2.0`**");
+    expect(body).not.toContain("merge first");
+  });
+});
