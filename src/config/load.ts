@@ -1,9 +1,10 @@
 import { type Document, isScalar, visit } from "yaml";
 import type { z } from "zod";
-import { UserError } from "../model/errors.ts";
-import { type FileTree, readText } from "../model/files.ts";
+import { ProblemError, UserError } from "../model/errors.ts";
+import type { FileTree } from "../model/files.ts";
 import { isObject, type Json, pathText, type Step, valueAt } from "../model/json.ts";
 import { code, nearest } from "../model/words.ts";
+import { readYamlText } from "../yaml/file.ts";
 import { lineOfField } from "../yaml/locate.ts";
 import { parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
 import { CONFIG_KEYS, type Config, configSchema, defaultConfig } from "./schema.ts";
@@ -26,8 +27,9 @@ export async function loadConfig(tree: FileTree, ruleIds?: readonly string[]): P
   if (twin) throw new UserError("Both `.leadline.yaml` and `.leadline.yml` exist. Keep one of them.");
   if (!file) return { config: defaultConfig(), notices: [] };
   try {
-    return parseConfig(await readText(file), file.path, ruleIds);
+    return parseConfig(await readYamlText(file), file.path, ruleIds);
   } catch (error) {
+    if (error instanceof ProblemError) throw new UserError(`${error.message} ${error.problem.fix}`);
     if (!(error instanceof YamlError)) throw error;
     throw new UserError(`${code(`${file.path}:${error.line}`)}: not valid YAML: ${error.message}.`);
   }

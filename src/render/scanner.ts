@@ -30,7 +30,7 @@ const TOP_API_VERSION =
 const TOOL_API =
   /^(skaffold\/|kind\.x-k8s\.io\/|k3d\.io\/|eksctl\.io\/|backstage\.io\/|kpt\.dev\/|builtin$|(kustomize|kubelet|kubeproxy|apiserver)\.config\.k8s\.io\/|kubeadm\.k8s\.io\/|audit\.k8s\.io\/)/;
 const ASKS = /APIVersions/i;
-const RANDOM = /\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\s/;
+const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
 const NOT_RENDERED = /\.(md|png|jpe?g|gif|svg|ico|pdf|t?gz|zip|bz2)$/i;
 
 /** Scans each blob once, however many targets and sides read it. */
@@ -64,7 +64,9 @@ export class Scanner {
   }
 }
 
-function scan(text: string): Hints {
+function scan(decoded: string): Hints {
+  // So that a manifest saved as UTF-16 is still found, and then reported.
+  const text = decoded.replace(/[\0\ufffd]/g, "");
   const actions = templateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));
   const bare = actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");

@@ -1,12 +1,23 @@
-import { broken, type ProblemError } from "../model/errors.ts";
+import { broken, type ProblemError, unknowable } from "../model/errors.ts";
 import { describeFile, editablePath, readText, type TreeFile } from "../model/files.ts";
 import type { Json, Step } from "../model/json.ts";
 import { lineOfField } from "./locate.ts";
 import { parseAll, parseTree, splitDocuments, treeValue, YamlError } from "./parse.ts";
 
+/** Go's parser reads UTF-16 and lone carriage returns and ours does not, so such a file must not pass for empty. */
+export async function readYamlText(file: TreeFile): Promise<string> {
+  const text = await readText(file);
+  if (!/\0|\r(?![\r\n]|$)/.test(text)) return text;
+  const fault = text.includes("\0") ? "is saved as UTF-16, or is not text" : "has lines that end in CR alone";
+  throw unknowable(`${describeFile(file)} ${fault}, so it is not read.`, {
+    file: editablePath(file),
+    fix: "Save it as UTF-8, with LF or CRLF line ends.",
+  });
+}
+
 /** The file's documents. Throws a `ProblemError` that names the file and line. */
 export async function readDocuments(file: TreeFile): Promise<Json[]> {
-  const text = await readText(file);
+  const text = await readYamlText(file);
   try {
     return parseAll(text);
   } catch (error) {

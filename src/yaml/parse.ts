@@ -1,9 +1,12 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, parseDocument, type YAMLMap } from "yaml";
+import { unescape as percentDecoded } from "node:querystring";
+import { type Document, isAlias, isMap, isScalar, isSeq, parseDocument, type Scalar, type YAMLMap } from "yaml";
 import { isObject, type Json, type JsonObject } from "../model/json.ts";
 import { kubernetesOptions } from "./scalars.ts";
 
 /** Aliases may add this many values to one document. Real files add a few thousand; a bomb adds billions. */
 const MAX_ALIASED_VALUES = 1_000_000;
+/** A long string counts as several values. */
+const CHARACTERS_PER_VALUE = 64;
 
 export class YamlError extends Error {
   override readonly name = "YamlError";
@@ -39,7 +42,8 @@ export function lineAt(text: string, offset: number): number {
 /** The syntax tree of one document, with Kubernetes' scalars. Throws a `YamlError`. */
 export function parseTree({ text, line }: DocumentText, options = kubernetesOptions()): Document.Parsed {
   const tree = parseDocument(text, options);
-  const [error] = tree.errors;
+  // Go takes `"a"#b` for a value and a comment, which is also how the library goes on.
+  const error = tree.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
   if (error) {
     const offset = Math.min(error.pos[0], text.trimEnd().length);
     // Some messages end in a piece of the source, which may be a secret.
@@ -57,6 +61,12 @@ export function parseAll(stream: string): Json[] {
   return splitDocuments(stream)
     .map(parseValue)
     .filter((value) => value !== null);
+}
+
+/** Go decodes `!!binary` to a string, in keys too. */
+function scalarValue({ tag = "", value }: Scalar): Json {
+  const isBinary = percentDecoded(tag) === "tag:yaml.org,2002:binary";
+  return isBinary ? Buffer.from(String(value), "base64").toString() : (value as Json);
 }
 
 /** Done here because Go lets a later `<<` or repeated key win, and the library does not. */
@@ -77,7 +87,8 @@ export function treeValue(tree: Document.Parsed, { text, line }: DocumentText): 
     }
     if (!isScalar(node) && !isMap(node) && !isSeq(node)) return null;
     const sizeBefore = size++;
-    const value = isScalar(node) ? (node.value as Json) : isSeq(node) ? node.items.map(convert) : convertMap(node);
+    const value = isScalar(node) ? scalarValue(node) : isSeq(node) ? node.items.map(convert) : convertMap(node);
+    if (typeof value === "string") size += Math.floor(value.length / CHARACTERS_PER_VALUE);
     if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore });
     return value;
   }
@@ -87,7 +98,7 @@ export function treeValue(tree: Document.Parsed, { text, line }: DocumentText): 
     for (const pair of map.items) {
       const key = convert(pair.key);
       const value = convert(pair.value);
-      if (key === "<<" && isScalar(pair.key) && pair.key.type === "PLAIN") {
+      if (key === "<<" && isScalar(pair.key) && (pair.key.type === "PLAIN" || pair.key.tag)) {
         const merged = Array.isArray(value) ? value.toReversed() : [value];
         for (const entry of merged.filter(isObject).flatMap(Object.entries)) entries.push(entry);
       } else {

@@ -1,10 +1,10 @@
-import { broken, type Problem, problemOf, unknowable } from "../../model/errors.ts";
+import { broken, messageOf, type Problem, problemOf, unknowable } from "../../model/errors.ts";
 import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
 import type { Json, Step } from "../../model/json.ts";
 import type { Folder } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import { confinedPath, inFolder } from "../../system/paths.ts";
-import { invalidYaml, lineInFile, readDocuments } from "../../yaml/file.ts";
+import { lineInFile, readDocuments } from "../../yaml/file.ts";
 import { parseAll } from "../../yaml/parse.ts";
 import { fieldOf, pluginPaths, type Reference, referencesIn } from "./references.ts";
 
@@ -44,6 +44,7 @@ export async function closureOf(
         fix: "Add one, or list the folder's files instead.",
       });
     }
+    refuseAmbiguous(await readText(file), describeFile(file), false);
     const [kustomization] = await read(file);
     const charts = fieldOf(kustomization, "helmCharts") ?? fieldOf(kustomization, "helmChartInflationGenerator");
     if (charts)
@@ -73,9 +74,10 @@ export async function closureOf(
   async function follow({ path, role }: Reference, folder: string, insidePlugin: boolean): Promise<Json[]> {
     const asPlugin = role === "plugin" || (insidePlugin && role === "resource");
     refuseRemote(path);
-    if (/\n|^\s*\{/.test(path)) return inlineDocuments(path);
+    if (/\n|^\s*\{/.test(path)) return inlineDocuments(path, asPlugin);
     const target = confinedPath(folder, path);
     const file = add(target);
+    if (file && asPlugin) refuseAmbiguous(await readText(file), describeFile(file), true);
     if (file) return asPlugin ? read(file) : [];
     if (role !== "data" && tree.isFolder(target)) return visit(target, asPlugin);
     throw broken(`${describeFile({ path: target, origin: tree.origin })} is listed, but does not exist.`, {
@@ -110,25 +112,24 @@ function refuseRemote(path: string): void {
   throw unknowable(`The remote resource ${code(path)} is not fetched.`, { fix: "Commit a copy to have it reviewed." });
 }
 
-function inlineDocuments(text: string): Json[] {
-  try {
-    return parseAll(text);
-  } catch {
-    throw broken("An inline document is not valid YAML.", { fix: "Correct its indentation." });
+/** What we and Kustomize read differently could hide a remote resource from the check above. */
+function refuseAmbiguous(text: string, subject: string, isPlugin: boolean): void {
+  if (/[\u0085\u2028\u2029]|\r(?![\r\n]|$)/.test(text) && !text.includes("\0")) {
+    throw unknowable(`${subject} has a line break that is neither LF nor CRLF, so it is not read.`, {
+      fix: "Remove the stray CR, U+0085, U+2028 or U+2029.",
+    });
+  }
+  // In a plugin's configuration, Kustomize ranks merged keys differently.
+  if (isPlugin && /<<["']?\s*:|\?\s+<</.test(text)) {
+    throw unknowable(`${subject} configures a plugin with \`<<\`, so it is not read.`, { fix: "Write the keys out." });
   }
 }
 
-/** Kustomize expands aliases without limit, so a few hundred bytes could fill the memory. */
-export async function refuseAliasBombs(files: Iterable<TreeFile>): Promise<void> {
-  for (const file of files) {
-    const text = await readText(file);
-    if (!/[\s[{,]&[\w-]/.test(text) || !/[\s[{,]\*[\w-]/.test(text)) continue;
-    try {
-      parseAll(text);
-    } catch (error) {
-      const invalid = invalidYaml(file, error);
-      // Any other fault is for Kustomize to judge: the file may be a generator's input, and no YAML at all.
-      if (invalid.message.includes("Aliases expand")) throw invalid;
-    }
+function inlineDocuments(text: string, isPlugin: boolean): Json[] {
+  if (isPlugin) refuseAmbiguous(text, "An inline document", true);
+  try {
+    return parseAll(text);
+  } catch (error) {
+    throw broken(`An inline document is not valid YAML: ${messageOf(error)}.`, { fix: "Correct its indentation." });
   }
 }

@@ -4,11 +4,12 @@ import type { KustomizeSource } from "../../model/target.ts";
 import { code, shortened } from "../../model/words.ts";
 import { digest } from "../../system/digest.ts";
 import { nameOf } from "../../system/paths.ts";
-import { readDocuments } from "../../yaml/file.ts";
+import { lineInFile, readDocuments } from "../../yaml/file.ts";
 import type { Output, Plan } from "../plan.ts";
 import { KUSTOMIZE } from "../programs.ts";
 import type { Renderer } from "../renderer.ts";
-import { KUSTOMIZATION_FILES, kustomizationIn, refuseAliasBombs } from "./closure.ts";
+import { refuseAliasBombs } from "./aliases.ts";
+import { KUSTOMIZATION_FILES, kustomizationIn } from "./closure.ts";
 
 export async function planKustomize(source: KustomizeSource, renderer: Renderer): Promise<Plan> {
   const { files, problems } = await renderer.closure(source.folder);
@@ -52,17 +53,26 @@ async function explainFailure(stderr: string, files: FileSet, source: KustomizeS
   const inner = [...text.matchAll(/(?:accumulation of path|accumulating directory) '<repository>\/([^']*)'/g)].at(
     -1,
   )?.[1];
-  const file = editablePath(kustomizationIn({ ...source.folder, path: inner ?? source.folder.path }));
+  const kustomization = kustomizationIn({ ...source.folder, path: inner ?? source.folder.path });
+  const file = editablePath(kustomization);
+  const unknownKey = /unknown field "([^"]+)"/.exec(text)?.[1];
+  const line = kustomization && file && unknownKey ? await lineInFile(kustomization, [unknownKey]) : undefined;
   const cause = (text.split(/recursed (?:accumulation|merging) \w+ path '[^']*': /).at(-1) ?? text)
+    .replace(/^.*yaml: unmarshal errors:\s*line \d+: (mapping key "[^"]*" already defined).*$/s, "$1")
+    .replace(/': must build at directory: .*$/s, "'")
+    // These quote a generator's input.
+    .replace(/literal sources \[.*$/s, "a generator has a literal that is not KEY=VALUE")
+    .replace(/line \[[\d ]+\] has invalid utf8.*$/s, "a line is not UTF-8")
     // What follows these is a dump of the object or patch, which may be a Secret.
     .replace(/(map\[|\[patch: |\{"|from \[).*$/s, "…")
     .replaceAll("<repository>/", "")
     .split("\n")[0];
-  if (/external plugins disabled/.test(text)) {
+  if (/external plugins disabled|must specify --enable-helm/.test(text)) {
     return unknowable("The kustomization needs a plugin, and leadline never runs one.", { file });
   }
   return broken(`Kustomize fails: ${code(shortened(cause?.trim() ?? "", 400))}`, {
     file,
+    line,
     fix: `Correct it; ${code(`kustomize build ${source.folder.path || "."}`)} shows the whole error.`,
   });
 }

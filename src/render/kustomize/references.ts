@@ -9,9 +9,13 @@ export interface Reference {
 
 const PLUGIN_PATH_KEY = /^(paths?|files|envs?|(target)?filepath)$/;
 
-/** Kustomize matches keys in any case. */
+/** Kustomize matches keys in any case, and by Unicode's rules, to which `ſ` is an `s`. */
+function folded(key: string): string {
+  return key.toUpperCase().toLowerCase();
+}
+
 export function fieldOf(map: Json | undefined, name: string): { key: string; value: Json } | undefined {
-  const entry = Object.entries(isObject(map) ? map : {}).findLast(([key]) => key.toLowerCase() === name.toLowerCase());
+  const entry = Object.entries(isObject(map) ? map : {}).findLast(([key]) => folded(key) === folded(name));
   return entry && entry[1] !== null ? { key: entry[0], value: entry[1] } : undefined;
 }
 
@@ -37,7 +41,7 @@ export function pluginPaths(value: Json, wanted = false): string[] {
   if (typeof value === "string") return wanted ? [value, withoutKey(value)] : [];
   if (Array.isArray(value)) return value.flatMap((item) => pluginPaths(item, wanted));
   if (!isObject(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => pluginPaths(item, PLUGIN_PATH_KEY.test(key.toLowerCase())));
+  return Object.entries(value).flatMap(([key, item]) => pluginPaths(item, PLUGIN_PATH_KEY.test(folded(key))));
 }
 
 /** A generator's file may be written `key=path`. */
@@ -50,6 +54,6 @@ function textsAlong(value: Json | undefined, route: readonly string[], at: Step[
   const [name, ...rest] = route;
   if (name === undefined) return value === null || typeof value === "object" ? [] : [{ text: String(value), at }];
   return Object.entries(isObject(value) ? value : {})
-    .filter(([key]) => key.toLowerCase() === name.toLowerCase())
+    .filter(([key]) => folded(key) === folded(name))
     .flatMap(([key, item]) => textsAlong(item, rest, [...at, key]));
 }

@@ -1,0 +1,39 @@
+import { broken } from "../../model/errors.ts";
+import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
+import { isObject, type Json } from "../../model/json.ts";
+import { parseAll, YamlError } from "../../yaml/parse.ts";
+
+/** However they nest, this many aliases multiply a text some 60,000 times at most. */
+const HARMLESS_ALIASES = 30;
+
+/** Kustomize expands aliases without limit, so a few hundred bytes could fill the memory. */
+export async function refuseAliasBombs(files: Iterable<TreeFile>): Promise<void> {
+  for (const file of files) {
+    if (!mayExplode(await readText(file))) continue;
+    throw broken(`The aliases in ${describeFile(file)} expand to over a million values, or cannot be counted.`, {
+      file: editablePath(file),
+      fix: "Use fewer aliases, and make sure that the YAML is valid.",
+    });
+  }
+}
+
+function mayExplode(text: string): boolean {
+  const anchors = new Set(text.match(/(?<=&)[\w-]+/g));
+  const aliases = (text.match(/(?<=\*)[\w-]+/g) ?? []).filter((name) => anchors.has(name));
+  if (aliases.length <= HARMLESS_ALIASES) return false;
+  try {
+    // An inline patch is YAML inside a string.
+    return [...new Set(parseAll(text).flatMap(stringsIn))].some(
+      (inner) => inner.length < text.trim().length && mayExplode(inner),
+    );
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    return true;
+  }
+}
+
+function stringsIn(value: Json): string[] {
+  if (Array.isArray(value)) return value.flatMap(stringsIn);
+  if (isObject(value)) return Object.values(value).flatMap(stringsIn);
+  return typeof value === "string" ? [value] : [];
+}
