@@ -1,10 +1,11 @@
 import { broken, type Problem } from "../model/errors.ts";
-import { describeFile, editablePath, readText, type TreeFile } from "../model/files.ts";
+import { describeFile, editablePath, type TreeFile } from "../model/files.ts";
 import { type Json, textAt } from "../model/json.ts";
 import type { DirectorySource } from "../model/target.ts";
+import { code } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
-import { invalidYaml, lineInFile } from "../yaml/file.ts";
-import { objectsIn } from "./manifests.ts";
+import { invalidYaml, lineInFile, readYamlText } from "../yaml/file.ts";
+import { lackingField, objectsIn } from "./manifests.ts";
 import type { Output, Plan, RenderedObject } from "./plan.ts";
 import type { Renderer } from "./renderer.ts";
 
@@ -26,7 +27,7 @@ export function planDirectory(source: DirectorySource, renderer: Renderer): Plan
 
 /** Like Argo CD, passes over a file unless it is, or plainly means to be, a manifest. */
 async function manifestsIn(file: TreeFile, renderer: Renderer): Promise<RenderedObject["body"][]> {
-  const text = await readText(file);
+  const text = await readYamlText(file);
   const meantAsManifest = ["apiVersion", "kind", "metadata"].every((key) => new RegExp(`\\b${key}"?:`).test(text));
   let documents: Json[];
   try {
@@ -42,6 +43,17 @@ async function manifestsIn(file: TreeFile, renderer: Renderer): Promise<Rendered
       file: editablePath(file),
       line: await lineInFile(file, [], (document) => document !== null && !hasKind(document)),
       fix: "Give it a `kind`, or remove the `---` above it.",
+    });
+  }
+  // Without `metadata` it is some tool's settings.
+  const lackedIn = (document: Json): string | undefined =>
+    objectsIn(document).flatMap((body) => ("metadata" in body && lackingField(body)) || [])[0];
+  const lacking = documents.map(lackedIn).find(Boolean);
+  if (lacking) {
+    throw broken(`An object in ${describeFile(file)} has no ${code(lacking)}.`, {
+      file: editablePath(file),
+      line: await lineInFile(file, lacking.split("."), (document) => lackedIn(document) !== undefined),
+      fix: "Add it, or correct its spelling and indentation.",
     });
   }
   return documents.flatMap(objectsIn);

@@ -1,5 +1,5 @@
 import { remembered } from "../model/collections.ts";
-import { isObject, type Json, type JsonObject, listAt, textAt } from "../model/json.ts";
+import { isObject, type Json, type JsonObject, listAt, textAt, valueAt } from "../model/json.ts";
 import { type DocumentText, parseValue, splitDocuments } from "../yaml/parse.ts";
 
 /** Parses each distinct document once: most of base and head is the same text. */
@@ -32,4 +32,11 @@ export function objectsIn(document: Json): JsonObject[] {
   const implied: JsonObject =
     kind === "List" ? {} : { apiVersion: document.apiVersion ?? null, kind: kind.slice(0, -4) };
   return listAt(document, "items").flatMap((item) => (isObject(item) ? objectsIn({ ...implied, ...item }) : []));
+}
+
+/** The first field without which no deployer can apply the object. */
+export function lackingField(body: JsonObject): string | undefined {
+  const lacking = ["kind", "apiVersion"].find((key) => !textAt(body, key));
+  const name = valueAt(body, "metadata", "name") ?? valueAt(body, "metadata", "generateName");
+  return lacking ?? (name === undefined || name === null || name === "" ? "metadata.name" : undefined);
 }

@@ -47,7 +47,10 @@ export async function assembleChart(folder: Folder, depth = 0): Promise<Chart> {
   const dependencies = [metadata, ...(legacy ? await readDocuments(legacy) : [])].flatMap(dependenciesIn);
 
   const placed = await vendoredCharts(folder, own, depth);
-  const files = new Map([...own].filter(([name]) => !/^charts\/[^/]+\.tgz$/.test(name)));
+  // Subcharts come back in below, with their own archives unpacked.
+  const isReplaced = (name: string): boolean =>
+    /^charts\/[^/]+\.tgz$/.test(name) || placed.has(/^charts\/([^/]+)\//.exec(name)?.[1] ?? "");
+  const files = new Map([...own].filter(([name]) => !isReplaced(name)));
   for (const [index, dependency] of dependencies.entries()) {
     if ([...placed.values()].some((chart) => chart.name === dependency.name)) continue;
     placed.set(`dependency-${index}`, await obtain(dependency, folder, manifest, depth));

@@ -28,12 +28,14 @@ export async function explainHelmFailure(
     return unknowable(`${missing.message} The chart does not render without it.`, missing);
   }
 
-  const position = [...text.matchAll(TEMPLATE_POSITION)].at(-1);
+  // The innermost position comes last, and is followed by its template's name without a line.
+  const positions = [...text.matchAll(TEMPLATE_POSITION)];
+  const position = positions.findLast(([, , line]) => line) ?? positions.at(-1);
   const found = position?.[1] ? findInChart(chart, position[1]) : undefined;
   const template = found?.chart.files.get(found.path);
   const wantsValues = /execution error|nil pointer|specifications of the schema|wrong type for value/.test(text);
   if (position && template) {
-    const cause = text.slice(position.index + position[0].length).replace(/^(["):\s]|at )+/, "");
+    const cause = text.slice(position.index + position[0].length).replace(/^(executing "[^"]*"|["):\s]|at )+/, "");
     const line = position[2] ? Number(position[2]) : undefined;
     const where = `${describeFile(template)}${line ? `, line ${line}` : ""}`;
     const editable = editablePath(template);
@@ -53,7 +55,9 @@ export async function explainHelmFailure(
   }
 
   const named = valuesFiles[Number(/<values>\/(\d+)\.yaml/.exec(text)?.[1])];
-  const culprit = named ?? (wantsValues ? (valuesFiles.at(-1) ?? chart.files.get("values.yaml")) : undefined);
+  const own = chart.files.get("values.yaml");
+  const unloadable = text.startsWith("cannot load values.yaml") ? own : undefined;
+  const culprit = named ?? unloadable ?? (wantsValues ? (valuesFiles.at(-1) ?? own) : undefined);
   return broken(`Helm fails: ${quoted(text.replace(/<values>\/\d+\.yaml/, named?.path ?? ""))}`, {
     file: editablePath(culprit ?? chart.files.get("Chart.yaml")),
     wantsValues,
@@ -61,9 +65,9 @@ export async function explainHelmFailure(
   });
 }
 
-/** Go prints whole maps in some errors, and those may hold a Secret's values. */
+/** Go prints whole maps and values in some errors, and those may be a Secret's. */
 function quoted(cause: string): string {
-  return code(shortened(cause.replaceAll("<chart>", ".").replace(/map\[.*$/, "…"), 400));
+  return code(shortened(cause.replaceAll("<chart>", ".").replace(/(map\[|(?<=can't iterate over )).*$/, "…"), 400));
 }
 
 function sensitiveTexts(value: Json, sensitive: boolean): string[] {

@@ -1,9 +1,10 @@
-import { problemOf, unknowable } from "../../model/errors.ts";
-import { editablePath, readText, type TreeFile } from "../../model/files.ts";
+import { broken, problemOf, unknowable } from "../../model/errors.ts";
+import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
+import { isObject, type Json, type JsonObject, textAt } from "../../model/json.ts";
 import { code } from "../../model/words.ts";
 import { invalidYaml } from "../../yaml/file.ts";
 import { YamlError } from "../../yaml/parse.ts";
-import type { ManifestParser } from "../manifests.ts";
+import { lackingField, type ManifestParser, objectsIn } from "../manifests.ts";
 import type { Output } from "../plan.ts";
 import { type Chart, findInChart, STAND_IN_TEMPLATE } from "./chart.ts";
 
@@ -28,7 +29,8 @@ export async function readHelmOutput(stream: string, chart: Chart, parser: Manif
       continue;
     }
     try {
-      for (const body of parser.objects(text)) output.objects.push({ body, file, fromCrds: false });
+      for (const body of completeObjects(parser.documents(text), printed, file))
+        output.objects.push({ body, file, fromCrds: false });
     } catch (error) {
       if (!(error instanceof YamlError)) throw error;
       const unread = unknowable(`Helm accepts what ${code(printed)} prints, but leadline cannot: ${error.message}.`, {
@@ -39,6 +41,19 @@ export async function readHelmOutput(stream: string, chart: Chart, parser: Manif
     }
   }
   return output;
+}
+
+/** `helm template` prints any map, but the deploy refuses one that lacks a kind, an API version or a name. */
+function completeObjects(documents: readonly Json[], printed: string, file: TreeFile | undefined): JsonObject[] {
+  const maps = documents.filter(isObject).filter((map) => Object.keys(map).length > 0);
+  const objects = maps.flatMap((map) => (textAt(map, "kind") ? objectsIn(map) : [map]));
+  const [lacking] = objects.flatMap((body) => lackingField(body) ?? []);
+  if (lacking === undefined) return objects;
+  throw broken(`${file ? describeFile(file) : code(printed)} prints an object with no ${code(lacking)}.`, {
+    file: editablePath(file),
+    wantsValues: lacking === "metadata.name",
+    fix: "Look for an empty value, a stray `---`, or a `{{-` that joins two lines.",
+  });
 }
 
 /**

@@ -25,6 +25,7 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
         fix: "Use at most 53 lower-case letters, digits, dashes and dots.",
       });
     }
+    await refuseUnreadableSchema(chart.files.get("values.schema.json"));
     const [outsideSchema] = await schemasThatReachOut(chart);
     const outcome = await renderer.workshop.run({
       program: renderer.helm,
@@ -65,6 +66,19 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
 
 function manifestsOf(chart: Chart): TreeFile[] {
   return unique([chart.files.get("Chart.yaml"), ...[...chart.subcharts.values()].flatMap(manifestsOf)]);
+}
+
+/** Only the top chart's schema is sure to be read: a subchart may be switched off. */
+async function refuseUnreadableSchema(schema: TreeFile | undefined): Promise<void> {
+  const text = schema && (await readText(schema));
+  try {
+    if (text) JSON.parse(text);
+  } catch {
+    throw broken("`values.schema.json` is not valid JSON, so Helm refuses the chart.", {
+      file: editablePath(schema),
+      fix: "Look for a trailing comma, a comment or a missing bracket.",
+    });
+  }
 }
 
 /** Helm would follow a reference to any file or URL. */
