@@ -93,6 +93,11 @@ export class Workshop {
           fix: "Look for a runaway loop, or split the target.",
         });
       }
+      if (result.signal) {
+        throw unknowable(`${program.title} was ended by ${result.signal}, perhaps for want of memory.`, {
+          fix: "Look for a runaway loop, or give the review more memory.",
+        });
+      }
       if (result.code === 0) return { ok: true, output: result.stdout.toString() };
       const error = Object.entries(folders).reduce(
         (text, [name, folder]) => text.replaceAll(folder, `<${name}>`),

@@ -35,6 +35,7 @@ export class Git {
   /** For questions that git answers with "no" by failing. */
   async textIfAny(args: readonly string[]): Promise<string | undefined> {
     const result = await this.attempt(args);
+    if (result.signal || result.exceeded) throw gitError(args, result);
     return result.code === 0 ? result.stdout.toString().trim() : undefined;
   }
 
@@ -45,7 +46,9 @@ export class Git {
 
 export function gitError(args: readonly string[], result: RunResult): GitError {
   const lines = result.stderr.trim().split("\n");
-  const cause = result.exceeded ? "it ran too long" : (lines.find((line) => /^(fatal|error):/.test(line)) ?? lines[0]);
+  const cause = result.exceeded
+    ? "it ran too long"
+    : (result.signal ?? lines.find((line) => /^(fatal|error):/.test(line)) ?? lines[0]);
   return new GitError(withoutUrlPasswords(`git ${args[0]} failed: ${cause?.replace(/^(fatal|error): /, "")}`));
 }
 

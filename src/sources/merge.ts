@@ -34,7 +34,7 @@ export async function mergeSides(repository: Repository, tipCommit: string, head
     return { base: tip, head, tip, notices: [] };
   }
   const cause =
-    merge.code === 1 && !merge.exceeded
+    merge.code === 1 && !merge.exceeded && !merge.signal
       ? "This branch conflicts with its target"
       : `The merge could not be tried (${gitError(args, merge).message}; git 2.38 or later is needed)`;
   return {

@@ -23,6 +23,8 @@ export interface RunResult {
   stderr: string;
   /** Set where we killed it. */
   exceeded?: "time" | "output";
+  /** Set where something else did, such as the kernel for want of memory. */
+  signal?: string;
 }
 
 const DEFAULT_MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
@@ -42,7 +44,7 @@ export function run(program: string, args: readonly string[], options: RunOption
           resolve({ code: 1, ...output, exceeded: "output" });
         else if (error.killed) resolve({ code: 1, ...output, exceeded: "time" });
         else if (typeof error.code === "number") resolve({ code: error.code, ...output });
-        else if (error.signal) reject(new Error(`${program} was ended by ${error.signal}.`));
+        else if (error.signal) resolve({ code: 1, ...output, signal: error.signal });
         else reject(new UserError(`Could not start ${program} (${error.code}). Check that it is installed.`));
       },
     );
