@@ -13,10 +13,16 @@ const NAMED_BY_PATH: readonly RegExp[] = [
   /(?:^|\/)clusters\/([^/]+)\//i,
 ];
 
-/** A glob that names a folder also covers what is in it. */
+/** A glob that names a folder also covers what is in it. As in `.gitignore`, a later `!glob` takes paths back. */
 export function pathMatcher(globs: readonly string[]): (path: string) => boolean {
-  const matches = picomatch([...globs], { dot: true });
-  return (path) => [path, ...foldersAbove(path)].some((candidate) => candidate !== "" && matches(candidate));
+  const rules = globs.map((glob) => {
+    const [, not, pattern] = /^(!(?!\())?(.*)$/s.exec(glob) ?? [];
+    return { covers: !not, matches: picomatch(!pattern || pattern === "." ? "**" : pattern, { dot: true }) };
+  });
+  return (path) => {
+    const candidates = [path, ...foldersAbove(path)].filter(Boolean);
+    return rules.findLast(({ matches }) => candidates.some((candidate) => matches(candidate)))?.covers ?? false;
+  };
 }
 
 /** Tells a target's environment from the paths that declare or feed it. */
