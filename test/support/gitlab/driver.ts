@@ -1,0 +1,81 @@
+import { expect } from "vitest";
+import { WorkTree } from "../../../demo/work-tree.ts";
+import type { ForgeDriver, RequestDriver } from "../forge-driver.ts";
+import { BOT_TOKEN, startAcme } from "./acme.ts";
+import type { FakeMergeRequest } from "./merge-request.ts";
+import { ROLES } from "./people.ts";
+import { WebhookSender, webhookOf } from "./webhooks.ts";
+
+const SECRET = "gitlab-webhook-secret";
+const STATES = { running: "running", success: "passed", failed: "failed" };
+
+export async function gitlabDriver(): Promise<ForgeDriver> {
+  const { gitlab, people, addProject } = await startAcme();
+  const sender = new WebhookSender();
+  return {
+    name: "gitlab",
+    button: "emoji",
+    settings: {
+      LEADLINE_GITLAB_URL: gitlab.url,
+      LEADLINE_GITLAB_TOKEN: BOT_TOKEN,
+      LEADLINE_GITLAB_WEBHOOK_SECRET: SECRET,
+      LEADLINE_GITLAB_STATUS: "true",
+    },
+    secrets: [BOT_TOKEN, Buffer.from(`oauth2:${BOT_TOKEN}`).toString("base64"), SECRET],
+    url: gitlab.url,
+    async createRepository(name, folder, hookUrl) {
+      const project = addProject(name);
+      project.hook = (event, payload) => sender.send(hookUrl, webhookOf(event, payload, { secret: SECRET }));
+      return {
+        clone: await WorkTree.create(folder, project.repository.folder),
+        openRequest: async (branch) => requestDriver(project.openRequest(people.writer, branch), people, sender),
+        protectMain: async () => void project.lockedBranches.add("main"),
+        demote: async (person) => void project.members.direct.set(people[person], { access_level: ROLES.reporter }),
+      };
+    },
+    async stop() {
+      await gitlab.stop();
+      expect(gitlab.quickActions, "quick actions that were run").toEqual([]);
+      expect(
+        sender.failures.filter((failure) => !failure.includes("fetch failed")),
+        "refused webhooks",
+      ).toEqual([]);
+    },
+  };
+}
+
+function requestDriver(request: FakeMergeRequest, people, sender: WebhookSender): RequestDriver {
+  const { notes, project } = request;
+  const acting =
+    (act) =>
+    async (...args) => {
+      act(...args);
+      await sender.delivered();
+    };
+  return {
+    pushed: acting(() => request.pushed(people.writer)),
+    merge: acting(() => request.merge(people.writer)),
+    close: acting(() => request.close(people.writer)),
+    comments: async () =>
+      notes.all
+        .filter(({ system, position }) => !system && !position)
+        .map(({ id, body, author }) => ({ id: String(id), body, byBot: author === people.bot })),
+    inlineComments: async () =>
+      notes.all.flatMap(({ position, body }) =>
+        position ? { path: position.new_path, line: position.new_line, body } : [],
+      ),
+    async check(commit) {
+      const status = project.pipelines.statuses.findLast(({ pipeline }) => pipeline.sha === commit);
+      return status && { state: STATES[status.state], title: status.description };
+    },
+    comment: acting((person, body) => notes.add(people[person], body)),
+    press: acting((person, { id }) => {
+      const note = notes.get(id);
+      // People click the emoji that the bot put there.
+      expect(note.awards).toContainEqual(expect.objectContaining({ name: "rocket", user: people.bot }));
+      notes.revoke(people[person], note, "rocket");
+      notes.award(people[person], note, "rocket");
+    }),
+    edit: acting(({ id }, body) => notes.edit(people.owner, notes.get(id), body)),
+  };
+}

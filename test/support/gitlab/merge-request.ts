@@ -1,0 +1,102 @@
+import { Notes } from "./notes.ts";
+import { type Account, userJson } from "./people.ts";
+import type { FakeProject } from "./project.ts";
+import { ApiError, required } from "./protocol.ts";
+
+export class FakeMergeRequest {
+  readonly project: FakeProject;
+  readonly iid: number;
+  readonly branch: string;
+  readonly notes = new Notes(this);
+  state: "opened" | "closed" | "locked" | "merged" = "opened";
+  sourceProjectId: number;
+  head = "";
+  /** GitLab fills these in later than `head`; a test may hold them back. */
+  diffRefs: { base_sha: string; start_sha: string; head_sha: string } | null = null;
+
+  constructor(project: FakeProject, iid: number, branch: string) {
+    this.project = project;
+    this.iid = iid;
+    this.branch = branch;
+    this.sourceProjectId = project.id;
+    this.#refresh();
+  }
+
+  json() {
+    const refs = [this.branch, `refs/merge-requests/${this.iid}/head`, `refs/merge-requests/${this.iid}/merge`];
+    return {
+      id: this.project.id * 1000 + this.iid,
+      iid: this.iid,
+      state: this.state,
+      source_branch: this.branch,
+      source_project_id: this.sourceProjectId,
+      target_branch: "main",
+      sha: this.head,
+      diff_refs: this.diffRefs,
+      head_pipeline: this.project.pipelines.all.findLast(({ ref }) => refs.includes(ref)) ?? null,
+      web_url: `${this.project.json().web_url}/-/merge_requests/${this.iid}`,
+    };
+  }
+
+  /** Sends a webhook that is about this merge request or something on it. */
+  emit(event: string, user: Account, payload: object) {
+    this.project.hook(event, { user: userJson(user), project: this.project.json(), ...payload });
+  }
+
+  hookAttributes() {
+    const { id, iid, state, source_branch, target_branch, sha } = this.json();
+    return { id, iid, state, source_branch, target_branch, last_commit: { id: sha } };
+  }
+
+  announce(user: Account, attributes: { action: string; oldrev?: string }, changes = {}) {
+    const object_attributes = { ...this.hookAttributes(), ...attributes };
+    this.emit("Merge Request Hook", user, { object_kind: "merge_request", object_attributes, changes });
+  }
+
+  pushed(user: Account) {
+    const oldrev = this.head;
+    this.#refresh();
+    this.notes.addSystemNote(user, "added 1 commit");
+    this.announce(user, { action: "update", oldrev });
+  }
+
+  merge(user: Account) {
+    this.project.repository.merge("main", this.head);
+    this.state = "merged";
+    this.announce(user, { action: "merge" });
+  }
+
+  close(user: Account) {
+    this.state = "closed";
+    this.notes.addSystemNote(user, "closed");
+    this.announce(user, { action: "close" });
+  }
+
+  /** An added line has only `new_line`, a removed one only `old_line`, and an unchanged one both. */
+  checkedPosition(position) {
+    const { base_sha, start_sha, head_sha, old_path, new_path, position_type } = required(
+      position,
+      ...["base_sha", "start_sha", "head_sha", "position_type", "old_path", "new_path"],
+    );
+    const [oldLine, newLine] = [position.old_line, position.new_line].map((line) => line && Number(line));
+    const refs = this.diffRefs;
+    const isValid =
+      position_type === "text" &&
+      base_sha === refs?.base_sha &&
+      start_sha === refs.start_sha &&
+      head_sha === refs.head_sha &&
+      this.project.repository
+        .shownLines(base_sha, head_sha, new_path, old_path)
+        .some((line) => line.oldLine === oldLine && line.newLine === newLine);
+    if (!isValid)
+      throw new ApiError(400, `400 Bad request - Note {:line_code=>["can't be blank", "must be a valid line code"]}`);
+    return { ...position, old_line: oldLine ?? null, new_line: newLine ?? null };
+  }
+
+  #refresh() {
+    const { repository } = this.project;
+    this.head = repository.point(`refs/merge-requests/${this.iid}/head`, `refs/heads/${this.branch}`);
+    const base_sha = repository.mergeBase("main", this.head);
+    this.diffRefs = { base_sha, start_sha: repository.resolve("main"), head_sha: this.head };
+  }
+}

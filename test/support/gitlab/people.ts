@@ -1,0 +1,34 @@
+export const ROLES = { guest: 10, reporter: 20, developer: 30, maintainer: 40 };
+
+export interface Account {
+  id: number;
+  username: string;
+  state: "active" | "blocked";
+}
+
+export interface Membership {
+  access_level: number;
+  membership_state?: "active" | "awaiting";
+}
+
+/** The direct members of a group or project, and the group above it. */
+export class Members {
+  readonly direct = new Map<Account, Membership>();
+  readonly #parent: Members | undefined;
+
+  constructor(parent?: Members) {
+    this.#parent = parent;
+  }
+
+  /** The highest of the direct and inherited roles. */
+  effective(account: Account): Membership | undefined {
+    const [own, inherited] = [this.direct.get(account), this.#parent?.effective(account)];
+    return (own?.access_level ?? 0) >= (inherited?.access_level ?? 0) ? own : inherited;
+  }
+
+  has(account: Account, role: keyof typeof ROLES): boolean {
+    return (this.effective(account)?.access_level ?? 0) >= ROLES[role];
+  }
+}
+
+export const userJson = ({ id, username, state }: Account) => ({ id, username, name: `The ${username}`, state });

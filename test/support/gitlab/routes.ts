@@ -1,0 +1,88 @@
+import { noteJson } from "./notes.ts";
+import { type Account, type Membership, userJson } from "./people.ts";
+import { ApiError, found, required } from "./protocol.ts";
+import type { FakeGitLab } from "./server.ts";
+
+/** One call of the API, with what its path names. A list that a route returns is served in pages. */
+export class Call {
+  readonly gitlab: FakeGitLab;
+  readonly user: Account;
+  readonly path: Record<string, string>;
+  readonly params;
+
+  constructor(gitlab: FakeGitLab, user: Account, path: Record<string, string>, params) {
+    this.gitlab = gitlab;
+    this.user = user;
+    this.path = path;
+    this.params = params;
+  }
+
+  get project() {
+    const project = this.gitlab.projects.find(({ id, path }) => [String(id), path].includes(this.path.project));
+    return found(project?.members.has(this.user, "reporter") ? project : undefined, "Project");
+  }
+
+  get group() {
+    const group = this.gitlab.groups.get(this.path.group.toLowerCase());
+    return found(group?.has(this.user, "guest") ? group : undefined, "Group");
+  }
+
+  get request() {
+    return found(
+      this.project.requests.find(({ iid }) => String(iid) === this.path.iid),
+      "Merge Request",
+    );
+  }
+
+  get note() {
+    return this.request.notes.get(this.path.note);
+  }
+
+  member(lookUp: (account: Account) => Membership | undefined) {
+    const account = found(
+      this.gitlab.accounts.find(({ id }) => String(id) === this.path.user),
+      "User",
+    );
+    return { ...userJson(account), ...found(lookUp(account), "Member") };
+  }
+}
+
+const PROJECT = "/projects/:project";
+const REQUEST = `${PROJECT}/merge_requests/:iid`;
+
+export const ROUTES: Record<string, (call: Call) => unknown> = {
+  "GET /user": ({ user }) => userJson(user),
+  "GET /groups/:group/members/:user": (call) => call.member((account) => call.group.direct.get(account)),
+  "GET /groups/:group/members/all/:user": (call) => call.member((account) => call.group.effective(account)),
+
+  [`GET ${PROJECT}`]: ({ project }) => project.json(),
+  [`GET ${PROJECT}/members/:user`]: (call) => call.member((account) => call.project.members.direct.get(account)),
+  [`GET ${PROJECT}/members/all/:user`]: (call) => call.member((account) => call.project.members.effective(account)),
+  [`GET ${PROJECT}/repository/files/:file`]: ({ project, path, params }) => project.file(path.file, params),
+  [`GET ${PROJECT}/repository/commits/:sha`]: ({ project, path }) => project.showCommit(path.sha),
+  [`POST ${PROJECT}/repository/commits`]: ({ project, user, params }) => project.commit(user, params),
+  [`POST ${PROJECT}/statuses/:sha`]: ({ project, user, path, params }) => {
+    if (!project.members.has(user, "developer")) throw new ApiError(403, "403 Forbidden");
+    return project.pipelines.setStatus(path.sha, params);
+  },
+
+  [`GET ${REQUEST}`]: ({ request }) => request.json(),
+  [`GET ${REQUEST}/notes`]: ({ request, params }) =>
+    (params.sort === "asc" ? request.notes.all : request.notes.all.toReversed()).map(noteJson),
+  [`POST ${REQUEST}/notes`]: ({ request, user, params }) => {
+    const note = request.notes.add(user, required(params, "body").body);
+    return note ? noteJson(note) : { commands_changes: {} };
+  },
+  [`PUT ${REQUEST}/notes/:note`]: ({ request, note, user, params }) =>
+    noteJson(request.notes.edit(user, note, required(params, "body").body)),
+  [`DELETE ${REQUEST}/notes/:note`]: ({ request, note, user }) => request.notes.remove(user, note),
+  [`POST ${REQUEST}/notes/:note/award_emoji`]: ({ request, note, user, params }) => {
+    const { id, name } = request.notes.award(user, note, required(params, "name").name);
+    return { id, name, user: userJson(user) };
+  },
+  [`POST ${REQUEST}/discussions`]: ({ request, user, params }) => {
+    const { body, position } = required(params, "body");
+    const note = request.notes.add(user, body, position && request.checkedPosition(position));
+    return { id: `discussion-${note?.id}`, notes: note ? [noteJson(note)] : [] };
+  },
+};
