@@ -75,7 +75,7 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
     test("another repository is read only where the operator allows it", async () => {
       const change = await stage.open(REPLICAS, {}, "stranger");
       const [{ body }] = await change.summaries();
-      expect(body).toContain("The bot may not read `127.0.0.1/acme/templates`");
+      expect(body).toMatch(/The bot may not read `127\.0\.0\.1\/(gitlab\/)?acme\/templates`/);
       expect(body).not.toContain("Deployment");
     });
   });
