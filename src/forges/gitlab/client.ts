@@ -64,12 +64,9 @@ function reasonOf(json: unknown): string {
 
 /** GitLab gives most failed commits the same status, so only the words tell them apart. */
 function kindOf(status: number, reason: string): ForgeErrorKind {
-  if (
-    /file has changed since|file with this name (already exists|doesn't exist)|Could not update \S+\. Please refresh/i.test(
-      reason,
-    )
-  )
-    return "conflict";
+  const fileMoved = /file has changed since|file with this name (already exists|doesn't exist)/i;
+  const branchMoved = /Could not update \S+\. Please refresh|does not point to expected object/i;
+  if (fileMoved.test(reason) || branchMoved.test(reason)) return "conflict";
   if (/not allowed to push/i.test(reason)) return "protected";
   // 409 is a lock that another request holds.
   return status === 409 ? "transient" : kindOfStatus(status);

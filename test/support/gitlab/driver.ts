@@ -36,10 +36,7 @@ export async function gitlabDriver(): Promise<ForgeDriver> {
     async stop() {
       await gitlab.stop();
       expect(gitlab.quickActions, "quick actions that were run").toEqual([]);
-      expect(
-        sender.failures.filter((failure) => !failure.includes("fetch failed")),
-        "refused webhooks",
-      ).toEqual([]);
+      expect(sender.refusals, "webhooks that the bot refused").toEqual([]);
     },
   };
 }

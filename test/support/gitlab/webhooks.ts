@@ -33,7 +33,7 @@ export function webhookOf(
 /** Delivers in the background, in order, and once. */
 export class WebhookSender {
   /** GitLab would disable a hook that gathers these. */
-  readonly failures: string[] = [];
+  readonly refusals: string[] = [];
   #last = Promise.resolve();
 
   send(url: string, { headers, body }: ReturnType<typeof webhookOf>) {
@@ -41,9 +41,10 @@ export class WebhookSender {
       .then(async () => {
         const answer = await fetch(url, { method: "POST", headers, body });
         const text = await answer.text();
-        if (!answer.ok) this.failures.push(`${headers["x-gitlab-event"]}: ${answer.status} ${text}`);
+        if (!answer.ok) this.refusals.push(`${headers["x-gitlab-event"]}: ${answer.status} ${text}`);
       })
-      .catch((error) => void this.failures.push(`${headers["x-gitlab-event"]}: ${error}`));
+      // The bot has stopped.
+      .catch(() => {});
   }
 
   delivered() {
