@@ -2,8 +2,11 @@ import type { Logger } from "pino";
 import type { BotSettings } from "../config/bot-settings.ts";
 import type { Forge } from "./forge.ts";
 import { giteaForge } from "./gitea/forge.ts";
+import { githubForge } from "./github/forge.ts";
 import { gitlabForge } from "./gitlab/forge.ts";
 
-export function configuredForges({ gitlab, gitea }: BotSettings, _log: Logger): Forge[] {
-  return [gitlab && gitlabForge(gitlab), gitea && giteaForge(gitea)].filter((forge) => forge !== undefined);
+export function configuredForges({ github, gitlab, gitea }: BotSettings, log: Logger): Forge[] {
+  return [github && githubForge(github, log), gitlab && gitlabForge(gitlab), gitea && giteaForge(gitea)].filter(
+    (forge) => forge !== undefined,
+  );
 }

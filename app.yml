@@ -1,0 +1,18 @@
+# The manifest of the GitHub App. docs/github.md has the steps to register it.
+name: leadline
+description: Tells reviewers what a merge will do to their Kubernetes clusters, then promotes it.
+public: false
+
+default_events:
+  - pull_request # review
+  - issue_comment # commands and the promote button
+  - check_run # "Re-run"
+  - check_suite # "Re-run all checks"
+
+default_permissions:
+  metadata: read # who may write to a repository
+  contents: write # fetch, and commit promotions; read is enough for reviews alone
+  pull_requests: write # comments and inline comments
+  issues: read # GitHub sends issue_comment only with it
+  checks: write # the check on each commit
+  members: read # teams under `promoters`

@@ -1,0 +1,75 @@
+import { Octokit } from "@octokit/rest";
+import { z } from "zod";
+import { messageOf } from "../../model/errors.ts";
+import { shortened } from "../../model/words.ts";
+import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
+
+const TIMEOUT_MS = 30_000;
+
+/** One repository, as octokit's methods name it. */
+export interface Repo {
+  owner: string;
+  repo: string;
+}
+
+/** GitHub's REST API with an installation's token. Failures are `ForgeError`s. */
+export function installationClient(apiUrl: string, token: string, onRevoked: () => void): Octokit {
+  const quiet = (): void => {};
+  const client = new Octokit({
+    baseUrl: apiUrl,
+    auth: token,
+    userAgent: "leadline",
+    request: { fetch: fetchInTime },
+    log: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+  });
+  client.hook.error("request", (cause) => {
+    const error = toForgeError(cause);
+    if (error.status !== 401) throw error;
+    onRevoked();
+    throw new ForgeError("transient", error.message, error.status);
+  });
+  return client;
+}
+
+export async function fetchInTime(url: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  // Octokit takes a body that breaks off for an empty one, which would read as "no comments yet".
+  await response.clone().arrayBuffer();
+  return response;
+}
+
+const answeredError = z.object({
+  request: z.object({ method: z.string(), url: z.url() }),
+  response: z.object({ status: z.number(), headers: z.record(z.string(), z.unknown()) }),
+});
+
+export function toForgeError(error: unknown): ForgeError {
+  const cause = messageOf(error).replace(/ - https?:\S+$/, "");
+  const brief = shortened(cause.replace(/\s+/g, " "), 200);
+  const answered = answeredError.safeParse(error).data;
+  if (!answered) return new ForgeError("transient", `GitHub gave no usable answer: ${brief}.`);
+
+  const { status, headers } = answered.response;
+  const { method, url } = answered.request;
+  const needed = /not accessible by integration/.test(cause) && headers["x-accepted-github-permissions"];
+  const fix = needed ? `. Give the App ${needed}, and accept that on its installation.` : "";
+  return new ForgeError(
+    kindOf(status, headers, cause),
+    `GitHub answered ${status} to ${method} ${new URL(url).pathname}: ${brief}${fix}`,
+    status,
+  );
+}
+
+const RATE_LIMITED = /rate limit|abuse detection|submitted too quickly/i;
+const MOVED = /not a fast.forward|reference cannot be updated|is at \w+ but expected/i;
+const PROTECTED =
+  /protected (branch|ref)|rule violations|through (a pull request|the merge queue)|approving review|required status check|not authorized to push|locked branch/i;
+
+/** GitHub gives one status to several causes, so the message decides. */
+function kindOf(status: number, headers: Record<string, unknown>, message: string): ForgeErrorKind {
+  if (![403, 409, 422].includes(status)) return kindOfStatus(status);
+  const exhausted = status === 403 && (headers["x-ratelimit-remaining"] === "0" || "retry-after" in headers);
+  if (exhausted || RATE_LIMITED.test(message)) return "transient";
+  if (MOVED.test(message)) return "conflict";
+  return PROTECTED.test(message) ? "protected" : "refused";
+}

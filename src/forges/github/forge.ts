@@ -1,0 +1,67 @@
+import type { Logger } from "pino";
+import { z } from "zod";
+import type { GitHubSettings } from "../../config/bot-settings.ts";
+import { unique } from "../../model/collections.ts";
+import { type Forge, ForgeError, type Project, type ProjectRef, unlessMissing, WebhookRefusal } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import { GitHubApp } from "./app.ts";
+import { commitFile } from "./commit.ts";
+import { githubThread } from "./thread.ts";
+import { readGitHubWebhook } from "./webhook.ts";
+
+const repository = z.object({
+  name: z.string(),
+  full_name: z.string(),
+  owner: z.object({ login: z.string() }),
+  default_branch: z.string(),
+  html_url: z.string(),
+  clone_url: z.string(),
+  ssh_url: z.string(),
+});
+
+export function githubForge(settings: GitHubSettings, log: Logger): Forge {
+  const app = new GitHubApp(settings, log);
+  return {
+    name: "github",
+    button: "checkbox",
+    maxCommentBytes: 60_000,
+    signingSecrets: [settings.privateKey, ...unique([settings.previousPrivateKey])],
+    async receive(webhook) {
+      if (await app.isSigned(webhook)) return readGitHubWebhook(webhook, settings.appId);
+      throw new WebhookRefusal(
+        401,
+        "The signature is wrong. The App's webhook secret must equal LEADLINE_GITHUB_WEBHOOK_SECRET.",
+      );
+    },
+    open: (ref) => openProject(app, settings.appId, ref),
+  };
+}
+
+async function openProject(app: GitHubApp, appId: number, ref: ProjectRef): Promise<Project> {
+  if (ref.installation === undefined) throw new ForgeError("refused", `No installation is known for ${ref.path}.`);
+  const { client, token, botId } = await app.installation(ref.installation);
+  const found = apiAnswer(repository, (await client.request("GET /repositories/{id}", { id: ref.id })).data);
+  const repo = { owner: found.owner.login, repo: found.name };
+  const site = found.html_url.slice(0, -found.full_name.length);
+  const authorization = `Basic ${Buffer.from(`x-access-token:${token}`).toString("base64")}`;
+  return {
+    path: found.full_name,
+    defaultBranch: found.default_branch,
+    addresses: [found.html_url, found.clone_url, found.ssh_url],
+    gitAccess: (path) => ({ url: `${site}${path}.git`, authorization }),
+    commitUrl: (id) => `${found.html_url}/commit/${id}`,
+    thread: (number) => githubThread(client, repo, number, { appId, botId }),
+    async canWrite({ id, login: username }) {
+      const answer = await unlessMissing(client.repos.getCollaboratorPermissionLevel({ ...repo, username }));
+      // A login that was given up can be someone else's by now.
+      return String(answer?.data.user?.id) === id && ["write", "admin"].includes(answer?.data.permission ?? "");
+    },
+    async isMember({ login: username }, team) {
+      const [, org, team_slug] = /^([\w-]+)\/([\w-]+)$/.exec(team.toLowerCase()) ?? [];
+      if (!org || !team_slug) return false;
+      const answer = await unlessMissing(client.teams.getMembershipForUserInOrg({ org, team_slug, username }));
+      return answer?.data.state === "active";
+    },
+    commit: (edit) => commitFile(client, repo, edit),
+  };
+}

@@ -1,0 +1,79 @@
+import type { Octokit } from "@octokit/rest";
+import { z } from "zod";
+import { type Comment, ForgeError, type Thread, unlessMissing } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import { checkSetter } from "./check.ts";
+import type { Repo } from "./client.ts";
+import { githubUser } from "./webhook.ts";
+
+/** GitHub asks for a text on a review. */
+const REVIEW_BODY = "leadline has findings on these lines.";
+const DELETED_USER = { id: "", login: "ghost" };
+
+const pullRequest = z.object({
+  state: z.enum(["open", "closed"]),
+  merged: z.boolean(),
+  html_url: z.string(),
+  base: z.object({ ref: z.string(), sha: z.string() }),
+  head: z.object({ sha: z.string() }),
+});
+const comment = z.object({ id: z.number(), body: z.string(), html_url: z.string(), user: githubUser.nullable() });
+
+export function githubThread(
+  client: Octokit,
+  repo: Repo,
+  number: number,
+  { appId, botId }: { appId: number; botId: string },
+): Thread {
+  const issue = { ...repo, issue_number: number };
+  const pull = { ...repo, pull_number: number };
+  const toComment = (json: unknown): Comment => {
+    const { id, body, html_url, user } = apiAnswer(comment, json);
+    return { id: String(id), body, author: user ?? DELETED_USER, own: user?.id === botId, url: html_url };
+  };
+  return {
+    async request() {
+      const { state, merged, base, head, html_url } = apiAnswer(pullRequest, (await client.pulls.get(pull)).data);
+      return {
+        state: merged ? "merged" : state,
+        targetBranch: base.ref,
+        head: head.sha,
+        headRef: `refs/pull/${number}/head`,
+        base: base.sha,
+        url: html_url,
+      };
+    },
+    comments: async () =>
+      (await client.paginate(client.issues.listComments, { ...issue, per_page: 100 })).map(toComment),
+    addComment: async (body) => toComment((await client.issues.createComment({ ...issue, body })).data),
+    async editComment(id, body) {
+      await client.issues.updateComment({ ...repo, comment_id: Number(id), body });
+    },
+    async deleteComment(id) {
+      await unlessMissing(client.issues.deleteComment({ ...repo, comment_id: Number(id) }));
+    },
+    async ownInlineComments() {
+      const all = await client.paginate(client.pulls.listReviewComments, { ...pull, per_page: 100 });
+      return all.map(toComment).flatMap(({ own, body }) => (own ? [body] : []));
+    },
+    async addInlineComments(head, inline) {
+      const onHead = { ...pull, commit_id: head };
+      const comments = inline.map(({ path, line, body }) => ({ path, line, body, side: "RIGHT" as const }));
+      // One review is one notification, but a single refused line fails all of it.
+      const review = { ...onHead, event: "COMMENT" as const, body: REVIEW_BODY, comments };
+      if (comments.length > 1 && (await isAccepted(client.pulls.createReview(review)))) return;
+      for (const single of comments) await isAccepted(client.pulls.createReviewComment({ ...onHead, ...single }));
+    },
+    setCheck: checkSetter(client, repo, number, appId),
+  };
+}
+
+async function isAccepted(call: Promise<unknown>): Promise<boolean> {
+  try {
+    await call;
+    return true;
+  } catch (error) {
+    if (error instanceof ForgeError && error.status === 422 && error.kind !== "transient") return false;
+    throw error;
+  }
+}

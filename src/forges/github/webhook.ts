@@ -1,0 +1,95 @@
+import type { Context } from "probot";
+import { z } from "zod";
+import type { ForgeEvent, RequestRef, Webhook } from "../forge.ts";
+import { webhookJson, webhookPayload } from "../payload.ts";
+
+type Action<Name extends "pull_request" | "issue_comment" | "check_run" | "check_suite"> =
+  Context<Name>["payload"]["action"];
+
+/** The events and actions that we read. Probot's types hold their spelling to GitHub's. */
+const ACTIONS = new Map<unknown, readonly unknown[]>([
+  ["pull_request", ["opened", "reopened", "synchronize", "edited"] satisfies Action<"pull_request">[]],
+  ["issue_comment", ["created", "edited"] satisfies Action<"issue_comment">[]],
+  ["check_run", ["rerequested"] satisfies Action<"check_run">[]],
+  ["check_suite", ["rerequested"] satisfies Action<"check_suite">[]],
+]);
+
+export const githubUser = z.object({ id: z.number().transform(String), login: z.string() });
+
+const withId = z.object({ id: z.number() });
+
+const appEvent = z.object({
+  action: z.string(),
+  repository: z.object({ id: z.number(), full_name: z.string() }),
+  installation: withId,
+});
+
+const pullRequestEvent = appEvent.extend({
+  number: z.number(),
+  changes: z.object({ base: z.unknown().optional() }).nullish(),
+});
+
+const commentEvent = appEvent.extend({
+  issue: z.object({ number: z.number(), pull_request: z.unknown().optional() }),
+  comment: z.object({ id: z.number(), body: z.string(), user: githubUser.nullable() }),
+  changes: z.object({ body: z.object({ from: z.string() }).nullish() }).nullish(),
+  sender: githubUser,
+});
+
+const checkRunEvent = appEvent.extend({ check_run: z.object({ app: withId, external_id: z.string().nullable() }) });
+
+const checkSuiteEvent = appEvent.extend({
+  check_suite: z.object({
+    app: withId,
+    pull_requests: z.object({ number: z.number(), base: z.object({ repo: withId }) }).array(),
+  }),
+});
+
+/** What a verified webhook asks for. */
+export function readGitHubWebhook({ headers, body }: Webhook, appId: number): ForgeEvent[] {
+  const name = headers["x-github-event"];
+  const json = webhookJson(body);
+  const { action } = webhookPayload(z.object({ action: z.string().optional() }), json);
+  if (!ACTIONS.get(name)?.includes(action)) return [];
+  switch (name) {
+    case "pull_request": {
+      const event = webhookPayload(pullRequestEvent, json);
+      return action !== "edited" || event.changes?.base ? [updated(event, event.number)] : [];
+    }
+    case "check_run": {
+      const event = webhookPayload(checkRunEvent, json);
+      const number = Number(event.check_run.external_id);
+      return event.check_run.app.id === appId && Number.isSafeInteger(number) && number > 0
+        ? [updated(event, number)]
+        : [];
+    }
+    case "check_suite": {
+      const event = webhookPayload(checkSuiteEvent, json);
+      if (event.check_suite.app.id !== appId) return [];
+      // The list also holds requests from this branch into other repositories, under their numbers.
+      return event.check_suite.pull_requests
+        .filter(({ base }) => base.repo.id === event.repository.id)
+        .map(({ number }) => updated(event, number));
+    }
+    default:
+      return commentEvents(webhookPayload(commentEvent, json));
+  }
+}
+
+function commentEvents(event: z.output<typeof commentEvent>): ForgeEvent[] {
+  const { action, issue, comment, sender, changes } = event;
+  if (!issue.pull_request) return [];
+  const common = { request: requestOf(event, issue.number), commentId: String(comment.id) };
+  if (action === "created") return [{ type: "commented", ...common, body: comment.body }];
+  if (!changes?.body || sender.id === comment.user?.id) return [];
+  return [{ type: "edited", ...common, actor: sender, before: changes.body.from, after: comment.body }];
+}
+
+function updated(event: z.output<typeof appEvent>, number: number): ForgeEvent {
+  return { type: "updated", request: requestOf(event, number) };
+}
+
+function requestOf({ repository, installation }: z.output<typeof appEvent>, number: number): RequestRef {
+  const { id, full_name: path } = repository;
+  return { project: { forge: "github", id: String(id), path, installation: installation.id }, number };
+}

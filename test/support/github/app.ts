@@ -1,0 +1,72 @@
+import { createHmac, createPublicKey, generateKeyPairSync, randomBytes, randomUUID, verify } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { Refusal } from "./answers.ts";
+
+export function newPrivateKey() {
+  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  return privateKey.export({ type: "pkcs1", format: "pem" }).toString();
+}
+
+/** The App as GitHub knows it: registered from `app.yml`, and installed once. */
+export class App {
+  readonly id = 4242;
+  readonly installation = 77;
+  readonly slug = "leadline-acme";
+  readonly webhookSecret = "github-webhook-secret";
+  readonly privateKey = newPrivateKey();
+  /** Every credential so far. */
+  readonly secrets = [this.webhookSecret, this.privateKey.split("\n")[2]];
+  readonly manifest = parse(readFileSync(new URL("../../../app.yml", import.meta.url), "utf8"));
+  /** When each installation token expires. */
+  readonly tokens = new Map<string, number>();
+
+  checkJwt(authorization = "") {
+    const [, head, claims, signature] = /^bearer ([\w-]+)\.([\w-]+)\.([\w-]+)$/i.exec(authorization) ?? [];
+    const decode = (part) => Buffer.from(part, "base64url");
+    const key = createPublicKey(this.privateKey);
+    if (!head || !verify("sha256", Buffer.from(`${head}.${claims}`), key, decode(signature))) {
+      throw new Refusal(401, "A JSON web token could not be decoded");
+    }
+    const { iss, iat, exp } = JSON.parse(decode(claims).toString());
+    const now = Date.now() / 1000;
+    if (Number(iss) !== this.id || !(iat <= now && exp > now && exp <= now + 600)) {
+      throw new Refusal(401, "Bad credentials");
+    }
+  }
+
+  newToken() {
+    const token = `ghs_${randomBytes(30).toString("hex")}`;
+    const expiry = Date.now() + 3_600_000;
+    this.tokens.set(token, expiry);
+    this.secrets.push(token, btoa(`x-access-token:${token}`));
+    return { token, expires_at: new Date(expiry).toISOString(), permissions: this.manifest.default_permissions };
+  }
+
+  /** `needed` is such as `checks=write`. */
+  checkToken(token: string | undefined, needed: string) {
+    if (!(this.tokens.get(token) > Date.now())) throw new Refusal(401, "Bad credentials");
+    const [name, level] = needed.split("=");
+    if (![level, "write"].includes(this.manifest.default_permissions[name])) {
+      const headers = { "x-accepted-github-permissions": needed };
+      throw new Refusal(403, "Resource not accessible by integration", { headers });
+    }
+  }
+
+  webhook(event: string, payload: unknown, secret = this.webhookSecret) {
+    const body = Buffer.from(JSON.stringify(payload));
+    const headers = {
+      "content-type": "application/json",
+      "x-github-event": event,
+      "x-github-delivery": randomUUID(),
+      "x-hub-signature-256": `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`,
+    };
+    return { headers, body };
+  }
+
+  isSubscribed(event: string) {
+    const { default_events, default_permissions } = this.manifest;
+    const permission = { pull_request: "pull_requests", issue_comment: "issues" }[event] ?? "checks";
+    return default_events.includes(event) && permission in default_permissions;
+  }
+}

@@ -1,0 +1,62 @@
+import { WorkTree } from "../../../demo/work-tree.ts";
+import type { ForgeDriver, RequestDriver } from "../forge-driver.ts";
+import { startGitHub } from "./server.ts";
+
+/** As a required check reads them. */
+const STATES = { success: "passed", neutral: "passed", skipped: "passed" };
+
+export async function githubDriver(): Promise<ForgeDriver> {
+  const github = await startGitHub();
+  return {
+    name: "github",
+    button: "checkbox",
+    settings: {
+      LEADLINE_GITHUB_API_URL: github.apiUrl,
+      LEADLINE_GITHUB_APP_ID: String(github.app.id),
+      LEADLINE_GITHUB_PRIVATE_KEY: github.app.privateKey,
+      LEADLINE_GITHUB_WEBHOOK_SECRET: github.app.webhookSecret,
+    },
+    secrets: github.app.secrets,
+    url: github.url,
+    async createRepository(name, folder, hookUrl) {
+      const repository = github.createRepository(name, async (webhook) =>
+        (await fetch(hookUrl, { method: "POST", ...webhook })).text(),
+      );
+      return {
+        clone: await WorkTree.create(folder, repository.store.folder),
+        openRequest: async (branch) => requestDriver(github, repository, await repository.openPull(branch)),
+        async protectMain() {
+          repository.protections.set("main", "Changes must be made through a pull request.");
+        },
+        async demote(person) {
+          repository.rights[person] = "read";
+        },
+      };
+    },
+    stop: github.stop,
+  };
+}
+
+function requestDriver({ users }, repository, pull): RequestDriver {
+  const edit = ({ id }, body, person) => repository.editComment(repository.comment(id), users[person], body);
+  return {
+    pushed: () => repository.syncPull(pull),
+    merge: () => repository.closePull(pull, true),
+    close: () => repository.closePull(pull, false),
+    comments: async () =>
+      repository.commentsOn(pull).map(({ id, body, user }) => ({ id: String(id), body, byBot: user === users.bot })),
+    inlineComments: async () =>
+      repository.inlineComments
+        .filter(({ number }) => number === pull.number)
+        .map(({ path, line, body }) => ({ path, line, body })),
+    async check(commit) {
+      const run = repository.checkRuns.findLast(({ head_sha }) => head_sha === commit);
+      if (!run) return undefined;
+      const state = run.status === "completed" ? (STATES[run.conclusion] ?? "failed") : "running";
+      return { state, title: run.output.title };
+    },
+    comment: (person, body) => repository.addComment(pull, users[person], body),
+    press: (person, comment) => edit(comment, comment.body.replace("- [ ]", "- [x]"), person),
+    edit: (comment, body) => edit(comment, body, "releaser"),
+  };
+}

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import { found, Refusal, valid } from "./answers.ts";
+
+const sha = z.string().regex(/^[0-9a-f]{40}$/);
+const blob = z.strictObject({ content: z.base64(), encoding: z.literal("base64") });
+const entry = z.strictObject({ path: z.string(), mode: z.enum(["100644", "100755"]), type: z.literal("blob"), sha });
+const tree = z.strictObject({ base_tree: sha, tree: entry.array() });
+/** With no author or committer: GitHub would not sign such a commit. */
+const commit = z.strictObject({ message: z.string(), tree: sha, parents: sha.array() });
+const move = z.strictObject({ sha, force: z.boolean().optional() });
+
+export const gitRoutes = {
+  "GET /repos/acme/:repo/git/commits/:id": [
+    "contents=read",
+    ({ repository: { store }, id }) => ({
+      json: { sha: found(store.resolve(`${id}^{commit}`)), tree: { sha: store.resolve(`${id}^{tree}`) } },
+    }),
+  ],
+  "GET /repos/acme/:repo/git/trees/:id": [
+    "contents=read",
+    ({ repository: { store }, id }) => {
+      const listing = store.git(["ls-tree", "-z", found(store.resolve(id))]);
+      const entries = listing.matchAll(/(?<mode>\d+) (?<type>\w+) (?<sha>\w+)\t(?<path>[^\0]+)/g);
+      return { json: { sha: id, truncated: false, tree: [...entries].map(({ groups }) => groups) } };
+    },
+  ],
+  "POST /repos/acme/:repo/git/blobs": [
+    "contents=write",
+    ({ repository: { store }, input }) => ({
+      json: { sha: store.git(["hash-object", "-w", "--stdin"], Buffer.from(valid(blob, input).content, "base64")) },
+    }),
+  ],
+  "POST /repos/acme/:repo/git/trees": [
+    "contents=write",
+    ({ repository: { store }, input }) => {
+      const { base_tree, tree: entries } = valid(tree, input);
+      store.git(["read-tree", base_tree]);
+      for (const { mode, sha, path } of entries) store.git(["update-index", "--add", "--cacheinfo", mode, sha, path]);
+      return { json: { sha: store.git(["write-tree"]) } };
+    },
+  ],
+  "POST /repos/acme/:repo/git/commits": [
+    "contents=write",
+    ({ github, repository: { store }, input }) => {
+      const { message, tree, parents } = valid(commit, input);
+      const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
+      return { json: { sha: store.git(args, message, github.users.bot.login) } };
+    },
+  ],
+  "PATCH /repos/acme/:repo/git/refs/:ref": [
+    "contents=write",
+    ({ repository: { store, protections }, ref, input }) => {
+      const { sha, force } = valid(move, input);
+      const current = store.resolve(`refs/${ref}`);
+      if (!current) throw new Refusal(422, "Reference does not exist");
+      if (!force && store.mergeBase(current, sha) !== current) throw new Refusal(422, "Update is not a fast forward");
+      const protection = protections.get(ref.replace(/^heads\//, ""));
+      if (protection) throw new Refusal(422, protection);
+      return { json: { ref: `refs/${ref}`, object: { sha: store.point(`refs/${ref}`, sha) } } };
+    },
+  ],
+};

@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { found, paged, Refusal, valid } from "./answers.ts";
+
+const body = z.string().min(1).max(65_536);
+const inline = z.strictObject({ path: z.string(), line: z.int(), side: z.enum(["LEFT", "RIGHT"]), body });
+const review = z.strictObject({ commit_id: z.string(), event: z.literal("COMMENT"), body, comments: inline.array() });
+
+const text = (input) => valid(z.strictObject({ body }), input).body;
+
+/** All of them, or none. */
+function addInline({ github, repository, pull }, commit, comments) {
+  for (const { path, line, side } of comments) {
+    const shown = repository.store.resolve(commit) ? repository.store.shownLines(pull.base.sha, commit, path) : [];
+    if (!shown.some(({ oldLine, newLine }) => (side === "LEFT" ? oldLine : newLine) === line)) {
+      throw new Refusal(422, "Unprocessable Entity", { errors: ["Line could not be resolved"] });
+    }
+  }
+  const added = comments.map((comment) => {
+    const id = github.nextId();
+    const html_url = `${pull.html_url}#discussion_r${id}`;
+    return { ...comment, id, number: pull.number, user: github.users.bot, html_url };
+  });
+  repository.inlineComments.push(...added);
+  return added;
+}
+
+export const pullRoutes = {
+  "GET /repos/acme/:repo/pulls/:number": ["pull_requests=read", ({ pull }) => ({ json: pull })],
+  "GET /repos/acme/:repo/issues/:number/comments": [
+    "pull_requests=read",
+    ({ url, repository, pull }) => paged(url, repository.commentsOn(pull)),
+  ],
+  "POST /repos/acme/:repo/issues/:number/comments": [
+    "pull_requests=write",
+    async ({ github, repository, pull, input }) => ({
+      json: await repository.addComment(pull, github.users.bot, text(input)),
+    }),
+  ],
+  "PATCH /repos/acme/:repo/issues/comments/:id": [
+    "pull_requests=write",
+    async ({ github, repository, id, input }) => ({
+      json: await repository.editComment(found(repository.comment(id)), github.users.bot, text(input)),
+    }),
+  ],
+  "DELETE /repos/acme/:repo/issues/comments/:id": [
+    "pull_requests=write",
+    async ({ github, repository, id }) => {
+      await repository.deleteComment(found(repository.comment(id)), github.users.bot);
+      return { status: 204 };
+    },
+  ],
+  "GET /repos/acme/:repo/pulls/:number/comments": [
+    "pull_requests=read",
+    ({ url, repository, pull }) =>
+      paged(
+        url,
+        repository.inlineComments.filter(({ number }) => number === pull.number),
+      ),
+  ],
+  "POST /repos/acme/:repo/pulls/:number/comments": [
+    "pull_requests=write",
+    (call) => {
+      const { commit_id, ...comment } = valid(inline.extend({ commit_id: z.string() }), call.input);
+      return { json: addInline(call, commit_id, [comment])[0] };
+    },
+  ],
+  "POST /repos/acme/:repo/pulls/:number/reviews": [
+    "pull_requests=write",
+    (call) => {
+      const { commit_id, comments } = valid(review, call.input);
+      addInline(call, commit_id, comments);
+      return { status: 200, json: { id: call.github.nextId(), state: "COMMENTED" } };
+    },
+  ],
+};

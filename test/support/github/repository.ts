@@ -1,0 +1,111 @@
+import { join } from "node:path";
+import { HostedRepository } from "../hosted-repository.ts";
+
+/** One repository's state, and what happens on it whether a person or the bot acts. */
+export class Repository {
+  readonly github;
+  readonly id: number;
+  readonly name: string;
+  readonly store: HostedRepository;
+  readonly rights = { writer: "write", releaser: "admin", reader: "read" };
+  readonly pulls = [];
+  readonly comments = [];
+  readonly inlineComments = [];
+  readonly checkRuns = [];
+  /** By branch, the message with which it refuses the bot. */
+  readonly protections = new Map<string, string>();
+  readonly #deliver;
+
+  constructor(github, name: string, deliver) {
+    this.github = github;
+    this.id = github.nextId();
+    this.name = name;
+    this.store = new HostedRepository(join(github.folder, "acme", `${name}.git`));
+    this.#deliver = deliver;
+  }
+
+  get json() {
+    const full_name = `acme/${this.name}`;
+    const html_url = `${this.github.url}/${full_name}`;
+    return {
+      id: this.id,
+      name: this.name,
+      full_name,
+      owner: { login: "acme" },
+      default_branch: "main",
+      html_url,
+      clone_url: `${html_url}.git`,
+      ssh_url: `git@127.0.0.1:${full_name}.git`,
+    };
+  }
+
+  async announce(event: string, sender, payload: object) {
+    const { app } = this.github;
+    if (!app.isSubscribed(event)) return;
+    const common = { repository: this.json, installation: { id: app.installation }, sender };
+    await this.#deliver(app.webhook(event, { ...payload, ...common }));
+  }
+
+  pull(number) {
+    return this.pulls[Number(number) - 1];
+  }
+
+  async openPull(branch: string) {
+    const number = this.pulls.length + 1;
+    const html_url = `${this.json.html_url}/pull/${number}`;
+    const side = (ref) => ({ ref, sha: "", repo: { id: this.id } });
+    const pull = { number, state: "open", merged: false, html_url, base: side("main"), head: side(branch) };
+    this.pulls.push(pull);
+    await this.syncPull(pull, "opened");
+    return pull;
+  }
+
+  syncPull(pull, action = "synchronize") {
+    pull.head.sha = this.store.point(`refs/pull/${pull.number}/head`, pull.head.ref);
+    pull.base.sha = this.store.resolve(pull.base.ref);
+    return this.announcePull(pull, action);
+  }
+
+  closePull(pull, merged: boolean) {
+    if (merged) this.store.merge(pull.base.ref, pull.head.sha);
+    return this.announcePull(Object.assign(pull, { state: "closed", merged }), "closed");
+  }
+
+  announcePull(pull, action: string, more = {}) {
+    const payload = { action, number: pull.number, pull_request: pull, ...more };
+    return this.announce("pull_request", this.github.users.writer, payload);
+  }
+
+  commentsOn(pull) {
+    return this.comments.filter(({ number }) => number === pull.number);
+  }
+
+  comment(id) {
+    return this.comments.find((comment) => comment.id === Number(id));
+  }
+
+  async addComment(pull, user, body: string) {
+    const id = this.github.nextId();
+    const comment = { id, number: pull.number, user, body, html_url: `${pull.html_url}#issuecomment-${id}` };
+    this.comments.push(comment);
+    await this.#announceComment(comment, user, { action: "created" });
+    return comment;
+  }
+
+  async editComment(comment, user, body: string) {
+    const changes = body === comment.body ? {} : { body: { from: comment.body } };
+    comment.body = body;
+    await this.#announceComment(comment, user, { action: "edited", changes });
+    return comment;
+  }
+
+  deleteComment(comment, user) {
+    this.comments.splice(this.comments.indexOf(comment), 1);
+    return this.#announceComment(comment, user, { action: "deleted" });
+  }
+
+  #announceComment(comment, sender, payload: object) {
+    const issue = { number: comment.number, pull_request: { html_url: this.pull(comment.number).html_url } };
+    return this.announce("issue_comment", sender, { ...payload, issue, comment });
+  }
+}

@@ -1,0 +1,96 @@
+import { answerGit } from "../git-http.ts";
+import { serveOnLoopback } from "../loopback.ts";
+import { newFolder, removeFolder } from "../scratch.ts";
+import { accountRoutes } from "./account-routes.ts";
+import { found, Refusal } from "./answers.ts";
+import { App } from "./app.ts";
+import { checkRoutes } from "./check-routes.ts";
+import { gitRoutes } from "./git-routes.ts";
+import { pullRoutes } from "./pull-routes.ts";
+import { Repository } from "./repository.ts";
+
+/** Where Enterprise Server has it, so that a client which drops the path fails. */
+const API = "/api/v3";
+
+const ROUTES = Object.entries({ ...accountRoutes, ...pullRoutes, ...checkRoutes, ...gitRoutes }).map(
+  ([route, [needs, answer]]) => ({
+    pattern: new RegExp(`^${route.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`),
+    needs,
+    answer,
+  }),
+);
+
+/** A GitHub on loopback with one organisation, `acme`, whose repositories are all private. */
+export async function startGitHub() {
+  const app = new App();
+  const server = await serveOnLoopback((request, response, body) => handle(github, request, response, body));
+  // Past 32 bits, as GitHub's are.
+  let lastId = 5_000_000_000;
+  const user = (login, type = "User") => ({ id: ++lastId, login, type });
+  const github = {
+    app,
+    url: server.url,
+    apiUrl: `${server.url}${API}`,
+    folder: newFolder(),
+    users: {
+      bot: user(`${app.slug}[bot]`, "Bot"),
+      writer: user("writer"),
+      releaser: user("releaser"),
+      reader: user("reader"),
+    },
+    teams: { sre: { releaser: "active", writer: "pending" } },
+    repositories: [],
+    /** Every API call, as `METHOD /path`. */
+    calls: [],
+    /** Each answers one API call in GitHub's stead. */
+    faults: [],
+    nextId: () => ++lastId,
+    user: (name) => Object.values(github.users).find(({ login }) => login === name),
+    /** `deliver` gets each of its webhooks. */
+    createRepository(name, deliver) {
+      github.repositories.push(new Repository(github, name, deliver));
+      return github.repositories.at(-1);
+    },
+    async stop() {
+      await server.stop();
+      removeFolder(github.folder);
+    },
+  };
+  return github;
+}
+
+async function handle(github, request, response, body) {
+  const send = ({ status = request.method === "POST" ? 201 : 200, headers = {}, json = undefined }) =>
+    response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(json));
+  try {
+    if (!request.url.startsWith(`${API}/`)) {
+      const basic = /^basic (\S+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
+      github.app.checkToken(/^x-access-token:(.+)$/.exec(atob(basic))?.[1], "contents=read");
+      return await answerGit(github.folder, request, response, body);
+    }
+    const url = new URL(request.url, github.url);
+    const call = `${request.method} ${url.pathname.slice(API.length)}`;
+    github.calls.push(call);
+    const fault = github.faults.shift();
+    if (fault instanceof Refusal) throw fault;
+    if (fault) return fault(response);
+    send(await answerApi(github, call, url, request.headers, body));
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const { status, headers, message, errors } = error;
+    send({ status, headers, json: { message, errors, documentation_url: "https://docs.github.com/rest" } });
+  }
+}
+
+function answerApi(github, call, url, { authorization = "", "user-agent": agent }, body) {
+  if (!agent) throw new Refusal(403, "Please make sure your request has a User-Agent header");
+  const { pattern, needs, answer } = found(ROUTES.find((route) => route.pattern.test(call)));
+  if (needs === "jwt") github.app.checkJwt(authorization);
+  else github.app.checkToken(/^(?:token|bearer) (\S+)$/i.exec(authorization)?.[1], needs);
+
+  const groups = Object.entries(pattern.exec(call).groups ?? {});
+  const params = Object.fromEntries(groups.map(([name, value]) => [name, decodeURIComponent(value)]));
+  const repository = params.repo && found(github.repositories.find(({ name }) => name === params.repo));
+  const pull = params.number && found(repository.pull(params.number));
+  return answer({ ...params, github, url, repository, pull, input: body.length > 0 ? JSON.parse(body) : undefined });
+}

@@ -1,0 +1,189 @@
+import { inspect } from "node:util";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { adapterFor, FILE, openPull } from "../../support/github/adapter.ts";
+import { Refusal } from "../../support/github/answers.ts";
+import { newPrivateKey } from "../../support/github/app.ts";
+import { startGitHub } from "../../support/github/server.ts";
+
+let github: Awaited<ReturnType<typeof startGitHub>>;
+beforeAll(async () => {
+  github = await startGitHub();
+});
+afterAll(() => github.stop());
+
+async function callsOf(act) {
+  const before = github.calls.length;
+  await act();
+  return github.calls.slice(before);
+}
+
+describe("comments", () => {
+  test("are read past the first page, and only the bot's are its own", async () => {
+    const { repository, pull, thread } = await openPull(github);
+    for (let index = 0; index < 200; index += 1) await repository.addComment(pull, github.users.reader, "Hello");
+    await repository.addComment(pull, null, "From a deleted account");
+    await repository.addComment(pull, { id: 1, login: "other[bot]", type: "Bot" }, "From another App");
+    const own = await thread.addComment("Mine");
+    const comments = await thread.comments();
+    expect(comments).toHaveLength(203);
+    expect(comments.filter((comment) => comment.own)).toEqual([own]);
+
+    await thread.deleteComment(own.id);
+    await thread.deleteComment(own.id);
+    expect(await thread.comments()).toHaveLength(202);
+  });
+
+  test("on lines go as one review, and one refused line loses no other", async () => {
+    const { thread, head } = await openPull(github);
+    const add = (...lines) =>
+      thread.addInlineComments(
+        head,
+        lines.map((line) => ({ path: FILE, oldPath: FILE, line, body: `On ${line}` })),
+      );
+    expect(await callsOf(() => add(6, 7))).toEqual([expect.stringMatching(/reviews$/)]);
+    await add(8, 1, 9);
+    expect(await thread.ownInlineComments()).toEqual(["On 6", "On 7", "On 8", "On 9"]);
+
+    github.faults.push(new Refusal(422, "Validation Failed", { errors: [{ message: "was submitted too quickly" }] }));
+    await expect(add(8, 9)).rejects.toMatchObject({ kind: "transient" });
+  });
+});
+
+describe("the check", () => {
+  const check = (state, summary = "Text") => ({ state, title: state, summary });
+
+  test("is updated in place, by a later job too, and replaced only to run again", async () => {
+    const { project, repository, head } = await openPull(github);
+    const runs = () => repository.checkRuns.map(({ status, conclusion }) => conclusion ?? status);
+    await project.thread(1).setCheck(head, check("running"));
+    const thread = project.thread(1);
+    await thread.setCheck(head, check("running"));
+    expect(await callsOf(() => thread.setCheck(head, check("warning")))).toHaveLength(1);
+    expect(runs()).toEqual(["neutral"]);
+    await project.thread(1).setCheck(head, check("running"));
+    expect(runs()).toEqual(["neutral", "in_progress"]);
+    await project.thread(2).setCheck(head, check("failure"));
+    expect(runs()).toEqual(["neutral", "in_progress", "failure"]);
+  });
+
+  test("has its summary cut to GitHub's bytes, between characters", async () => {
+    const { thread, repository, head } = await openPull(github);
+    await thread.setCheck(head, check("success", `a${"🚀".repeat(20_000)}`));
+    expect(repository.checkRuns[0].output.summary).toBe(`a${"🚀".repeat(16_382)}…`);
+  });
+});
+
+describe("a commit", () => {
+  const editOf = (store, parent) => ({
+    branch: "main",
+    parent,
+    path: FILE,
+    blobId: store.file(parent, FILE).blobId,
+    content: "\uFEFFtag: é\r\n",
+    message: "Promote",
+  });
+
+  test("keeps the file's mode and the bytes given", async () => {
+    const { project, store, base } = await openPull(github);
+    const tree = store.treeWith(base, FILE, "old", "100755");
+    const parent = store.point("refs/heads/main", store.git(["commit-tree", tree, "-p", base], "Mode"));
+    expect(await project.commit(editOf(store, parent))).toBe(store.resolve("main"));
+    expect(store.file("main", FILE)).toMatchObject({ mode: "100755", content: Buffer.from("\uFEFFtag: é\r\n") });
+  });
+
+  test("loses to any push since the read, even of another file", async () => {
+    const { project, store, base } = await openPull(github);
+    const winner = store.commitFile("main", "staging.yaml", "tag: 2\n", "Race");
+    await expect(project.commit(editOf(store, base))).rejects.toMatchObject({ kind: "conflict" });
+    expect(store.resolve("main")).toBe(winner);
+  });
+
+  test.each([
+    "Repository rule violations found\n\nCommits must have verified signatures.",
+    "Changes must be made through a pull request.",
+    "At least 1 approving review is required by reviewers with write access.",
+    'Required status check "ci" is expected.',
+    "You're not authorized to push to this branch.",
+  ])("is stopped by protection: %j", async (message) => {
+    const { project, repository, store, base } = await openPull(github);
+    repository.protections.set("main", message);
+    await expect(project.commit(editOf(store, base))).rejects.toMatchObject({ kind: "protected" });
+  });
+});
+
+test("rights are those of the very account, and an invitation is no membership", async () => {
+  const { project } = await openPull(github);
+  const [writer, releaser, reader] = ["writer", "releaser", "reader"].map((login) => ({
+    id: String(github.user(login).id),
+    login,
+  }));
+  const people = [writer, releaser, reader, { ...writer, id: "1" }, { id: "2", login: "gone" }];
+  expect(await Promise.all(people.map(project.canWrite))).toEqual([true, true, false, false, false]);
+  expect(await project.isMember(releaser, "Acme/SRE")).toBe(true);
+  expect(await project.isMember(writer, "acme/sre")).toBe(false);
+  expect(await project.isMember(releaser, "acme/none")).toBe(false);
+  expect(await project.isMember(releaser, "acme/sre/more")).toBe(false);
+});
+
+describe("credentials", () => {
+  const asksForToken = expect.stringMatching(/access_tokens$/);
+  const readsRepository = expect.stringMatching(/^GET \/repositories/);
+
+  test("are kept between jobs, until the token is too old to last one", async () => {
+    const { forge, request } = await openPull(github);
+    expect(await callsOf(() => forge.open(request.project))).toEqual([readsRepository]);
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 50 * 60_000 });
+    onTestFinished(() => void vi.useRealTimers());
+    expect(await callsOf(() => forge.open(request.project))).toEqual([asksForToken, readsRepository]);
+  });
+
+  test("are renewed on the attempt after a token was revoked", async () => {
+    const { forge, request } = await openPull(github);
+    github.app.tokens.clear();
+    await expect(forge.open(request.project)).rejects.toMatchObject({ kind: "transient", status: 401 });
+    expect(await callsOf(() => forge.open(request.project))).toEqual([asksForToken, readsRepository]);
+  });
+
+  test("that are wrong name the setting, and the previous key only signs buttons", async () => {
+    const { request } = await openPull(github);
+    const keys = { privateKey: newPrivateKey(), previousPrivateKey: github.app.privateKey };
+    const forge = adapterFor(github, keys);
+    expect(forge.signingSecrets).toEqual([keys.privateKey, keys.previousPrivateKey]);
+    await expect(forge.open(request.project)).rejects.toMatchObject({
+      kind: "refused",
+      message: expect.stringContaining("LEADLINE_GITHUB_PRIVATE_KEY"),
+    });
+  });
+
+  test("that lack a permission name it", async () => {
+    const { thread, head } = await openPull(github);
+    const permissions = github.app.manifest.default_permissions;
+    permissions.checks = "read";
+    onTestFinished(() => void Object.assign(permissions, { checks: "write" }));
+    await expect(thread.setCheck(head, { state: "running", title: "T", summary: "S" })).rejects.toMatchObject({
+      kind: "refused",
+      message: expect.stringContaining("Give the App checks=write"),
+    });
+  });
+});
+
+test.each([
+  ["a spent rate limit", new Refusal(403, "Forbidden", { headers: { "x-ratelimit-remaining": "0" } }), "transient"],
+  ["a secondary rate limit", new Refusal(403, "You have exceeded a secondary rate limit."), "transient"],
+  ["a 429", new Refusal(429, "Too Many Requests", { headers: { "retry-after": "1" } }), "transient"],
+  ["a 502", (response) => response.writeHead(502).end("<html>"), "transient"],
+  ["a dropped connection", (response) => response.destroy(), "transient"],
+  ["half a body", (response) => response.writeHead(200).write("[", () => response.destroy()), "transient"],
+  ["any other 403", new Refusal(403, "This installation has been suspended"), "refused"],
+  ["a 404", new Refusal(404, "Not Found"), "refused"],
+])("%s is not retried, and its error holds no credential", async (_name, fault, kind) => {
+  const { thread, request } = await openPull(github);
+  for (const act of [() => thread.comments(), () => adapterFor(github).open(request.project)]) {
+    github.faults.push(fault);
+    const before = github.calls.length;
+    const error = await act().catch((thrown) => thrown);
+    expect(error).toMatchObject({ name: "ForgeError", kind });
+    expect(github.calls).toHaveLength(before + 1);
+    expect(inspect(error, { depth: null })).not.toMatch(/ghs_|bearer/i);
+  }
+});
