@@ -53,6 +53,8 @@ function pathsOf(source: Source): (string | undefined)[] {
       const [first, ...rest] = [...source.files].map(([name, file]) => file.path.slice(0, -name.length));
       return first !== undefined && rest.every((folder) => folder === first) ? [`${first}*`] : [];
     }
+    case "computed":
+      return [];
     case "unrenderable":
       return source.files.map(editablePath).reverse();
   }

@@ -13,26 +13,24 @@ const DEPLOYER_OF: Readonly<Record<string, DeployerName>> = {
 /** These objects deploy more than themselves. Until they can be expanded, an edit to one must not pass as harmless. */
 export const unsupported: Deployer = {
   kinds: ["ApplicationSet", "HelmRelease", "Kustomization"],
+  declares: ({ apiVersion, kind }) => `${groupOf(apiVersion)}/${kind}` in DEPLOYER_OF,
   async declare({ apiVersion, kind, name, body }, { parent }) {
-    const deployer = DEPLOYER_OF[`${groupOf(apiVersion)}/${kind}`];
-    if (!deployer) return [];
+    const deployer = DEPLOYER_OF[`${groupOf(apiVersion)}/${kind}`] ?? parent.deployer;
     const message = `What ${code(`${kind}/${name}`)} deploys is not rendered: this kind is not supported.`;
-    return [
-      {
-        name,
-        deployer,
-        cluster: parent.cluster,
-        namespace: undefined,
-        policy: { prunes: false },
-        sources: [
-          {
-            type: "unrenderable",
-            problem: { kind: "unknown", message },
-            settings: canonicalText(body.spec),
-            files: [],
-          },
-        ],
-      },
-    ];
+    return {
+      name,
+      deployer,
+      cluster: parent.cluster,
+      namespace: undefined,
+      policy: { prunes: false },
+      sources: [
+        {
+          type: "unrenderable",
+          problem: { kind: "unknown", message },
+          settings: canonicalText(body.spec),
+          files: [],
+        },
+      ],
+    };
   },
 };

@@ -1,5 +1,6 @@
 import type { Problem } from "./errors.ts";
 import type { FileSet, FileTree, TreeFile } from "./files.ts";
+import type { Output, RenderOptions } from "./output.ts";
 import type { Resource } from "./resource.ts";
 
 export type DeployerName = "argocd" | "flux" | "helmfile" | "helm" | "kubectl";
@@ -45,7 +46,19 @@ export interface CrdHandling {
   remedy?: string;
 }
 
-export type Source = HelmSource | KustomizeSource | DirectorySource | UnrenderableSource;
+export type Source = (HelmSource | KustomizeSource | DirectorySource | ComputedSource | UnrenderableSource) & {
+  finish?: Finish;
+};
+
+/** What a deployer does to a render before it applies it: dropping hooks, patching, substituting variables. */
+export interface Finish {
+  /** All that decides what `apply` does, beside `files`. */
+  settings: string;
+  /** Files that the deployer reads for this source, and that the renderer does not. */
+  files: TreeFile[];
+  /** Throws a `ProblemError`. */
+  apply(output: Output): Promise<Output>;
+}
 
 export interface Folder {
   tree: FileTree;
@@ -70,6 +83,18 @@ export interface KustomizeSource {
 export interface DirectorySource {
   type: "directory";
   files: FileSet;
+}
+
+/** Objects that the deployer works out itself. */
+export interface ComputedSource {
+  type: "computed";
+  /** All that decides the output, beside `files`. */
+  settings: string;
+  files: TreeFile[];
+  /** Kinds that it may render though `files` do not name them. */
+  kinds: string[];
+  /** Throws a `ProblemError`. */
+  render(options: RenderOptions & { kubeVersion: string }): Promise<Output>;
 }
 
 /** Stands in for a source that cannot be rendered, so that a change to it is still noticed. */

@@ -1,12 +1,13 @@
 import { broken, type Problem } from "../model/errors.ts";
 import { describeFile, editablePath, type TreeFile } from "../model/files.ts";
 import { type Json, textAt } from "../model/json.ts";
+import type { Output, RenderedObject } from "../model/output.ts";
 import type { DirectorySource } from "../model/target.ts";
 import { code } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
 import { invalidYaml, lineInFile, readYamlText } from "../yaml/file.ts";
 import { lackingField, objectsIn } from "./manifests.ts";
-import type { Output, Plan, RenderedObject } from "./plan.ts";
+import type { Plan } from "./plan.ts";
 import type { Renderer } from "./renderer.ts";
 
 export function planDirectory(source: DirectorySource, renderer: Renderer): Plan {

@@ -35,6 +35,23 @@ export class Renderer {
 
   /** Never fails: where the source is at fault, the plan's `render` does. */
   async plan(source: Source, cluster: ClusterProfile): Promise<Plan> {
+    const plan = await this.#planAsGiven(source, cluster);
+    const { finish } = source;
+    if (!finish) return plan;
+    return {
+      ...plan,
+      key: digest(
+        plan.key,
+        finish.settings,
+        finish.files.map(({ id }) => id),
+      ),
+      files: [...plan.files, ...finish.files],
+      claims: plan.claims.length > 0 ? [...plan.claims, ...finish.files] : [],
+      render: async (options) => finish.apply(await plan.render(options)),
+    };
+  }
+
+  async #planAsGiven(source: Source, cluster: ClusterProfile): Promise<Plan> {
     switch (source.type) {
       case "helm":
         return planHelm(source, cluster, this).catch((error) =>
@@ -49,6 +66,18 @@ export class Renderer {
         return planKustomize(source, this);
       case "directory":
         return planDirectory(source, this);
+      case "computed":
+        return {
+          key: digest(
+            "computed",
+            source.settings,
+            source.files.map(({ id }) => id),
+          ),
+          files: source.files,
+          claims: source.files,
+          kinds: source.kinds,
+          render: (options) => source.render({ ...options, kubeVersion: cluster.kubeVersion }),
+        };
       case "unrenderable":
         return planUnrenderable(source);
     }

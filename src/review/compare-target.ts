@@ -6,8 +6,7 @@ import type { TargetStatus } from "../model/review.ts";
 import type { Target } from "../model/target.ts";
 import type { Comparison, Rendering } from "../rules/rule.ts";
 import { capabilityEffects } from "./capabilities.ts";
-import type { Pair } from "./discover.ts";
-import type { Sides } from "./family.ts";
+import type { Pair, Sides } from "./family.ts";
 import type { MainView, Side } from "./side.ts";
 
 /** A target rendered with one list of APIs. */

@@ -1,16 +1,16 @@
+import { DECLARING_KINDS } from "../deployers/index.ts";
 import { takeInventory } from "../deployers/standalone/inventory.ts";
 import { type Standalone, standaloneTargets } from "../deployers/standalone/targets.ts";
 import { filterAsync, flatMapAsync, groupBy, unique } from "../model/collections.ts";
 import { editablePath } from "../model/files.ts";
 import type { Target } from "../model/target.ts";
-import type { GitSources } from "../sources/git-sources.ts";
-import { type Family, FamilyFinder, membersOf, pairById, type Sides } from "./family.ts";
+import { type Family, membersOf, type Pair, pairById, SIDE_NAMES, type Sides } from "./family.ts";
+import { FamilyFinder } from "./family-finder.ts";
 import type { Shared } from "./side.ts";
 
-export type Pair = Pick<Family, "base" | "head">;
-
 /** Every target of the repository, at base and head. */
-export async function discoverTargets(sides: Sides, git: GitSources, { config, renderer }: Shared): Promise<Pair[]> {
+export async function discoverTargets(sides: Sides, shared: Shared): Promise<Pair[]> {
+  const { config, renderer } = shared;
   const [old, current] = await Promise.all([
     takeInventory(sides.base.tree, config, renderer),
     takeInventory(sides.head.tree, config, renderer),
@@ -25,23 +25,27 @@ export async function discoverTargets(sides: Sides, git: GitSources, { config, r
     return { pairs: pairById(targetsOf(base), targetsOf(head)), anchors };
   };
 
-  const finder = new FamilyFinder(sides, git, config);
+  const finder = new FamilyFinder(sides, shared);
   const everything = standalone(new Set());
   const families = await Promise.all(everything.pairs.map((pair) => finder.expand(pair)));
+  const byFiles = await Promise.all((await finder.declaredByFiles()).map((pair) => finder.expand(pair)));
   const roots = await Promise.all(
-    families
-      .flatMap(({ children }) => children)
-      .map(async (family): Promise<Root> => {
-        const anchorOf = (target: Target | undefined): string | undefined =>
-          everything.anchors.get(target?.parent)?.at(-1) ?? editablePath(target?.declaration?.file);
-        const members = membersOf(family);
-        const claims = new Set(await flatMapAsync(members, (pair) => claimsOf(pair, sides)));
-        return { members, claims, anchors: unique([anchorOf(family.base), anchorOf(family.head)]) };
-      }),
+    [...families.flatMap(({ children }) => children), ...byFiles].map(async (family): Promise<Root> => {
+      const anchorOf = (target: Target | undefined): string | undefined =>
+        everything.anchors.get(target?.parent)?.at(-1) ?? editablePath(target?.declaration?.file);
+      const members = membersOf(family);
+      const claims = new Set(await flatMapAsync(members, (pair) => claimsOf(pair, sides, false)));
+      return { members, claims, anchors: unique([anchorOf(family.base), anchorOf(family.head)]) };
+    }),
   );
   const kept = withoutRedundant(roots);
 
-  const taken = new Set(kept.flatMap(({ claims }) => [...claims]));
+  const taken = new Set(
+    await flatMapAsync(
+      kept.flatMap(({ members }) => members),
+      (pair) => claimsOf(pair, sides, true),
+    ),
+  );
   const rest = standalone(taken);
   const others = rest.pairs.filter(
     ({ base, head }) => ![base, head].some((target) => taken.has(rest.anchors.get(target)?.[0] ?? "")),
@@ -57,18 +61,18 @@ interface Root {
   anchors: string[];
 }
 
-/** The paths that a declared target deploys. One that never renders claims nothing. */
-async function claimsOf(pair: Pair, sides: Sides): Promise<string[]> {
-  const present = (["base", "head"] as const).flatMap((name) =>
-    pair[name] ? [{ side: sides[name], target: pair[name] }] : [],
-  );
+/** The paths that a declared target deploys. One that never renders claims nothing; unless `thorough`, that is only noticed where it was rendered anyway. */
+async function claimsOf(pair: Pair, sides: Sides, thorough: boolean): Promise<string[]> {
+  const present = SIDE_NAMES.flatMap((name) => (pair[name] ? [{ side: sides[name], target: pair[name] }] : []));
   // Unaffected, it hides nothing by claiming, so it need not be rendered to find out.
-  const working = (await isAffected(pair, sides))
-    ? await filterAsync(present, async ({ side, target }) => {
-        const { problems } = (await side.mainView(target)).rendering;
-        return problems.filter(({ fatal }) => fatal).length < target.sources.length;
-      })
-    : present;
+  const declares = await filterAsync(present, ({ side, target }) => side.mayRender(target, DECLARING_KINDS));
+  const working =
+    declares.length > 0 || (thorough && (await isAffected(pair, sides)))
+      ? await filterAsync(present, async ({ side, target }) => {
+          const { problems } = (await side.mainView(target)).rendering;
+          return problems.filter(({ fatal }) => fatal).length < target.sources.length;
+        })
+      : present;
   if (working.length === 0) return [];
   const plans = await flatMapAsync(present, ({ side, target }) => side.plans(target));
   return unique(plans.flatMap(({ claims }) => claims.map(editablePath)));
@@ -119,5 +123,5 @@ export async function isAffected({ base, head }: Pair, sides: Sides): Promise<bo
   // A CRD added elsewhere can switch a template on.
   const [old, current] = await Promise.all([sides.base.crdsKey(), sides.head.crdsKey()]);
   if (old === current) return false;
-  return String((await sides.base.broughtApis(base)).others) !== String((await sides.head.broughtApis(head)).others);
+  return String(await sides.base.apisFromRepository(base)) !== String(await sides.head.apisFromRepository(head));
 }

@@ -18,6 +18,7 @@ import { compareTarget } from "./compare-target.ts";
 import { discoverTargets, isAffected } from "./discover.ts";
 import { Locator } from "./locator.ts";
 import { Side } from "./side.ts";
+import { sideView } from "./side-view.ts";
 import { maskFinding, summariseTargets } from "./summarise.ts";
 
 export interface ReviewInput {
@@ -31,10 +32,10 @@ export async function review({ trees, git, assumed }: ReviewInput, tools: Render
   const { config, notices } = await configFor(trees);
   return withScratchFolder(async (scratch) => {
     const renderer = new Renderer(new Workshop(tools, scratch), config.helmVersion);
-    const shared = { config, assumed, renderer, crds: new CrdIndex(renderer.scanner) };
+    const shared = { config, assumed, renderer, git, crds: new CrdIndex(renderer.scanner) };
     const sides = { base: new Side(trees.base, shared), head: new Side(trees.head, shared) };
 
-    const pairs = await discoverTargets(sides, git, shared);
+    const pairs = await discoverTargets(sides, shared);
     const touched = await filterAsync(pairs, (pair) => isAffected(pair, sides));
     const affected = await Promise.all(touched.map((pair) => compareTarget(pair, sides)));
 
@@ -42,6 +43,14 @@ export async function review({ trees, git, assumed }: ReviewInput, tools: Render
     const findings = await runRules({
       config,
       affected,
+      base: sideView(
+        sides.base,
+        pairs.flatMap(({ base }) => base ?? []),
+      ),
+      head: sideView(
+        sides.head,
+        pairs.flatMap(({ head }) => head ?? []),
+      ),
       locate: (target, resource, at) => locator.locate(target, resource, at),
       causeOf: (comparison) => locator.causeOf(comparison),
     });

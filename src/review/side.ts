@@ -3,17 +3,20 @@ import { apiVersionOf, builtInApis, isBuiltIn, isClusterScoped } from "../cluste
 import { type Assumptions, apisOfCrd, type ClusterProfile, clusterProfile } from "../cluster/profile.ts";
 import type { Config } from "../config/schema.ts";
 import { pathMatcher } from "../deployers/environment.ts";
-import { remembered, unique } from "../model/collections.ts";
+import { flatMapAsync, remembered, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
-import type { FileTree, TreeFile } from "../model/files.ts";
+import { type FileTree, readText, type TreeFile } from "../model/files.ts";
 import { textAt, valueAt } from "../model/json.ts";
+import type { RenderedObject, RenderOptions } from "../model/output.ts";
 import { CRD_KIND, type Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
-import type { Plan, RenderedObject, RenderOptions } from "../render/plan.ts";
+import type { Plan } from "../render/plan.ts";
 import type { Renderer } from "../render/renderer.ts";
 import type { Hints } from "../render/scanner.ts";
-import type { Rendering } from "../rules/rule.ts";
+import type { Placed, Rendering } from "../rules/rule.ts";
+import type { GitSources } from "../sources/git-sources.ts";
 import { digest } from "../system/digest.ts";
+import { YamlError } from "../yaml/parse.ts";
 import type { CrdIndex } from "./brought-apis.ts";
 
 /** What both sides of a review share. */
@@ -21,6 +24,7 @@ export interface Shared {
   config: Config;
   assumed: Assumptions;
   renderer: Renderer;
+  git: GitSources;
   crds: CrdIndex;
 }
 
@@ -42,6 +46,8 @@ export class Side {
   readonly #plans = new Map<Target, Promise<Plan[]>>();
   readonly #hints = new Map<Target, Promise<Hints>>();
   readonly #views = new Map<Target, Promise<MainView>>();
+  readonly #kinds = new Map<Target, Promise<string[]>>();
+  readonly #inFiles = new Map<string, Promise<Resource[]>>();
   #crdFiles: Promise<TreeFile[]> | undefined;
   #ids: Map<string, string> | undefined;
   #crdsKey: Promise<string> | undefined;
@@ -73,8 +79,57 @@ export class Side {
 
   hints(target: Target): Promise<Hints> {
     return remembered(this.#hints, target, async () =>
-      this.#shared.renderer.scanner.combined(await this.files(target)),
+      this.#shared.renderer.scanner.combined(await this.#allFiles(target)),
     );
+  }
+
+  /** Whether the text that is at hand, with nothing downloaded, names one of the kinds. */
+  async mayRender(target: Target, kinds: readonly string[]): Promise<boolean> {
+    const named = await remembered(this.#kinds, target, async () => [
+      ...(await this.#shared.renderer.scanner.combined(await this.files(target))).kinds,
+      ...(await this.plans(target)).flatMap((plan) => plan.kinds ?? []),
+    ]);
+    return kinds.some((kind) => named.includes(kind));
+  }
+
+  /** Renders only those of the targets whose text names the kind. */
+  objectsOfKind(targets: readonly Target[], kind: string, name?: string): Promise<Placed[]> {
+    return flatMapAsync(targets, async (target) => {
+      const resources = (await this.mayRender(target, [kind])) ? (await this.mainView(target)).rendering.resources : [];
+      const wanted = resources.filter(
+        (resource) => resource.kind === kind && (name === undefined || resource.name === name),
+      );
+      return wanted.map((resource) => ({ target, resource }));
+    });
+  }
+
+  /** In plain manifests anywhere in the repository. A file that does not parse has none. */
+  objectsInFiles(kind: string): Promise<Resource[]> {
+    const { scanner, parser } = this.#shared.renderer;
+    return remembered(this.#inFiles, kind, () =>
+      flatMapAsync(this.#yamlFiles(), async (file) => {
+        if (!(await scanner.hints(file)).kinds.includes(kind)) return [];
+        try {
+          const bodies = parser.objects(await readText(file)).filter((body) => body.kind === kind);
+          return bodies.map((body) => resourceOf({ body, file, fromCrds: false }, undefined, 0));
+        } catch (error) {
+          if (error instanceof YamlError) return [];
+          throw error;
+        }
+      }),
+    );
+  }
+
+  async #allFiles(target: Target): Promise<TreeFile[]> {
+    return flatMapAsync(await this.plans(target), async (plan) => [
+      ...plan.files,
+      ...((await plan.fetchedFiles?.()) ?? []),
+    ]);
+  }
+
+  #yamlFiles(): TreeFile[] {
+    const ignored = pathMatcher(this.#shared.config.ignore);
+    return this.tree.files().filter(({ path }) => /\.(ya?ml|json)$/.test(path) && !ignored(path));
   }
 
   async apisAskedIn(files: readonly TreeFile[]): Promise<readonly string[]> {
@@ -91,12 +146,20 @@ export class Side {
     return remembered(this.#views, target, () => this.#renderMainView(target));
   }
 
-  /** The APIs that the target asks about, and that CRDs in the repository or in its own charts add. */
-  async broughtApis(target: Target): Promise<{ own: string[]; others: string[] }> {
-    const custom = (await this.#askedApis(target)).filter((api) => !isBuiltIn(api));
+  /** Of the APIs that the target asks about with nothing downloaded, those that CRDs in the repository add. */
+  async apisFromRepository(target: Target): Promise<string[]> {
+    const { crds, renderer } = this.#shared;
+    const asked = askedApis(await renderer.scanner.combined(await this.files(target))).filter((api) => !isBuiltIn(api));
+    const brought = await crds.apisIn(asked.length > 0 ? await this.#filesWithCrds() : []);
+    return asked.filter((api) => brought.has(api));
+  }
+
+  /** The asked APIs that CRDs add, in the target's own charts or elsewhere in the repository. */
+  async #broughtApis(target: Target, asked: readonly string[]): Promise<{ own: string[]; others: string[] }> {
+    const custom = asked.filter((api) => !isBuiltIn(api));
     if (custom.length === 0) return { own: [], others: [] };
     const { crds } = this.#shared;
-    const ownFiles = new Set(await this.files(target));
+    const ownFiles = new Set(await this.#allFiles(target));
     const own = await crds.apisIn([...ownFiles]);
     const others = await crds.apisIn((await this.#filesWithCrds()).filter((file) => !ownFiles.has(file)));
     return { own: custom.filter((api) => own.has(api)), others: custom.filter((api) => others.has(api)) };
@@ -109,7 +172,7 @@ export class Side {
       try {
         const { objects, problems } = await plan.render(options);
         return {
-          resources: objects.map((object) => resourceOf(object, target, sourceIndex)),
+          resources: objects.map((object) => resourceOf(object, target.namespace, sourceIndex)),
           problems: problems.map((problem) => ({ ...problem, sourceIndex, fatal: false })),
         };
       } catch (error) {
@@ -131,26 +194,14 @@ export class Side {
   }
 
   #filesWithCrds(): Promise<TreeFile[]> {
-    const ignored = pathMatcher(this.#shared.config.ignore);
-    this.#crdFiles ??= this.#shared.crds.filesWithCrds(
-      this.tree.files().filter(({ path }) => /\.(ya?ml|json)$/.test(path) && !ignored(path)),
-    );
+    this.#crdFiles ??= this.#shared.crds.filesWithCrds(this.#yamlFiles());
     return this.#crdFiles;
-  }
-
-  async #askedApis(target: Target): Promise<string[]> {
-    const hints = await this.hints(target);
-    if (!hints.readsApis) return [];
-    return unique([
-      ...hints.askedApis,
-      ...(hints.asksIndirectly ? hints.namedApis.filter((api) => api.includes(".")) : []),
-    ]);
   }
 
   async #renderMainView(target: Target): Promise<MainView> {
     const cluster = this.clusterOf(target);
-    const asked = await this.#askedApis(target);
-    const { own, others } = await this.broughtApis(target);
+    const asked = askedApis(await this.hints(target));
+    const { own, others } = await this.#broughtApis(target, asked);
     const certain = [
       ...builtInApis(cluster.kubeVersion),
       ...cluster.apiVersions.flatMap((api) => [apiVersionOf(api), api]),
@@ -172,11 +223,20 @@ export class Side {
   }
 }
 
-function resourceOf({ body, file, fromCrds }: RenderedObject, target: Target, sourceIndex: number): Resource {
+function resourceOf(
+  { body, file, fromCrds }: RenderedObject,
+  fallback: string | undefined,
+  sourceIndex: number,
+): Resource {
   const apiVersion = textAt(body, "apiVersion") ?? "";
   const kind = textAt(body, "kind") ?? "";
   const name = String(valueAt(body, "metadata", "name") ?? valueAt(body, "metadata", "generateName") ?? "");
   const own = valueAt(body, "metadata", "namespace");
-  const namespace = isClusterScoped(apiVersion, kind) ? undefined : own ? String(own) : target.namespace;
+  const namespace = isClusterScoped(apiVersion, kind) ? undefined : own ? String(own) : fallback;
   return { apiVersion, kind, name, namespace, body, file, fromCrds, sourceIndex };
+}
+
+function askedApis({ readsApis, askedApis: named, asksIndirectly, namedApis }: Hints): string[] {
+  if (!readsApis) return [];
+  return unique([...named, ...(asksIndirectly ? namedApis.filter((api) => api.includes(".")) : [])]);
 }

@@ -1,6 +1,8 @@
+import type { ClusterProfile } from "../cluster/profile.ts";
 import type { Config } from "../config/schema.ts";
 import type { ObjectChange } from "../diff/compare.ts";
 import type { Position, Problem } from "../model/errors.ts";
+import type { FileTree, TreeFile } from "../model/files.ts";
 import type { Step } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Finding, Severity, TargetStatus } from "../model/review.ts";
@@ -54,9 +56,32 @@ export interface CapabilityEffect {
   failure?: Problem;
 }
 
+/** An object with the target that renders it. */
+export interface Placed {
+  target: Target;
+  resource: Resource;
+}
+
+/** The whole repository at one side. Everything is worked out on first use, and once. */
+export interface SideView {
+  tree: FileTree;
+  /** Unaffected and failed ones too. */
+  targets: readonly Target[];
+  clusterOf(target: Target): ClusterProfile;
+  /** What it reads, less what must be downloaded. */
+  filesOf(target: Target): Promise<TreeFile[]>;
+  render(target: Target): Promise<Rendering>;
+  /** Renders every target, or every one of `among`, whose text names the kind: dear for a common kind. */
+  objectsOfKind(kind: string, among?: readonly Target[]): Promise<Placed[]>;
+  /** In plain manifests anywhere in the repository, deployed or not. Nothing is rendered. */
+  objectsInFiles(kind: string): Promise<Resource[]>;
+}
+
 export interface RuleContext {
   config: Config;
   affected: readonly Comparison[];
+  base: SideView;
+  head: SideView;
   /** The source line of a field of an object at head, or as near to it as can be told. */
   locate(target: Target, resource: Resource, at: readonly Step[]): Promise<Position>;
   /** The edit that brought a target into the review. */

@@ -9,23 +9,21 @@ import { sourcesOf } from "./sources.ts";
 
 export const argoCd: Deployer = {
   kinds: ["Application"],
-  async declare({ apiVersion, kind, name, body }, context) {
-    if (kind !== "Application" || groupOf(apiVersion) !== "argoproj.io") return [];
+  declares: ({ apiVersion, kind }) => kind === "Application" && groupOf(apiVersion) === "argoproj.io",
+  async declare({ name, body }, context) {
     const parsed = applicationSpec.safeParse(body.spec);
     const spec = parsed.data;
     const automated = spec?.syncPolicy?.automated;
-    return [
-      {
-        name,
-        deployer: "argocd",
-        cluster: clusterOf(spec?.destination, context.parent),
-        namespace: spec?.destination?.namespace || undefined,
-        policy: { prunes: automated?.prune === true && automated.enabled !== false },
-        sources: spec
-          ? await sourcesOf({ name, spec }, context)
-          : [malformed(["spec", ...((parsed.error.issues[0]?.path ?? []) as Step[])], canonicalText(body.spec))],
-      },
-    ];
+    return {
+      name,
+      deployer: "argocd",
+      cluster: clusterOf(spec?.destination, context.parent),
+      namespace: spec?.destination?.namespace || undefined,
+      policy: { prunes: automated?.prune === true && automated.enabled !== false },
+      sources: spec
+        ? await sourcesOf({ name, spec }, context)
+        : [malformed(["spec", ...((parsed.error.issues[0]?.path ?? []) as Step[])], canonicalText(body.spec))],
+    };
   },
 };
 

@@ -1,11 +1,11 @@
 import { broken, problemOf, unknowable } from "../../model/errors.ts";
 import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
 import { isObject, type Json, type JsonObject, textAt } from "../../model/json.ts";
+import type { Output } from "../../model/output.ts";
 import { code } from "../../model/words.ts";
 import { invalidYaml } from "../../yaml/file.ts";
 import { YamlError } from "../../yaml/parse.ts";
 import { lackingField, type ManifestParser, objectsIn } from "../manifests.ts";
-import type { Output } from "../plan.ts";
 import { type Chart, findInChart, STAND_IN_TEMPLATE } from "./chart.ts";
 
 const HEADER = /(?<=^|\n)---\n# Source: (.+)\n/g;

@@ -1,11 +1,12 @@
 import { broken, ProblemError, unknowable } from "../../model/errors.ts";
 import { editablePath, type FileSet } from "../../model/files.ts";
+import type { Output } from "../../model/output.ts";
 import type { KustomizeSource } from "../../model/target.ts";
 import { code, shortened } from "../../model/words.ts";
 import { digest } from "../../system/digest.ts";
 import { nameOf } from "../../system/paths.ts";
 import { lineInFile, readDocuments } from "../../yaml/file.ts";
-import type { Output, Plan } from "../plan.ts";
+import type { Plan } from "../plan.ts";
 import { KUSTOMIZE } from "../programs.ts";
 import type { Renderer } from "../renderer.ts";
 import { refuseAliasBombs } from "./aliases.ts";

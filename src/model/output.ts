@@ -1,0 +1,23 @@
+import type { Problem } from "./errors.ts";
+import type { TreeFile } from "./files.ts";
+import type { JsonObject } from "./json.ts";
+
+/** What one source renders to. */
+export interface Output {
+  objects: RenderedObject[];
+  /** Parts that are missing from `objects`. */
+  problems: Problem[];
+}
+
+export interface RenderedObject {
+  body: JsonObject;
+  file: TreeFile | undefined;
+  fromCrds: boolean;
+}
+
+export interface RenderOptions {
+  /** For `--api-versions`. */
+  apiVersions: readonly string[];
+  /** Run the program again, even if its answer is known. */
+  repeat?: boolean;
+}
