@@ -44,7 +44,7 @@ function pathsOf(source: Source): (string | undefined)[] {
     case "helm":
       return [
         ...source.values.map((file) => file.path).reverse(),
-        `${source.chart.path}/Chart.yaml`.replace(/^\//, ""),
+        "path" in source.chart ? `${source.chart.path}/Chart.yaml`.replace(/^\//, "") : undefined,
       ];
     case "kustomize":
       return [`${source.folder.path}/kustomization.yaml`.replace(/^\//, "")];

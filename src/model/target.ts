@@ -65,19 +65,43 @@ export interface Folder {
   path: string;
 }
 
+/** A chart in a chart repository (`https://…`) or a registry (`oci://…`, without the chart's name). */
+export interface PackagedChart {
+  repository: string;
+  name: string;
+  /** A version, a range, a tag or a digest. */
+  version: string;
+}
+
+export type HelmParameter =
+  /** `text` is `name=value` as Helm parses it, commas and all. */
+  { flag: "set" | "set-string"; text: string } | { flag: "set-file"; name: string; file: TreeFile };
+
 export interface HelmSource {
   type: "helm";
-  chart: Folder;
+  chart: Folder | PackagedChart;
   release: string;
   namespace: string;
   /** Lowest precedence first. Inline values are a file that we made. */
   values: TreeFile[];
   crds: CrdHandling;
+  /** Paths inside a packaged chart, read before `values`. */
+  valuesInChart?: { path: string; optional: boolean }[];
+  /** `valuesInChart` and `values` take the place of the chart's own `values.yaml`. */
+  replacesDefaults?: boolean;
+  parameters?: HelmParameter[];
+  /** In place of the cluster's. */
+  kubeVersion?: string;
+  apiVersions?: string[];
+  skipTests?: boolean;
+  skipSchemaValidation?: boolean;
 }
 
 export interface KustomizeSource {
   type: "kustomize";
   folder: Folder;
+  /** Files outside a kustomization's own folder may be read, as under Flux. */
+  unrestricted?: boolean;
 }
 
 export interface DirectorySource {

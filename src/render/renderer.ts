@@ -2,7 +2,7 @@ import type { ClusterProfile } from "../cluster/profile.ts";
 import { remembered } from "../model/collections.ts";
 import { ProblemError, problemOf } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
-import type { Json } from "../model/json.ts";
+import { type Json, jsonText } from "../model/json.ts";
 import type { Folder, Source, UnrenderableSource } from "../model/target.ts";
 import { digest } from "../system/digest.ts";
 import type { ProgramSpec } from "../system/programs.ts";
@@ -58,8 +58,15 @@ export class Renderer {
           planUnrenderable({
             type: "unrenderable",
             problem: problemOf(error),
-            settings: `${source.release} ${source.namespace}`,
-            files: [...source.chart.tree.filesBelow(source.chart.path).values(), ...source.values],
+            settings: jsonText([
+              source.release,
+              source.namespace,
+              "tree" in source.chart ? source.chart.path : source.chart,
+            ]),
+            files: [
+              ...("tree" in source.chart ? source.chart.tree.filesBelow(source.chart.path).values() : []),
+              ...source.values,
+            ],
           }),
         );
       case "kustomize":

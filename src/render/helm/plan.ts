@@ -1,6 +1,6 @@
 import type { ClusterProfile } from "../../cluster/profile.ts";
 import { filterAsync, unique } from "../../model/collections.ts";
-import { broken, type Problem } from "../../model/errors.ts";
+import { broken, type Problem, unknowable } from "../../model/errors.ts";
 import { editablePath, readText, type TreeFile } from "../../model/files.ts";
 import type { Output, RenderOptions } from "../../model/output.ts";
 import type { HelmSource } from "../../model/target.ts";
@@ -15,10 +15,26 @@ import { readHelmOutput } from "./output.ts";
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 export async function planHelm(source: HelmSource, cluster: ClusterProfile, renderer: Renderer): Promise<Plan> {
+  if (!("tree" in source.chart)) {
+    throw unknowable(
+      `The chart ${code(source.chart.name)} of ${code(source.chart.repository)} is not in git, and is not fetched.`,
+    );
+  }
   const chart = await renderer.chart(source.chart);
+  const parameters = source.parameters ?? [];
+  const setFiles = parameters.flatMap((parameter) => (parameter.flag === "set-file" ? [parameter] : []));
+  const attached = new Map(setFiles.map(({ file }, index) => [String(index), file]));
   const values = new Map(source.values.map((file, index) => [`${index}.yaml`, file]));
-  const files = [...chart.files.values(), ...source.values];
-  const flags = [`--namespace=${source.namespace}`, `--kube-version=${cluster.kubeVersion}`];
+  const files = [...chart.files.values(), ...source.values, ...attached.values()];
+  const flags = [
+    `--namespace=${source.namespace}`,
+    `--kube-version=${source.kubeVersion ?? cluster.kubeVersion}`,
+    ...parameters.flatMap((parameter) =>
+      parameter.flag === "set-file" ? [] : [`--${parameter.flag}=${parameter.text}`],
+    ),
+    ...(source.skipTests ? ["--skip-tests"] : []),
+    ...(source.skipSchemaValidation ? ["--skip-schema-validation"] : []),
+  ];
 
   async function render({ apiVersions, repeat }: RenderOptions): Promise<Output> {
     if (!RELEASE_NAME.test(source.release)) {
@@ -26,17 +42,22 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
         fix: "Use at most 53 lower-case letters, digits, dashes and dots.",
       });
     }
+    // Helm would take what follows a comma or an equals sign for the path of a file to read.
+    const unsafe = setFiles.find(({ name }) => /[,={]|\\$/.test(name));
+    if (unsafe)
+      throw broken(`${code(unsafe.name)} is not a valid name for a file parameter.`, { fix: "Use a dotted path." });
     await refuseUnreadableSchema(chart.files.get("values.schema.json"));
     const [outsideSchema] = await schemasThatReachOut(chart);
     const outcome = await renderer.workshop.run({
       program: renderer.helm,
-      inputs: { chart: chart.files, values },
+      inputs: { chart: chart.files, values, attached },
       args: (folders) => [
         "template",
         "--include-crds",
         ...flags,
-        ...apiVersions.map((api) => `--api-versions=${api}`),
+        ...(source.apiVersions ?? apiVersions).map((api) => `--api-versions=${api}`),
         ...[...values.keys()].map((name) => `--values=${folders.values}/${name}`),
+        ...setFiles.map(({ name }, index) => `--set-file=${name}=${folders.attached}/${index}`),
         ...(outsideSchema ? ["--skip-schema-validation"] : []),
         "--",
         source.release,
@@ -58,6 +79,8 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
       source.values.map((file) => file.id),
       source.release,
       flags,
+      source.apiVersions,
+      setFiles.map(({ name, file }) => [name, file.id]),
     ),
     files,
     claims: [...manifestsOf(chart), ...source.values],
