@@ -2,6 +2,7 @@ import { canonicalText } from "../diff/fields.ts";
 import { groupOf } from "../model/resource.ts";
 import type { DeployerName } from "../model/target.ts";
 import { code } from "../model/words.ts";
+import { USUAL_POLICY } from "./apply-policy.ts";
 import type { Deployer } from "./deployer.ts";
 
 const DEPLOYER_OF: Readonly<Record<string, DeployerName>> = {
@@ -22,7 +23,7 @@ export const unsupported: Deployer = {
       deployer,
       cluster: parent.cluster,
       namespace: undefined,
-      policy: { prunes: false },
+      policy: USUAL_POLICY[deployer],
       sources: [
         {
           type: "unrenderable",

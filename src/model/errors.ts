@@ -25,7 +25,20 @@ export interface Problem extends Position {
   fingerprint?: string;
   /** With no `file`: the field to blame in the object that declares the target. */
   declaredAt?: Step[];
+  /** Lets a more specific rule claim the failure. */
+  cause?: ProblemCause;
 }
+
+export type ProblemCause =
+  | "declaration-malformed"
+  | "repo-url-empty"
+  | "revision-missing"
+  | "source-incomplete"
+  | "source-path-missing"
+  | "source-type-ambiguous"
+  | "values-file-missing"
+  | "values-ref-invalid"
+  | "values-ref-revision-conflict";
 
 /** Ends the work on one source. Other sources and targets go on. */
 export class ProblemError extends Error {

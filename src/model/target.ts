@@ -32,6 +32,30 @@ export type Guess = "defaults" | "variant" | "files";
 export interface ApplyPolicy {
   /** Objects that vanish from git are deleted from the cluster. */
   prunes: boolean;
+  /** A merge is deployed with nobody pressing anything. */
+  syncsOnMerge: boolean;
+  /** Edits made in the cluster are undone. */
+  selfHeals: boolean;
+  /** Deleting the declaration, or uninstalling the release, deletes its objects. */
+  cascades: boolean;
+  /** False where CRDs outlive both pruning and a cascade. */
+  deletesCrds: boolean;
+  /** Otherwise each object is also kept in an annotation, which holds at most 256 KiB. */
+  appliesWithoutAnnotation: boolean;
+  serverSide: boolean;
+  /** Objects are deleted and created again, so a change to an immutable field goes through. */
+  forceReplaces: boolean;
+  /** The marks by which one object departs from the above. See `policyFor`. */
+  exceptions: readonly PolicyException[];
+}
+
+export interface PolicyException {
+  annotation: string;
+  /** All of these are among the annotation's comma-separated values. */
+  values: readonly string[];
+  /** A label of that name counts too. */
+  orLabel?: boolean;
+  gives: Partial<Omit<ApplyPolicy, "exceptions">>;
 }
 
 /** What an upgrade does with the files in a chart's `crds/`. No deployer deletes a removed one. */

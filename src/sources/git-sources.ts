@@ -1,10 +1,11 @@
 import { remembered } from "../model/collections.ts";
-import { broken, unknowable } from "../model/errors.ts";
+import { broken, type ProblemError, unknowable } from "../model/errors.ts";
 import type { FileTree, Origin } from "../model/files.ts";
 import { code, shellWord } from "../model/words.ts";
 import { canonicalAddress } from "./address.ts";
 import { GitError } from "./git.ts";
 import type { RevisionSource } from "./revisions.ts";
+import { highestInRange } from "./version-range.ts";
 
 export interface GitSourcesOptions {
   /** Every address of the repository under review. */
@@ -41,23 +42,42 @@ export class GitSources {
   async open(url: string, revision: string, side: FileTree): Promise<FileTree> {
     if (this.follows(url, revision)) return side;
     const address = canonicalAddress(url);
-    return remembered(this.#trees, `${address} ${revision}`, async () => {
-      try {
-        const source = this.isOwn(url)
-          ? this.#options.own
-          : await remembered(this.#others, address, () => this.#options.openOther(url.trim()));
+    return remembered(this.#trees, `${address} ${revision}`, () =>
+      this.#read(url, async (source) => {
         const commit = await source.resolve(revision);
-        if (commit) return await source.repository.snapshot(commit, { origin: gitOrigin(url, revision, commit) });
-        const absent = `${code(address)} has no branch, tag or commit ${code(revision)}`;
-        if (source.complete) throw broken(`${absent}.`, { fix: "Push that revision, or correct its name." });
-        throw unknowable(`The local copy of ${absent}.`, { fix: "Run `git fetch --tags` there, or correct the name." });
-      } catch (error) {
-        if (!(error instanceof GitError)) throw error;
-        throw unknowable(`${code(address)} could not be read: ${error.message}.`, {
-          fix: "Check the address, and that the credential in use may read it.",
-        });
-      }
+        if (commit) return source.repository.snapshot(commit, { origin: gitOrigin(url, revision, commit) });
+        throw absent(address, source, `branch, tag or commit ${code(revision)}`);
+      }),
+    );
+  }
+
+  /** The highest tag that is `prefix` and a version in the range, as a revision to `open`. Throws a `ProblemError`. */
+  tagInRange(url: string, range: string, prefix = ""): Promise<string> {
+    return this.#read(url, async (source) => {
+      const tags = (await source.tags()).filter((tag) => tag.startsWith(prefix));
+      const highest = highestInRange(
+        tags.map((tag) => tag.slice(prefix.length)),
+        range,
+      );
+      if (highest !== undefined) return `refs/tags/${prefix}${highest}`;
+      throw absent(canonicalAddress(url), source, `tag in the range ${code(prefix + range)}`);
     });
+  }
+
+  async #read<Result>(url: string, use: (source: RevisionSource) => Promise<Result>): Promise<Result> {
+    const address = canonicalAddress(url);
+    try {
+      return await use(
+        this.isOwn(url)
+          ? this.#options.own
+          : await remembered(this.#others, address, () => this.#options.openOther(url.trim())),
+      );
+    } catch (error) {
+      if (!(error instanceof GitError)) throw error;
+      throw unknowable(`${code(address)} could not be read: ${error.message}.`, {
+        fix: "Check the address, and that the credential in use may read it.",
+      });
+    }
   }
 
   async close(): Promise<void> {
@@ -67,10 +87,17 @@ export class GitSources {
   }
 }
 
+function absent(address: string, source: RevisionSource, what: string): ProblemError {
+  const lack = `${code(address)} has no ${what}`;
+  return source.complete
+    ? broken(`${lack}.`, { cause: "revision-missing", fix: "Push that revision, or correct its name." })
+    : unknowable(`The local copy of ${lack}.`, { fix: "Run `git fetch --tags` there, or correct the name." });
+}
+
 function gitOrigin(url: string, revision: string, commit: string): Origin {
   const withoutCredentials = url.trim().replace(/^(https?:\/\/)[^/]*@/i, "$1");
   return {
-    label: `${canonicalAddress(url)}@${revision}`,
+    label: `${canonicalAddress(url)}@${revision.replace(/^refs\/tags\//, "")}`,
     fetch: [`git clone -q -- ${shellWord(withoutCredentials)} "$dir"`, `git -C "$dir" checkout -q ${commit}`],
   };
 }

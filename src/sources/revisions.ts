@@ -7,6 +7,8 @@ export interface RevisionSource {
   repository: Repository;
   /** The commit, ready to read; undefined if there is no such revision. */
   resolve(revision: string): Promise<string | undefined>;
+  /** The names of its tags. */
+  tags(): Promise<string[]>;
   /** True where a revision that it lacks does not exist at all. A user's clone may just be behind. */
   complete: boolean;
 }
@@ -17,12 +19,20 @@ function refsNamed(revision: string): string[] {
   return [revision, `refs/heads/${revision}`, `refs/tags/${revision}`];
 }
 
+function tagsAmong(refs: ReadonlyMap<string, string>): string[] {
+  return [...refs.keys()].flatMap((ref) => /^refs\/tags\/(.+)$/.exec(ref)?.[1] ?? []);
+}
+
 export function cloneRevisions(repository: Repository): RevisionSource {
   const { git } = repository;
   let refs: Promise<Map<string, string>> | undefined;
   return {
     repository,
     complete: false,
+    async tags() {
+      refs ??= localRefs(git);
+      return tagsAmong(await refs);
+    },
     async resolve(revision) {
       if (revision === "HEAD" || COMMIT_ID.test(revision)) return git.commitOf(revision);
       refs ??= localRefs(git);
@@ -45,6 +55,10 @@ export function mirrorRevisions(mirror: Mirror, repository: Repository = new Rep
   return {
     repository,
     complete: true,
+    async tags() {
+      refs ??= mirror.listRefs();
+      return tagsAmong(await refs);
+    },
     async resolve(revision) {
       // Asked even for a commit that we hold: it proves that the credential still reads this repository.
       refs ??= mirror.listRefs();

@@ -4,6 +4,7 @@ import { groupOf } from "../../model/resource.ts";
 import type { Source, Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import type { Deployer } from "../deployer.ts";
+import { policyOf } from "./policy.ts";
 import { type ApplicationSpec, applicationSpec } from "./schema.ts";
 import { sourcesOf } from "./sources.ts";
 
@@ -13,13 +14,12 @@ export const argoCd: Deployer = {
   async declare({ name, body }, context) {
     const parsed = applicationSpec.safeParse(body.spec);
     const spec = parsed.data;
-    const automated = spec?.syncPolicy?.automated;
     return {
       name,
       deployer: "argocd",
       cluster: clusterOf(spec?.destination, context.parent),
       namespace: spec?.destination?.namespace || undefined,
-      policy: { prunes: automated?.prune === true && automated.enabled !== false },
+      policy: policyOf(body, spec),
       sources: spec
         ? await sourcesOf({ name, spec }, context)
         : [malformed(["spec", ...((parsed.error.issues[0]?.path ?? []) as Step[])], canonicalText(body.spec))],

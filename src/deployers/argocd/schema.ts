@@ -36,7 +36,12 @@ export const applicationSpec = z.object({
   source: optional(source),
   sources: optional(z.array(source)),
   destination: optional(z.object({ server: text, name: text, namespace: text })),
-  syncPolicy: optional(z.object({ automated: optional(z.object({ prune: flag, enabled: flag })) })),
+  syncPolicy: optional(
+    z.object({
+      automated: optional(z.object({ prune: flag, enabled: flag, selfHeal: flag })),
+      syncOptions: optional(z.array(z.string())),
+    }),
+  ),
 });
 
 export type ApplicationSpec = z.output<typeof applicationSpec>;
