@@ -4,6 +4,8 @@ import type { Settings } from "../config/settings.ts";
 import { UserError, unknowable } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
+import { Fetcher } from "../sources/charts/fetcher.ts";
+import { userReach } from "../sources/charts/reach.ts";
 import type { Git } from "../sources/git.ts";
 import { GitSources } from "../sources/git-sources.ts";
 import { commitWorkTree, followedRevisions, openClone, remoteUrls } from "../sources/local.ts";
@@ -48,6 +50,7 @@ export function withLocalRepository<Result>(
       ownUrls,
       followed: await followedRevisions(git, options.base),
       own: cloneRevisions(repository),
+      fetcher: new Fetcher(settings, userReach(options.offline === true)),
       openOther: (url) => openOther(url, mapped.get(canonicalAddress(url)), options, settings),
     });
     try {

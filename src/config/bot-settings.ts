@@ -1,8 +1,7 @@
 import { createPrivateKey } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
-import { numberSetting, setting, switchSetting } from "./settings.ts";
+import { numberSetting, readSettings, secretSetting, setting, switchSetting } from "./settings.ts";
 
 export interface GitHubSettings {
   apiUrl: string;
@@ -72,7 +71,10 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
     concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),
     grants: readGrants(setting(host, "LEADLINE_READABLE_SOURCES") ?? ""),
     logLevel,
-    secrets: reader.secrets,
+    secrets: [
+      ...reader.secrets,
+      ...readSettings(host).credentials.flatMap(({ user, password }) => [password, `${user}:${password}`]),
+    ],
   };
 }
 
@@ -86,17 +88,8 @@ class Reader {
     this.role = role;
   }
 
-  /** From the variable, or from the file that `NAME_FILE` names. */
   secret(name: string): string | undefined {
-    const path = setting(this.host, `${name}_FILE`);
-    let value = setting(this.host, name);
-    try {
-      if (path && !value) value = readFileSync(path, "utf8").trim() || undefined;
-    } catch (error) {
-      throw new UserError(
-        `${name}_FILE names ${path}, which cannot be read (${(error as NodeJS.ErrnoException).code}).`,
-      );
-    }
+    const value = secretSetting(this.host, name);
     if (value) this.secrets.push(value);
     return value;
   }

@@ -1,11 +1,13 @@
+import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
+import { type Credential, parseCredentials } from "./credentials.ts";
 
 /** What the operator sets for every command. A repository can change none of it. */
 export interface Settings {
-  /** Mirrors and renders; safe to delete. */
+  /** Mirrors, charts and renders; safe to delete. */
   cacheFolder: string;
   /** The built-in queue. */
   dataFolder: string;
@@ -13,6 +15,8 @@ export interface Settings {
   /** Templates here replace the built-in ones of the same name. */
   templatesFolder: string | undefined;
   renderTimeoutMs: number;
+  downloadTimeoutMs: number;
+  credentials: Credential[];
   host: Environment;
 }
 
@@ -30,6 +34,8 @@ export function readSettings(host: Environment): Settings {
     programsFolder: folder("LEADLINE_PROGRAMS_DIR") ?? join(dataFolder, "programs"),
     templatesFolder: folder("LEADLINE_TEMPLATES_DIR"),
     renderTimeoutMs: numberSetting(host, "LEADLINE_RENDER_TIMEOUT", 90, [1, 3600]) * 1000,
+    downloadTimeoutMs: numberSetting(host, "LEADLINE_DOWNLOAD_TIMEOUT", 60, [1, 3600]) * 1000,
+    credentials: parseCredentials(secretSetting(host, "LEADLINE_CHART_CREDENTIALS") ?? ""),
     host,
   };
 }
@@ -37,6 +43,16 @@ export function readSettings(host: Environment): Settings {
 /** An empty variable counts as unset, because Compose passes unset ones on as empty. */
 export function setting(host: Environment, name: string): string | undefined {
   return host[name]?.trim() || undefined;
+}
+
+/** From the variable, or from the file that `NAME_FILE` names. */
+export function secretSetting(host: Environment, name: string): string | undefined {
+  const path = setting(host, `${name}_FILE`);
+  try {
+    return setting(host, name) ?? (path && (readFileSync(path, "utf8").trim() || undefined));
+  } catch (error) {
+    throw new UserError(`${name}_FILE names ${path}, which cannot be read (${(error as NodeJS.ErrnoException).code}).`);
+  }
 }
 
 export function numberSetting(host: Environment, name: string, fallback: number, range: [number, number]): number {

@@ -7,6 +7,8 @@ import { code } from "../model/words.ts";
 import type { Committer } from "../promote/promote.ts";
 import { findPromotion } from "../promote/record.ts";
 import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
+import { Fetcher } from "../sources/charts/fetcher.ts";
+import { grantedReach } from "../sources/charts/reach.ts";
 import { GitSources } from "../sources/git-sources.ts";
 import { type MergeSides, mergeSides } from "../sources/merge.ts";
 import { isolatedRemote, Mirror } from "../sources/mirror.ts";
@@ -55,11 +57,17 @@ export class ProjectMirror {
   }
 
   sources(targetBranch: string, grants: readonly SourceGrant[]): GitSources {
+    const { path, addresses } = this.#project;
+    const names = [path.toLowerCase(), ...addresses.map(canonicalAddress)];
+    const readable = grants.flatMap(({ repository, sources }) =>
+      names.some((name) => matches(name, repository)) ? sources : [],
+    );
     return new GitSources({
       ownUrls: this.#project.addresses,
       followed: targetBranch === this.#project.defaultBranch ? ["HEAD", targetBranch] : [targetBranch],
       own: mirrorRevisions(this.#mirror, this.repository),
-      openOther: (url) => this.#openOther(url, grants),
+      openOther: (url) => this.#openOther(url, readable),
+      fetcher: new Fetcher(this.#settings, grantedReach(path, readable)),
     });
   }
 
@@ -68,18 +76,11 @@ export class ProjectMirror {
   }
 
   /** The diff would disclose the other repository, so the operator must have allowed it for this one. */
-  async #openOther(url: string, grants: readonly SourceGrant[]): Promise<RevisionSource> {
+  async #openOther(url: string, readable: readonly string[]): Promise<RevisionSource> {
     const { path, addresses } = this.#project;
     const address = canonicalAddress(url);
     const own = addresses.map(canonicalAddress);
-    const matches = (text: string, glob: string): boolean =>
-      picomatch.isMatch(text, canonicalAddress(glob), { dot: true });
-    const granted = grants.some(
-      ({ repository, sources }) =>
-        [path.toLowerCase(), ...own].some((name) => matches(name, repository)) &&
-        sources.some((glob) => matches(address, glob)),
-    );
-    if (!granted || !isRemoteUrl(`https://${address}`)) {
+    if (!readable.some((glob) => matches(address, glob)) || !isRemoteUrl(`https://${address}`)) {
       throw unknowable(`The bot may not read ${code(address)} for this repository.`, {
         fix: `Have its operator add ${code(`${path}=${address}`)} to \`LEADLINE_READABLE_SOURCES\`.`,
       });
@@ -92,4 +93,8 @@ export class ProjectMirror {
     const remote = isolatedRemote(access.url, this.#settings.host, access.authorization);
     return mirrorRevisions(await Mirror.open(this.#settings.cacheFolder, ["source", access.url], remote));
   }
+}
+
+function matches(address: string, glob: string): boolean {
+  return picomatch.isMatch(address, canonicalAddress(glob), { dot: true });
 }

@@ -4,6 +4,8 @@ import { ProblemError, problemOf } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
 import { type Json, jsonText } from "../model/json.ts";
 import type { Folder, Source, UnrenderableSource } from "../model/target.ts";
+import type { Fetcher } from "../sources/charts/fetcher.ts";
+import type { GitSources } from "../sources/git-sources.ts";
 import { digest } from "../system/digest.ts";
 import type { ProgramSpec } from "../system/programs.ts";
 import { readDocuments } from "../yaml/file.ts";
@@ -22,13 +24,17 @@ import type { Workshop } from "./workshop.ts";
 export class Renderer {
   readonly workshop: Workshop;
   readonly helm: ProgramSpec;
+  readonly git: GitSources;
+  readonly fetcher: Fetcher;
   readonly scanner: Scanner = new Scanner();
   readonly parser: ManifestParser = new ManifestParser();
   readonly #charts = new Map<FileTree, Map<string, Promise<Chart>>>();
   readonly #closures = new Map<FileTree, Map<string, Promise<Closure>>>();
   readonly #documents = new Map<string, Promise<Json[]>>();
 
-  constructor(workshop: Workshop, helmVersion: number | undefined) {
+  constructor(workshop: Workshop, helmVersion: number | undefined, git: GitSources) {
+    this.git = git;
+    this.fetcher = git.fetcher;
     this.workshop = workshop;
     this.helm = helmProgram(helmVersion);
   }

@@ -31,7 +31,7 @@ export interface ReviewInput {
 export async function review({ trees, git, assumed }: ReviewInput, tools: RenderTools): Promise<Review> {
   const { config, notices } = await configFor(trees);
   return withScratchFolder(async (scratch) => {
-    const renderer = new Renderer(new Workshop(tools, scratch), config.helmVersion);
+    const renderer = new Renderer(new Workshop(tools, scratch), config.helmVersion, git);
     const shared = { config, assumed, renderer, git, crds: new CrdIndex(renderer.scanner) };
     const sides = { base: new Side(trees.base, shared), head: new Side(trees.head, shared) };
 

@@ -3,6 +3,7 @@ import { broken, type ProblemError, unknowable } from "../model/errors.ts";
 import type { FileTree, Origin } from "../model/files.ts";
 import { code, shellWord } from "../model/words.ts";
 import { canonicalAddress } from "./address.ts";
+import type { Fetcher } from "./charts/fetcher.ts";
 import { GitError } from "./git.ts";
 import type { RevisionSource } from "./revisions.ts";
 import { highestInRange } from "./version-range.ts";
@@ -13,18 +14,22 @@ export interface GitSourcesOptions {
   /** The revisions of it that move when the merge request is merged. */
   followed: readonly string[];
   own: RevisionSource;
+  /** Reads what is not in git, under the same permissions. */
+  fetcher: Fetcher;
   /** Opens another repository, or throws a `ProblemError` that says why it may not be read. */
   openOther(url: string): Promise<RevisionSource>;
 }
 
 /** Turns an address and revision from a manifest into files, for the length of one review. */
 export class GitSources {
+  readonly fetcher: Fetcher;
   readonly #options: GitSourcesOptions;
   readonly #ownAddresses: ReadonlySet<string>;
   readonly #others = new Map<string, Promise<RevisionSource>>();
   readonly #trees = new Map<string, Promise<FileTree>>();
 
   constructor(options: GitSourcesOptions) {
+    this.fetcher = options.fetcher;
     this.#options = options;
     this.#ownAddresses = new Set(options.ownUrls.map(canonicalAddress));
   }
