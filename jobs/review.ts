@@ -17,8 +17,10 @@ export function runReview({ request: ref }: ReviewJob, context: JobContext): Pro
       const request = await conversation.thread.request();
       if (request.state === "closed") return;
       head = request.head;
+      if (await reviewAndPublish(request, conversation, mirror, context)) return;
+      context.log.info({ head }, "overtaken");
       // The push that overtook us has queued a review too, unless its webhook was lost.
-      if (!(await reviewAndPublish(request, conversation, mirror, context))) await context.queues.review(ref);
+      await context.queues.review(ref);
     },
     async (conversation, cause) => (head ? publishFailure(conversation, head, cause) : undefined),
   );

@@ -6,6 +6,7 @@ import { ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
 import { packagePath } from "../system/disk.ts";
+import { explain } from "./explain.ts";
 import { fetchPrograms } from "./fetch-programs.ts";
 import { addReviewCommand } from "./review.ts";
 
@@ -17,6 +18,11 @@ async function main(): Promise<void> {
   const program = new Command("leadline").description(description).version(version).exitOverride();
   const settings = (): Settings => readSettings(process.env);
   addReviewCommand(program, settings);
+  program
+    .command("explain")
+    .description("print what a rule looks for, and its fix")
+    .argument("[rule]", "its id (default: list them)")
+    .action((rule?: string) => void process.stdout.write(explain(rule)));
   // Loaded on demand: the forge and queue libraries take longer to load than a small review takes to run.
   program
     .command("serve")

@@ -21,15 +21,22 @@ export interface Publication {
   isCurrent(): Promise<boolean>;
 }
 
-/** Puts a review on its merge request. Returns false, having written nothing, if it is out of date. */
+/** Puts a review on its merge request. Returns false, having commented nothing, if it is out of date. */
 export function publishReview(
   conversation: Conversation,
   { review, offers, hunksOf, isCurrent }: Publication,
 ): Promise<boolean> {
   const { templates, forge } = conversation;
   const markdown = markdownReport(review, templates, forge.maxCommentBytes - MARGIN_BYTES, offers.markdown);
+  const { severity, text: title } = verdictOf(review);
+  const state = fails(review) ? "failure" : severity === "error" || severity === "warning" ? "warning" : "success";
+  const check: Check = { state, title, summary: markdownReport(review, templates, COMMENT_BYTES) };
   return conversation.editing(async (comments) => {
-    if (!(await isCurrent())) return false;
+    if (!(await isCurrent())) {
+      // Left running, the old commit's check would hold its pipeline for ever.
+      await setCheck(conversation, review.head, check);
+      return false;
+    }
     const url = await ensureSummary(
       conversation,
       comments,
@@ -38,14 +45,7 @@ export function publishReview(
     );
     await ensureOfferComments(conversation, comments, offers.buttons);
     await addInlineComments(conversation, review.findings, review.head, hunksOf);
-    const { severity, text } = verdictOf(review);
-    const state = fails(review) ? "failure" : severity === "error" || severity === "warning" ? "warning" : "success";
-    await setCheck(conversation, review.head, {
-      state,
-      title: text,
-      summary: markdownReport(review, templates, COMMENT_BYTES),
-      url,
-    });
+    await setCheck(conversation, review.head, { ...check, url });
     return true;
   });
 }

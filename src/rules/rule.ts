@@ -13,10 +13,19 @@ export interface Rule {
   id: string;
   /** The usual one; a draft may give another. */
   severity: Severity;
+  /** For the manual, in Markdown: when it fires, and what will happen. */
+  explanation: string;
+  fix: string;
   check(comparison: Comparison, context: RuleContext): Promise<Draft[]>;
 }
 
-export type Draft = Omit<Finding, "rule" | "severity" | "target" | "targetId"> & { severity?: Severity };
+export type Draft = Omit<Finding, "rule" | "severity" | "target" | "targetId"> & {
+  severity?: Severity;
+  /** Failures that this finding accounts for, so that the bare failure need not be shown too. */
+  explains?: SourceProblem[];
+  /** The bare failure that this finding shows. */
+  reports?: SourceProblem;
+};
 
 /** A target that the change affects. */
 export interface Comparison {

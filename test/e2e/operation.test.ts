@@ -78,7 +78,9 @@ describe("on Gitea, with a second worker and a Helm that can be held", () => {
       expect.objectContaining({ body: expect.stringContaining("+ size: last") }),
     ]);
     expect((await change.request.check(last)).state).toBe("passed");
-    expect((await change.request.check(overtaken)).state).toBe("running");
+    expect(stage.bot.log.concat(worker.log).filter((line) => line.includes('"msg":"overtaken"'))).toEqual([
+      expect.stringContaining(overtaken),
+    ]);
   });
 
   test("a request that is merged before its review has run still gets its comment and button", async () => {

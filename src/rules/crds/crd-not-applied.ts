@@ -11,6 +11,11 @@ import { type SkippedChange, skippedCrdChanges } from "./skipped.ts";
 export const crdNotApplied: Rule = {
   id: "crd-not-applied",
   severity: "warning",
+  explanation:
+    "A file in a chart's or subchart's `crds/` is edited, added or removed, and the deployer passes that folder over on an upgrade, as Helm " +
+    "and helmfile do, and Argo CD with `skipCrds`. The deploy succeeds without a word, and the cluster keeps the old schema. It is a note " +
+    "where only descriptions or version annotations change.",
+  fix: "Before deploying, run `kubectl apply --server-side --force-conflicts -R -f CHART/crds/`. Do not pipe `helm show crds` into it: Helm 3 joins the files so that only the last is applied.",
   check(comparison, context) {
     const skipped = skippedCrdChanges(comparison, context);
     const toApply = skipped.filter(({ change }) => change.action === "added" || realFields(change).length > 0);

@@ -5,6 +5,10 @@ import type { CapabilityEffect, Draft, Rule } from "../rule.ts";
 export const capabilityDependent: Rule = {
   id: "capability-dependent",
   severity: "warning",
+  explanation:
+    "The chart reads `.Capabilities.APIVersions`, and the change comes out differently with and without an API. It is a note where the " +
+    "cluster is known to have that API, so that only plain `helm template` is misled, and a warning where nothing in git says.",
+  fix: "List the API under `apiVersions` in `.leadline.yaml` if the cluster serves it.",
   check(comparison, context) {
     return Promise.all(
       comparison.capabilities.map(async (effect): Promise<Draft> => {

@@ -8,6 +8,10 @@ const BY_HAND = "Review this part by hand.";
 export const notChecked: Rule = {
   id: "not-checked",
   severity: "warning",
+  explanation:
+    "The change affects something that leadline cannot render, so the review is incomplete: a source out of reach, a feature that " +
+    "needs a cluster or runs code, or a chart that nothing deploys and that fails with its bare defaults. It is a note where little is lost.",
+  fix: "Give leadline access to the source, say how the chart is deployed under `releases` in `.leadline.yaml`, or review that part by hand.",
   async check(comparison, context) {
     const { target, base, head } = comparison;
     const atHead = (head?.problems ?? []).map((problem) => unseenAtHead(problem, comparison, context));

@@ -1,0 +1,26 @@
+import { RULES_BY_SUBJECT } from "./index.ts";
+import type { Rule } from "./rule.ts";
+
+const INTRODUCTION = `# Rules
+
+<!-- Generated from src/rules. To rewrite it: npx vitest run test/rules/catalogue.test.ts --update -->
+
+An **error** means that the deploy fails or destroys data. A **warning** means that it succeeds, but does not do what its
+author thinks. A **note** is worth knowing. A fault that the target branch has too is not the change's, and is not reported.
+
+\`leadline explain RULE\` prints one of these. \`rules\` in [\`.leadline.yaml\`](configuration.md) changes a severity, or
+switches a rule off.`;
+
+export function explainRule({ id, severity, explanation, fix }: Rule): string {
+  return `### ${id}\n\nUsually ${severity === "error" ? "an" : "a"} **${severity}**. ${explanation}\n\n**Fix:** ${fix}\n`;
+}
+
+/** The text of `docs/rules.md`. */
+export function rulesManual(): string {
+  const subjects = Object.entries(RULES_BY_SUBJECT);
+  const index = subjects.map(
+    ([subject, rules]) => `| ${subject} | ${rules.map(({ id }) => `[${id}](#${id})`).join(", ")} |`,
+  );
+  const sections = subjects.map(([subject, rules]) => `## ${subject}\n\n${rules.map(explainRule).join("\n")}`);
+  return [INTRODUCTION, "", "| Subject | Rules |", "|---|---|", ...index, "", ...sections].join("\n");
+}
