@@ -1,4 +1,4 @@
-import { isObject, type Json, objectAt, type Step, textAt, valueAt } from "../model/json.ts";
+import { isObject, type Json, listAt, objectAt, type Step, textAt, valueAt } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import { looksSensitive, MASK, redactor } from "../system/redact.ts";
 import type { ObjectChange } from "./compare.ts";
@@ -8,6 +8,8 @@ const CHANGED_MASK = "(hidden, changed)";
 /** All else in a Secret is masked, so that a misspelt `data` is too. */
 const PUBLIC_SECRET_KEYS: readonly Step[] = ["apiVersion", "kind", "metadata", "type", "immutable"];
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
+/** Narrower than `looksSensitive`: in values, `existingSecret` and `key` are names that a reviewer must see. */
+const CREDENTIAL_KEY = /(pass(word|wd|phrase)|token|(api|access|private)[-_]?key|client[-_]?secret)$/i;
 
 /** Hides the values of Secrets, and those same values wherever else they turn up. */
 export class Masker {
@@ -15,7 +17,7 @@ export class Masker {
 
   constructor(resources: readonly Resource[]) {
     const names = new Set(resources.flatMap(({ name, namespace }) => [name, namespace]));
-    const secrets = resources.filter(({ body }) => isSecret(body)).flatMap(({ body }) => secretEntries(body));
+    const secrets = resources.flatMap(({ body }) => (isSecret(body) ? secretEntries(body) : inlineCredentials(body)));
     this.text = redactor(
       secrets.filter((entry) => isTelling(entry) && !names.has(entry.value)).map(({ value }) => value),
     );
@@ -76,6 +78,27 @@ function secretEntries(secret: Json): { key: string; value: string }[] {
       { key, value: Buffer.from(value, "base64").toString().trim() },
     ]),
   ];
+}
+
+/** An Application's inline values feed Secrets that we never see if its chart does not render. */
+function inlineCredentials(body: Json): { key: string; value: string }[] {
+  const within = (value: Json | undefined, key: string): { key: string; value: string }[] => {
+    if (Array.isArray(value)) return value.flatMap((item) => within(item, key));
+    if (isObject(value)) {
+      // A parameter is a name and a value.
+      const nameOf = (inner: string): string => (inner === "value" && textAt(value, "name")) || inner;
+      return Object.entries(value).flatMap(([inner, item]) => within(item, nameOf(inner)));
+    }
+    if (typeof value !== "string") return [];
+    if (CREDENTIAL_KEY.test(key)) return [{ key, value }];
+    // `values` is YAML in a string, and may not parse.
+    return [...value.matchAll(/^[ \t]*([\w.-]+):[ \t]+(?:"(.*)"|'(.*)'|(\S+))/gm)]
+      .filter(([, name = ""]) => CREDENTIAL_KEY.test(name))
+      .map(([, name = "", ...forms]) => ({ key: name, value: forms.join("") }));
+  };
+  const sources = [valueAt(body, "spec", "source"), ...listAt(body, "spec", "sources")];
+  const inline = [...sources.map((source) => valueAt(source, "helm")), valueAt(body, "spec", "values")];
+  return inline.flatMap((values) => within(values, ""));
 }
 
 /** Hiding `postgres` or a plain URL everywhere would blank the diff and protect nothing. */
