@@ -32,16 +32,16 @@ export function withLocalRepository<Result>(
   work: (trees: MergeSides, git: GitSources) => Promise<Result>,
 ): Promise<Result> {
   return withScratchFolder(async (scratch) => {
-    const open = (folder: string): Promise<Git> =>
-      openClone(resolve(folder), settings.host, join(scratch, digest(folder)));
-    const git = await open(options.repo);
+    const open = (folder: string, flag: string): Promise<Git> =>
+      openClone(resolve(folder), settings.host, join(scratch, digest(folder)), flag);
+    const git = await open(options.repo, "--repo");
     const base = await commitNamed(git, options.base, "--base");
     const head = options.head ? await commitNamed(git, options.head, "--head") : await commitWorkTree(git, scratch);
 
     const ownUrls = await remoteUrls(git);
     const mapped = new Map<string, Git>();
     for (const { url, folder } of options.mapRepo) {
-      const other = await open(folder);
+      const other = await open(folder, "--map-repo");
       if ((await identityOf(other)) === (await identityOf(git))) ownUrls.push(url);
       else mapped.set(canonicalAddress(url), other);
     }

@@ -39,6 +39,13 @@ async function main(): Promise<void> {
   await program.parseAsync();
 }
 
+function explain(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  if ([UserError, ProblemError, GitError].some((kind) => error instanceof kind)) return error.message;
+  if (!("syscall" in error && "path" in error)) return error.stack ?? error.message;
+  return `${error.message}. LEADLINE_CACHE_DIR, LEADLINE_DATA_DIR and TMPDIR must be folders that can be written to.`;
+}
+
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
@@ -49,8 +56,6 @@ main().catch((error: unknown) => {
     process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
     return;
   }
-  const expected = [UserError, ProblemError, GitError].some((kind) => error instanceof kind);
-  const text = error instanceof Error ? (expected ? error.message : error.stack) : String(error);
-  process.stderr.write(`leadline: ${withoutControls(text ?? "")}\n`);
+  process.stderr.write(`leadline: ${withoutControls(explain(error))}\n`);
   process.exitCode = COULD_NOT_RUN;
 });

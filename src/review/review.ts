@@ -4,7 +4,7 @@ import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import { defaultConfig } from "../config/schema.ts";
 import { Masker } from "../diff/mask.ts";
 import { filterAsync, unique } from "../model/collections.ts";
-import { UserError } from "../model/errors.ts";
+import { messageOf, UserError } from "../model/errors.ts";
 import type { Review } from "../model/review.ts";
 import { Renderer } from "../render/renderer.ts";
 import type { RenderTools } from "../render/tools.ts";
@@ -74,12 +74,21 @@ export async function review({ trees, git, assumed }: ReviewInput, tools: Render
       notices: [
         ...trees.notices,
         ...notices,
+        ...(await mistakesBrought(trees)),
         ...tooNew.map((minor) => `Kubernetes 1.${minor} is taken to have the built-in APIs of 1.${NEWEST_KUBE_MINOR}.`),
       ],
       failOn: config.failOn,
       renderedWith: [...renderer.workshop.programsUsed(), ...minors.map((minor) => `Kubernetes 1.${minor}`)],
     };
   });
+}
+
+/** Once merged, a mistake in the settings stops every review. */
+async function mistakesBrought({ base, head }: MergeSides): Promise<string[]> {
+  const ruleIds = RULES.map(({ id }) => id);
+  const [old, current] = await Promise.allSettled([base, head].map((tree) => loadConfig(tree, ruleIds)));
+  if (old?.status === "rejected" || current?.status !== "rejected") return [];
+  return [`Once this is merged, no review will run until its settings are mended: ${messageOf(current.reason)}`];
 }
 
 /** Always the target branch's. But a mistake there must not block the very merge request that mends it. */

@@ -1,6 +1,5 @@
-import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { remembered } from "../model/collections.ts";
-import { start, stop } from "../system/process.ts";
+import { type Child, start, stop } from "../system/process.ts";
 import { type Git, GitError } from "./git.ts";
 
 export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
@@ -17,7 +16,7 @@ export class BlobReader {
   readonly #git: Git;
   readonly #blobs = new Map<string, Promise<Blob>>();
   readonly #waiting: Waiter[] = [];
-  #child: ChildProcessWithoutNullStreams | undefined;
+  #child: Child | undefined;
   #header = "";
   /** The blob being received; `left` counts git's closing newline too. */
   #body: { chunks: Buffer[] | undefined; left: number } | undefined;
@@ -46,7 +45,7 @@ export class BlobReader {
     if (this.#child) await stop(this.#child);
   }
 
-  #start(): ChildProcessWithoutNullStreams {
+  #start(): Child {
     const child = start("git", ["-C", this.#git.folder, "cat-file", "--batch"], { env: this.#git.env });
     const fail = (): void => {
       this.#failure ??= new GitError(`git cat-file stopped early in ${this.#git.folder}; run "git fsck" there.`);

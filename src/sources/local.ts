@@ -6,12 +6,12 @@ import type { Environment } from "../system/process.ts";
 import { Git } from "./git.ts";
 
 /** Opens a user's clone so that whatever git writes, merge results included, lands in `scratch`. */
-export async function openClone(folder: string, host: Environment, scratch: string): Promise<Git> {
+export async function openClone(folder: string, host: Environment, scratch: string, flag = "--repo"): Promise<Git> {
   // Git hooks export these, and they would point every call at the hook's repository.
   const git = new Git(folder, { ...host, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined });
   const objects = await gitPath(git, "objects").catch((error) => {
     if (error instanceof UserError) throw error;
-    throw new UserError(`${folder} cannot be read as a git repository (${messageOf(error)}). Name one with --repo.`);
+    throw new UserError(`${folder} cannot be read as a git repository (${messageOf(error)}). Name one with ${flag}.`);
   });
   await mkdir(join(scratch, "objects"), { recursive: true });
   return git.with({

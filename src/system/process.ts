@@ -8,6 +8,8 @@ import { UserError } from "../model/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+export type Child = ChildProcessWithoutNullStreams;
+
 export interface RunOptions {
   /** The child's whole environment: nothing is inherited. */
   env: Environment;
