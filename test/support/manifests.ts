@@ -63,7 +63,11 @@ export function chart(folder = "charts/web", files: Files = {}, metadata = {}): 
   return under(folder, {
     "Chart.yaml": yaml({ apiVersion: "v2", name: folder.split("/").at(-1), version: "1.0.0", ...metadata }),
     "values.yaml": 'replicas: 1\ntag: "1.27"\n',
-    "templates/deployment.yaml": deployment("{{ .Release.Name }}", "{{ .Values.replicas }}", "nginx:{{ .Values.tag }}"),
+    "templates/deployment.yaml": deployment(
+      "{{ .Release.Name }}",
+      "{{ .Values.replicas }}",
+      'nginx:{{ .Values.tag | default "1.27" }}',
+    ),
     ...files,
   });
 }

@@ -1,0 +1,97 @@
+import { chmodSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
+import { CANARY, marker, outside, unguarded } from "../support/bait.ts";
+import {
+  application,
+  chart,
+  configMap,
+  repositoryWith,
+  reviewChange,
+  reviewRepository,
+  yaml,
+} from "../support/review.ts";
+import { scratch } from "../support/scratch.ts";
+import { spyOn } from "../support/spy-program.ts";
+
+async function executable(script) {
+  const path = join(await outside({ run: script }), "run");
+  chmodSync(path, 0o755);
+  return path;
+}
+
+test("no Kustomize plugin is run, and the review says so", async () => {
+  const { script, wasRun } = marker();
+  const annotations = { "config.kubernetes.io/function": yaml({ exec: { path: await executable(script) } }) };
+  const generating = (folder, generator) => ({
+    [`${folder}/kustomization.yaml`]: "generators: [a.yaml]\n",
+    [`${folder}/a.yaml`]: yaml(generator),
+  });
+  const tree = await repositoryWith(
+    {},
+    {
+      ...generating("exec", { apiVersion: "example.com/v1", kind: "Maker", metadata: { name: "a", annotations } }),
+      ...generating("helm", {
+        apiVersion: "builtin",
+        kind: "HelmChartInflationGenerator",
+        metadata: { name: "a" },
+        name: "a",
+      }),
+    },
+  );
+  const { statuses } = await reviewRepository(tree.folder);
+  expect(wasRun()).toBe(false);
+  expect(statuses).toEqual({ exec: "not-checked", helm: "not-checked" });
+
+  await unguarded(KUSTOMIZE, tree.folder, ["build", "--enable-alpha-plugins", "--enable-exec", "exec"]);
+  expect(wasRun()).toBe(true);
+});
+
+test("no name, namespace, path or revision becomes an option or a command", async () => {
+  const { script, wasRun } = marker();
+  const program = await executable(script);
+  const option = `--post-renderer=${program}`;
+  const odd = "-a,b; c.yaml";
+  const tree = await repositoryWith(
+    { ".leadline.yaml": "helmVersion: 3\n" },
+    {
+      ...chart("-web", { [odd]: "replicas: 7\n" }, { name: "web" }),
+      "argo/all.yaml": [
+        application("release", { path: "-web", helm: { releaseName: option } }),
+        application("namespace", { path: "-web" }, { destination: { namespace: `a ${option}` } }),
+        application("values", { path: "-web", helm: { valueFiles: [odd] } }),
+        application("revision", { path: "-web", targetRevision: `--upload-pack=${program}` }),
+        application("address", { path: ".", repoURL: `--upload-pack=${program}` }),
+        application("helper", { path: ".", repoURL: `ext::${program}` }),
+      ].join("---\n"),
+    },
+  );
+  const { statuses, report } = await reviewRepository(tree.folder, { offline: false });
+  expect(wasRun()).toBe(false);
+  expect(statuses).toMatchObject({
+    release: "failed",
+    revision: "not-checked",
+    address: "not-checked",
+    helper: "not-checked",
+  });
+  expect(report.targets.find(({ name }) => name === "values").changes[0].object.spec.replicas).toBe(7);
+
+  await unguarded(helmProgram(3), tree.folder, ["template", option, "./-web"]);
+  expect(wasRun()).toBe(true);
+});
+
+test.each([
+  ["Helm", helmProgram(4), chart("web")],
+  ["Kustomize", KUSTOMIZE, { "kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": configMap("a") }],
+])("%s gets an empty HOME, no other variable, and no flag that reaches out", async (_name, program, files) => {
+  const seen = join(scratch(), "seen");
+  const spy = await spyOn(program, `{ /usr/bin/env; /bin/ls -A "$HOME"; } > '${seen}'`);
+  await reviewChange({}, files, { env: { ...spy.env, LEADLINE_GITLAB_TOKEN: CANARY, KUBECONFIG: CANARY } });
+  const setByTheShell = /^(PWD|SHLVL|_)=/;
+  const lines = readFileSync(seen, "utf8").trimEnd().split("\n");
+  expect(lines.filter((line) => !setByTheShell.test(line))).toEqual([expect.stringMatching(/^HOME=/)]);
+  expect(spy.calls()).toEqual([
+    expect.not.stringMatching(/--(enable|debug|validate|dependency|post-render|load-restrictor)/),
+  ]);
+});

@@ -1,0 +1,44 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { type Files, WorkTree } from "../../demo/work-tree.ts";
+import { run } from "../../src/system/process.ts";
+import type { ProgramSpec } from "../../src/system/programs.ts";
+import { serveOnLoopback } from "./loopback.ts";
+import { OWN_URL } from "./manifests.ts";
+import { testPrograms } from "./programs.ts";
+import { scratch } from "./scratch.ts";
+
+/** Text that lies outside the repository, and so must never be printed. */
+export const CANARY = "canary-5e1f";
+
+/** A folder with these files that is no part of the repository under review. */
+export async function outside(files: Files): Promise<string> {
+  const tree = await WorkTree.create(scratch(), OWN_URL);
+  tree.write(files);
+  return tree.folder;
+}
+
+/** A loopback server that notes the path of each request. */
+export async function recorder(answer: string) {
+  const requests: string[] = [];
+  const server = await serveOnLoopback((request, response) => {
+    requests.push(request.url);
+    response.end(answer);
+  });
+  onTestFinished(async () => void (await server.stop()));
+  return { url: server.url, requests };
+}
+
+/** A script that leaves a mark when it is run. */
+export function marker() {
+  const mark = join(scratch(), "mark");
+  return { script: `#!/bin/sh\n: > '${mark}'\n`, wasRun: () => existsSync(mark) };
+}
+
+/** The control of a guard's test: what the real program prints when leadline is not in the way. */
+export async function unguarded(spec: ProgramSpec, cwd: string, args: string[]): Promise<string> {
+  const { path } = await testPrograms().find(spec);
+  const { stdout, stderr } = await run(path, args, { cwd, env: { HOME: scratch() }, timeoutMs: 60_000 });
+  return `${stdout}${stderr}`;
+}
