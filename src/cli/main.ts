@@ -39,7 +39,7 @@ async function main(): Promise<void> {
   await program.parseAsync();
 }
 
-function explain(error: unknown): string {
+function failureText(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if ([UserError, ProblemError, GitError].some((kind) => error instanceof kind)) return error.message;
   if (!("syscall" in error && "path" in error)) return error.stack ?? error.message;
@@ -56,6 +56,6 @@ main().catch((error: unknown) => {
     process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;
     return;
   }
-  process.stderr.write(`leadline: ${withoutControls(explain(error))}\n`);
+  process.stderr.write(`leadline: ${withoutControls(failureText(error))}\n`);
   process.exitCode = COULD_NOT_RUN;
 });

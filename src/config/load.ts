@@ -1,4 +1,4 @@
-import { type Document, isScalar, visit } from "yaml";
+import { type Document, isPair, isScalar, visit } from "yaml";
 import type { z } from "zod";
 import { ProblemError, UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
@@ -7,6 +7,7 @@ import { code, nearest } from "../model/words.ts";
 import { readYamlText } from "../yaml/file.ts";
 import { lineOfField } from "../yaml/locate.ts";
 import { parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
+import { readBoolean } from "../yaml/scalars.ts";
 import { CONFIG_KEYS, type Config, configSchema, defaultConfig } from "./schema.ts";
 
 const CONFIG_FILES: readonly string[] = [".leadline.yaml", ".leadline.yml"];
@@ -64,9 +65,14 @@ function parseConfig(text: string, name: string, ruleIds: readonly string[] | un
   return { config: result.data, notices };
 }
 
-/** An unquoted `1.30` would otherwise become 1.3. */
+/** An unquoted `1.30` would otherwise become 1.3, and a `no` meant as in a values file would be text, and so true. */
 function keepAsTyped(tree: Document.Parsed): void {
   visit(tree, {
+    Scalar(place, node, parents) {
+      const isValue = parents.some((parent) => isPair(parent) && /^(set|require|prune)$/.test(String(parent.key)));
+      if (isValue && place !== "key" && node.type === "PLAIN" && !node.tag)
+        node.value = readBoolean(node.source ?? "") ?? node.value;
+    },
     Pair(_key, { key, value }) {
       if (!isScalar(key) || !isScalar(value)) return undefined;
       if (key.value === "kubeVersion" && typeof value.value === "number") value.value = value.source;

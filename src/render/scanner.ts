@@ -74,7 +74,8 @@ function scan(decoded: string): Hints {
   const kinds = unique([...text.matchAll(KIND)].map((match) => match[1]));
   return {
     kinds,
-    manifest: kinds.length > 0 && [...text.matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
+    manifest:
+      kinds.length > 0 && [...outdented(text).matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
     readsApis: asking.length > 0,
     askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
     asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
@@ -83,6 +84,12 @@ function scan(decoded: string): Hints {
     readsClock,
     looksUp: /\blookup\s/.test(bare),
   };
+}
+
+/** A manifest pasted from a web page is often indented as a whole. */
+function outdented(text: string): string {
+  const indent = /^( *)(?!---)[^\s#]/m.exec(text)?.[1];
+  return indent ? text.replace(new RegExp(`^${indent}`, "gm"), "") : text;
 }
 
 /** What stands between each `{{` and its `}}`, less comments. */

@@ -14,6 +14,7 @@ export function canonicalAddress(url: string): string {
 
 /** Whether git would take `url` for an HTTP or SSH remote, and for nothing else: no option, helper or local path. */
 export function isRemoteUrl(url: string): boolean {
-  const shaped = /^(?:(?:https?|ssh):\/\/(?:[^\s/@]+@)?[\w[][\w.:[\]-]*\/|\w[\w.-]*@\w[\w.-]*:)[\w.~+/-]+$/i.test(url);
+  const shaped =
+    /^(?:(?:https?|ssh):\/\/(?:[^\s/@]+@)?[\w[][\w.:[\]-]*\/|\w[\w.-]*@\w[\w.-]*:)(?:[\w.~+/-]|%20)+$/i.test(url);
   return shaped && !/(^|[/:])\.\.?(\/|$)/.test(url);
 }

@@ -10,7 +10,7 @@ export function redactor(secrets: readonly string[]): (text: string) => string {
 }
 
 export function withoutUrlPasswords(text: string): string {
-  return text.replace(/(:\/\/[^\s/:@"']*:)[^\s/@"']+@/g, `$1${MASK}@`);
+  return text.replace(/(:\/\/[^\s/:@"']*:)[^\s/"']+@/g, `$1${MASK}@`);
 }
 
 /** Whether a key's name suggests that its value is a credential. */

@@ -1,7 +1,9 @@
-import { stringify } from "yaml";
+import { stringify, type Tags } from "yaml";
 import type { Json } from "../model/json.ts";
+import { kubernetesTags } from "./scalars.ts";
 
 /** YAML that Kubernetes reads back as `value`: strings such as `yes` or `0755` are quoted. */
 export function yamlText(value: Json): string {
-  return stringify(value, { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false });
+  const compat: Tags = [...kubernetesTags(), "merge", "timestamp", "intTime", "floatTime"];
+  return stringify(value, { compat, lineWidth: 0, aliasDuplicateObjects: false });
 }

@@ -1,11 +1,11 @@
-import type { DocumentOptions, ParseOptions, ScalarTag, SchemaOptions } from "yaml";
+import type { DocumentOptions, ParseOptions, ScalarTag, SchemaOptions, Tags } from "yaml";
 
 const TRUE = /^(?:y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(?:n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
 const WHOLE = /^(?<sign>[-+]?)(?<digits>0[xX][\da-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|[1-9]\d*|0)$/;
 const DECIMAL = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?$/;
 
-function readBoolean(text: string): boolean | undefined {
+export function readBoolean(text: string): boolean | undefined {
   if (TRUE.test(text)) return true;
   return FALSE.test(text) ? false : undefined;
 }
@@ -33,17 +33,16 @@ function implicitTag(name: string, read: (text: string) => unknown): ScalarTag {
   };
 }
 
+export function kubernetesTags(): Tags {
+  return ["null", implicitTag("bool", readBoolean), implicitTag("float", readNumber), implicitTag("int", readNumber)];
+}
+
 /** Makes `yaml` read scalars as Go's parser does for Helm and kubectl, which is neither YAML 1.1 nor 1.2. */
 export function kubernetesOptions(): ParseOptions & DocumentOptions & SchemaOptions {
   return {
     version: "1.1",
     schema: "failsafe",
-    customTags: [
-      "null",
-      implicitTag("bool", readBoolean),
-      implicitTag("float", readNumber),
-      implicitTag("int", readNumber),
-    ],
+    customTags: kubernetesTags(),
     resolveKnownTags: false,
     merge: false,
     uniqueKeys: false,

@@ -1,0 +1,56 @@
+import { writeFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { ProblemError } from "../../../src/model/errors.ts";
+import { helmProgram } from "../../../src/render/programs.ts";
+import { confinedPath } from "../../../src/system/paths.ts";
+import { run } from "../../../src/system/process.ts";
+import { Programs } from "../../../src/system/programs.ts";
+import { redactor } from "../../../src/system/redact.ts";
+import { scratch } from "../../support/scratch.ts";
+
+test("a path is either refused, or names the same place inside the tree", () => {
+  const path = fc
+    .array(fc.constantFrom("..", ".", "", "a", "..a", "..."), { maxLength: 6 })
+    .map((parts) => parts.join("/"));
+  fc.assert(
+    fc.property(fc.constantFrom("", "a", "a/b"), path, (folder, relative) => {
+      const place = posix.resolve("/x/x/x/x/x/x/top", folder, relative);
+      if (/^(\/x){6}\/top(\/|$)/.test(place)) expect(confinedPath(folder, relative)).toBe(place.slice(17));
+      else expect(() => confinedPath(folder, relative)).toThrow(ProblemError);
+    }),
+  );
+});
+
+test("a secret is hidden as it is, in JSON, in base64 and in an address", () => {
+  const secret = 'a"$&b.*';
+  const text = `${secret} ${JSON.stringify(secret)} ${btoa(secret)} redis://:other@cache https://me:p@ss@host/a@b`;
+  expect(redactor([secret, ""])(text)).toBe(
+    '(hidden) "(hidden)" (hidden) redis://:(hidden)@cache https://me:(hidden)@host/a@b',
+  );
+});
+
+test("a child gets its arguments untouched, and only the variables given", async () => {
+  const options = { env: { A: "1" }, timeoutMs: 60_000 };
+  expect(String((await run("/usr/bin/env", [], options)).stdout)).toBe("A=1\n");
+  expect(String((await run("/bin/echo", ["$A;", "`a` *"], options)).stdout)).toBe("$A; `a` *\n");
+  await expect(run(join(scratch(), "absent"), [], options)).rejects.toThrow("Check that it is installed");
+});
+
+test("the first suitable program on PATH is used, and a named one must be suitable", async () => {
+  const [old, three, four] = ["3.9.0", "3.19.0", "4.2.0"].map((version) => {
+    const folder = scratch();
+    writeFileSync(join(folder, "helm"), `#!/bin/sh\necho v${version}+g1a2b`, { mode: 0o755 });
+    return folder;
+  });
+  const find = (major, variables = {}) =>
+    new Programs({
+      folder: scratch(),
+      host: { PATH: `${old}:${three}:${four}`, ...variables },
+      onProgress: expect.unreachable,
+    }).find(helmProgram(major));
+  expect(await find(undefined)).toMatchObject({ path: join(three, "helm"), version: "3.19.0" });
+  expect(await find(4)).toMatchObject({ path: join(four, "helm") });
+  await expect(find(4, { LEADLINE_HELM: join(old, "helm") })).rejects.toThrow(/LEADLINE_HELM is .* not Helm \^4/);
+});
