@@ -18,7 +18,8 @@ import { withScratchFolder } from "../system/disk.ts";
 
 export interface LocalOptions {
   repo: string;
-  base: string;
+  /** Undefined to look at head alone. */
+  base: string | undefined;
   head?: string;
   /** Addresses with the folders that hold them. */
   mapRepo: { url: string; folder: string }[];
@@ -35,8 +36,11 @@ export function withLocalRepository<Result>(
     const open = (folder: string, flag: string): Promise<Git> =>
       openClone(resolve(folder), settings.host, join(scratch, digest(folder)), flag);
     const git = await open(options.repo, "--repo");
-    const base = await commitNamed(git, options.base, "--base");
-    const head = options.head ? await commitNamed(git, options.head, "--head") : await commitWorkTree(git, scratch);
+    const named = options.base === undefined ? undefined : await commitNamed(git, options.base, "--base");
+    const isBare = (await git.text(["rev-parse", "--is-bare-repository"])) === "true";
+    const wanted = options.head ?? (isBare && !named ? "HEAD" : undefined);
+    const head = wanted ? await commitNamed(git, wanted, "--head") : await commitWorkTree(git, scratch);
+    const base = named ?? head;
 
     const ownUrls = await remoteUrls(git);
     const mapped = new Map<string, Git>();
@@ -48,7 +52,7 @@ export function withLocalRepository<Result>(
     const repository = new Repository(git);
     const sources = new GitSources({
       ownUrls,
-      followed: await followedRevisions(git, options.base),
+      followed: await followedRevisions(git, options.base ?? "HEAD"),
       own: cloneRevisions(repository),
       fetcher: new Fetcher(settings, userReach(options.offline === true)),
       openOther: (url) => openOther(url, mapped.get(canonicalAddress(url)), options, settings),

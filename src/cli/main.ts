@@ -8,6 +8,7 @@ import { GitError } from "../sources/git.ts";
 import { packagePath } from "../system/disk.ts";
 import { explain } from "./explain.ts";
 import { fetchPrograms } from "./fetch-programs.ts";
+import { addInspectCommands } from "./inspect.ts";
 import { addReviewCommand } from "./review.ts";
 
 /** 0 and 1 are verdicts, so every other failure must be this one. */
@@ -18,6 +19,7 @@ async function main(): Promise<void> {
   const program = new Command("leadline").description(description).version(version).exitOverride();
   const settings = (): Settings => readSettings(process.env);
   addReviewCommand(program, settings);
+  addInspectCommands(program, settings);
   program
     .command("explain")
     .description("print what a rule looks for, and its fix")

@@ -79,6 +79,7 @@ export const configSchema = z.strictObject({
     .default([]),
   releases: z.array(release).default([]),
   promotion: promotion.prefault({ keys: [] }),
+  consumers: list(text),
   ignore: list(path),
   rules: z.record(z.string(), word(["off", ...SEVERITIES])).default({}),
   failOn: failOnSchema.default("error"),

@@ -38,6 +38,8 @@ export interface TargetReview {
   changedFiles: string[];
   /** The values files of this repository that it reads. */
   valuesFiles: string[];
+  /** Set for a target of another repository, which takes its charts from this one. */
+  consumer?: { repository: string; when: "now" | "next-bump" };
 }
 
 export interface Change {
@@ -87,6 +89,10 @@ export interface Finding extends Position {
 
 export function atLeast(severity: Severity, threshold: Severity | "never"): boolean {
   return threshold !== "never" && SEVERITIES.indexOf(severity) >= SEVERITIES.indexOf(threshold);
+}
+
+export function gravestFirst(findings: readonly Finding[]): Finding[] {
+  return findings.toSorted((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
 }
 
 export function fails(review: Review): boolean {

@@ -73,11 +73,17 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
       return {
         targets: targets
           .slice(0, Math.min(detail.targetNames, targets.length))
-          .map(({ id, name, environment, status }) => ({
+          .map(({ id, name, environment, status, consumer }) => ({
             name: repeated.has(name) ? id : name,
             environment: environment && !name.includes(environment) ? environment : null,
             production: isProduction(environment),
-            status: status === "added" ? "new" : status === "removed" ? "removed" : null,
+            status: consumer
+              ? `${consumer.repository}, ${consumer.when === "now" ? "on merge" : "on its next bump"}`
+              : status === "added"
+                ? "new"
+                : status === "removed"
+                  ? "removed"
+                  : null,
           })),
         moreTargets: Math.max(0, targets.length - detail.targetNames),
         rows: rows.map((group) => {

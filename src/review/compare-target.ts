@@ -80,6 +80,11 @@ function statusOf(base: Rendering | undefined, head: Rendering | undefined, chan
 }
 
 function changedPaths(base: readonly TreeFile[], head: readonly TreeFile[], sides: Sides): string[] {
-  const differs = (path: string): boolean => sides.base.idAt(path) !== sides.head.idAt(path);
+  const [old, current] = [base, head].map(
+    (files) => new Map(files.filter(editablePath).map(({ path, id }) => [path, id])),
+  );
+  // A file that only one side reads may be the same in both trees.
+  const differs = (path: string): boolean =>
+    (old?.get(path) ?? sides.base.idAt(path)) !== (current?.get(path) ?? sides.head.idAt(path));
   return unique([...head, ...base].map(editablePath)).filter(differs);
 }

@@ -1,5 +1,5 @@
 import { flatMapAsync } from "../model/collections.ts";
-import { type Finding, SEVERITIES } from "../model/review.ts";
+import { type Finding, gravestFirst } from "../model/review.ts";
 import { RULES } from "./index.ts";
 import type { RuleContext } from "./rule.ts";
 
@@ -14,12 +14,12 @@ export async function runRules(context: RuleContext): Promise<Finding[]> {
       ),
   );
   const explained = new Set(drafts.flatMap(({ draft }) => draft.explains ?? []));
-  return drafts
+  const findings = drafts
     .filter(({ draft }) => !draft.reports || !explained.has(draft.reports))
     .map(({ rule, target, draft: { explains: _explains, reports: _reports, ...draft } }): Finding => {
       const setting = settings[rule.id];
       const severity = setting && setting !== "off" ? setting : (draft.severity ?? rule.severity);
       return { ...draft, rule: rule.id, severity, target: target.name, targetId: target.id };
-    })
-    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity));
+    });
+  return gravestFirst(findings);
 }

@@ -18,6 +18,16 @@ export interface GitSourcesOptions {
   fetcher: Fetcher;
   /** Opens another repository, or throws a `ProblemError` that says why it may not be read. */
   openOther(url: string): Promise<RevisionSource>;
+  /** Asked before anything is looked up. */
+  openFirst?(url: string, revision: string, side: FileTree): Promise<FileTree | undefined>;
+}
+
+/** How a consumer sees the repository under review. */
+export interface ConsumerView {
+  /** Revisions that a merge does not move are taken to have moved too. */
+  pinnedToo: boolean;
+  /** The side of the repository under review that goes with a side of the consumer. */
+  ownSide(consumerSide: FileTree): FileTree;
 }
 
 /** Turns an address and revision from a manifest into files, for the length of one review. */
@@ -46,6 +56,8 @@ export class GitSources {
   /** `side` is the answer where the revision follows the target branch. Throws a `ProblemError`. */
   async open(url: string, revision: string, side: FileTree): Promise<FileTree> {
     if (this.follows(url, revision)) return side;
+    const elsewhere = await this.#options.openFirst?.(url, revision, side);
+    if (elsewhere) return elsewhere;
     const address = canonicalAddress(url);
     return remembered(this.#trees, `${address} ${revision}`, () =>
       this.#read(url, async (source) => {
@@ -66,6 +78,29 @@ export class GitSources {
       );
       if (highest !== undefined) return `refs/tags/${prefix}${highest}`;
       throw absent(canonicalAddress(url), source, `tag in the range ${code(prefix + range)}`);
+    });
+  }
+
+  /** Another repository's default branch, read as if it were the one under review. Throws a `ProblemError`. */
+  openConsumer(url: string): Promise<FileTree> {
+    return this.#read(url, async (source) => {
+      const commit = await source.resolve("HEAD");
+      if (!commit) throw absent(canonicalAddress(url), source, "default branch");
+      return source.repository.snapshot(commit);
+    });
+  }
+
+  /** The sources for a review of that consumer. They borrow ours, and need no closing. */
+  forConsumer(consumerUrl: string, { pinnedToo, ownSide }: ConsumerView): GitSources {
+    return new GitSources({
+      ...this.#options,
+      ownUrls: [],
+      openOther: (url) => this.#read(url, async (source) => source),
+      openFirst: async (url, revision, side) => {
+        if (this.isOwn(url)) return pinnedToo || this.follows(url, revision) ? ownSide(side) : undefined;
+        if (canonicalAddress(url) !== canonicalAddress(consumerUrl)) return undefined;
+        return (await this.#read(url, (source) => source.resolve(revision))) === side.revision ? side : undefined;
+      },
     });
   }
 

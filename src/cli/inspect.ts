@@ -1,0 +1,63 @@
+import { type Command, Option } from "commander";
+import { loadConfig } from "../config/load.ts";
+import type { Settings } from "../config/settings.ts";
+import { jsonText } from "../model/json.ts";
+import { withoutControls } from "../report/escape.ts";
+import { Templates } from "../report/templates.ts";
+import { type InspectInput, listTargets, renderTarget } from "../review/inspect.ts";
+import { yamlText } from "../yaml/print.ts";
+import { withLocalRepository } from "./local-repository.ts";
+import { type RepositoryOptions, terminalTools, withRepositoryOptions } from "./options.ts";
+
+export interface InspectOptions extends RepositoryOptions {
+  head?: string;
+}
+
+export function addInspectCommands(program: Command, settings: () => Settings): void {
+  const targets = program
+    .command("targets")
+    .description("list what is deployed from the repository, and from which inputs")
+    .option("--render", "render each one too, and say what fails")
+    .addOption(new Option("--format <format>", "what to print").choices(["text", "json"]).default("text"));
+  withOneTreeOptions(targets).action(async (options: InspectOptions & { render?: boolean; format: string }) => {
+    const found = await withOneTree(options, settings(), (input) =>
+      listTargets(input, terminalTools(settings()), options.render === true),
+    );
+    const templates = new Templates(settings().templatesFolder);
+    process.stdout.write(
+      options.format === "json"
+        ? `${jsonText({ schemaVersion: 1, targets: found }, 2)}\n`
+        : templates.render("targets.txt", { targets: found }),
+    );
+  });
+
+  const render = program
+    .command("render")
+    .description("print one target's objects, with Secret values masked")
+    .argument("<target>", "its name or id");
+  withOneTreeOptions(render).action(async (target: string, options: InspectOptions) => {
+    const { objects, problems } = await withOneTree(options, settings(), (input) =>
+      renderTarget(input, terminalTools(settings()), target),
+    );
+    process.stdout.write(objects.map((object) => `---\n${yamlText(object)}`).join(""));
+    for (const { message } of problems) process.stderr.write(`leadline: ${withoutControls(message)}\n`);
+    process.exitCode = problems.some(({ minor }) => !minor) ? 1 : 0;
+  });
+}
+
+export function withOneTreeOptions(command: Command): Command {
+  return withRepositoryOptions(
+    command.option("--head <rev>", "the commit (default: the work tree, or HEAD if there is none)"),
+  );
+}
+
+/** With no merge request, there is no other side to take settings from. */
+export function withOneTree<Result>(
+  options: InspectOptions,
+  settings: Settings,
+  work: (input: InspectInput) => Promise<Result>,
+): Promise<Result> {
+  return withLocalRepository({ ...options, base: undefined }, settings, async ({ head }, git) =>
+    work({ head, git, assumed: options, config: (await loadConfig(head)).config }),
+  );
+}

@@ -1,0 +1,49 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { z } from "zod";
+import type { Assumptions } from "../cluster/profile.ts";
+import { apiVersionSchema, kubeVersionSchema } from "../config/schema.ts";
+import type { Settings } from "../config/settings.ts";
+import { type RenderTools, renderTools } from "../render/tools.ts";
+import type { LocalOptions } from "./local-repository.ts";
+
+export type RepositoryOptions = Pick<LocalOptions, "repo" | "mapRepo" | "offline"> & Assumptions;
+
+/** The flags of every command that renders a local repository. */
+export function withRepositoryOptions(command: Command): Command {
+  const mapRepo = new Option("--map-repo <url=dir>", "read that repository from a folder (repeatable)");
+  return command
+    .option("--repo <dir>", "the repository, which may be bare", ".")
+    .option("--kube-version <version>", "the clusters' Kubernetes version", checkedBy(kubeVersionSchema))
+    .option("--api-versions <a,b>", "APIs that the clusters serve, beyond the built-in ones", addApis)
+    .addOption(mapRepo.argParser(addMapping).default([], "none"))
+    .option("--offline", "read nothing over the network");
+}
+
+/** Progress goes to standard error, so that the result can be piped. */
+export function terminalTools(settings: Settings): RenderTools {
+  return renderTools(settings, (message) => process.stderr.write(`${message}\n`));
+}
+
+export function checkedBy<Value>(schema: z.ZodType<Value>): (text: string) => Value {
+  return (text) => {
+    const result = schema.safeParse(text);
+    if (result.success) return result.data;
+    throw new InvalidArgumentError(`It ${result.error.issues[0]?.message}.`);
+  };
+}
+
+function addApis(text: string, earlier: string[] = []): string[] {
+  return [
+    ...earlier,
+    ...text
+      .split(/[\s,]+/)
+      .filter(Boolean)
+      .map(checkedBy(apiVersionSchema)),
+  ];
+}
+
+function addMapping(text: string, earlier: LocalOptions["mapRepo"]): LocalOptions["mapRepo"] {
+  const [, url, folder] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!url || !folder) throw new InvalidArgumentError("It must be URL=DIR.");
+  return [...earlier, { url, folder }];
+}

@@ -1,0 +1,55 @@
+import { minorOf, NEWEST_KUBE_MINOR } from "../cluster/builtin-apis.ts";
+import { Masker } from "../diff/mask.ts";
+import { filterAsync, unique } from "../model/collections.ts";
+import type { Review } from "../model/review.ts";
+import type { RenderTools } from "../render/tools.ts";
+import type { SideView } from "../rules/rule.ts";
+import { runRules } from "../rules/run.ts";
+import { compareTarget } from "./compare-target.ts";
+import { isAffected } from "./discover.ts";
+import type { SideName } from "./family.ts";
+import { Locator } from "./locator.ts";
+import { sideView } from "./side-view.ts";
+import { maskFinding, summariseTargets } from "./summarise.ts";
+import { type SurveyInput, withSurvey } from "./survey.ts";
+
+/** Targets, renders, changes and findings of one repository. */
+export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Review> {
+  const { config } = input;
+  return withSurvey(input, tools, async ({ sides, pairs, renderer }) => {
+    const touched = await filterAsync(pairs, (pair) => isAffected(pair, sides));
+    const affected = await Promise.all(touched.map((pair) => compareTarget(pair, sides)));
+
+    const locator = new Locator(sides, renderer.scanner);
+    const viewOf = (name: SideName): SideView => sideView(sides[name], unique(pairs.map((pair) => pair[name])));
+    const findings = await runRules({
+      config,
+      affected,
+      base: viewOf("base"),
+      head: viewOf("head"),
+      locate: (target, resource, at) => locator.locate(target, resource, at),
+      causeOf: (comparison) => locator.causeOf(comparison),
+    });
+
+    const masker = new Masker(
+      affected.flatMap(({ base, head, capabilities }) => [
+        ...(base?.resources ?? []),
+        ...(head?.resources ?? []),
+        ...unique(capabilities.flatMap(({ other }) => [other?.before, other?.after])),
+      ]),
+    );
+    const minors = unique(affected.map(({ target }) => minorOf(sides.head.clusterOf(target).kubeVersion))).sort();
+    return {
+      base: input.base.revision,
+      head: input.head.revision,
+      targets: summariseTargets(affected, findings, masker),
+      targetCount: pairs.length,
+      findings: findings.map((finding) => maskFinding(finding, masker)),
+      notices: minors
+        .filter((minor) => minor > NEWEST_KUBE_MINOR)
+        .map((minor) => `Kubernetes 1.${minor} is taken to have the built-in APIs of 1.${NEWEST_KUBE_MINOR}.`),
+      failOn: config.failOn,
+      renderedWith: [...renderer.workshop.programsUsed(), ...minors.map((minor) => `Kubernetes 1.${minor}`)],
+    };
+  });
+}

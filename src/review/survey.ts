@@ -1,0 +1,42 @@
+import type { Assumptions } from "../cluster/profile.ts";
+import type { Config } from "../config/schema.ts";
+import type { FileTree } from "../model/files.ts";
+import { Renderer } from "../render/renderer.ts";
+import type { RenderTools } from "../render/tools.ts";
+import { Workshop } from "../render/workshop.ts";
+import type { GitSources } from "../sources/git-sources.ts";
+import { withScratchFolder } from "../system/disk.ts";
+import { CrdIndex } from "./brought-apis.ts";
+import { discoverTargets } from "./discover.ts";
+import type { Pair, Sides } from "./family.ts";
+import { Side } from "./side.ts";
+
+export interface SurveyInput {
+  base: FileTree;
+  head: FileTree;
+  config: Config;
+  git: GitSources;
+  assumed: Assumptions;
+}
+
+/** Every target of two trees, ready to render. */
+export interface Survey {
+  sides: Sides;
+  pairs: Pair[];
+  renderer: Renderer;
+}
+
+/** Renders work only for as long as `work` runs. */
+export function withSurvey<Result>(
+  input: SurveyInput,
+  tools: RenderTools,
+  work: (survey: Survey) => Promise<Result>,
+): Promise<Result> {
+  const { config, git, assumed } = input;
+  return withScratchFolder(async (scratch) => {
+    const renderer = new Renderer(new Workshop(tools, scratch), config.helmVersion, git);
+    const shared = { config, assumed, renderer, git, crds: new CrdIndex(renderer.scanner) };
+    const sides = { base: new Side(input.base, shared), head: new Side(input.head, shared) };
+    return work({ sides, renderer, pairs: await discoverTargets(sides, shared) });
+  });
+}
