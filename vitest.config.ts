@@ -8,6 +8,8 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 180_000,
     setupFiles: "test/support/seed.ts",
+    // The source has no module-level state, so files can share what is already loaded.
+    isolate: false,
     maxWorkers: "100%",
   },
 });
