@@ -23,6 +23,10 @@ export interface Problem extends Position {
   minor?: boolean;
   /** Equal at base and head where the change leaves the unseen part alone. */
   fingerprint?: string;
+  /** The name of the subchart that is left out. */
+  missingChart?: string;
+  /** The only templates that it bears on. A change that shows in other objects alone need not mention it. */
+  concerns?: string[];
   /** With no `file`: the field to blame in the object that declares the target. */
   declaredAt?: Step[];
   /** Lets a more specific rule claim the failure. */

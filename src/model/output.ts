@@ -18,6 +18,8 @@ export interface RenderedObject {
 export interface RenderOptions {
   /** For `--api-versions`. */
   apiVersions: readonly string[];
+  /** Subcharts to leave out, because the other side of the comparison lacks them. */
+  without?: readonly string[];
   /** Run the program again, even if its answer is known. */
   repeat?: boolean;
 }

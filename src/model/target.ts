@@ -117,6 +117,8 @@ export interface HelmSource {
   /** In place of the cluster's. */
   kubeVersion?: string;
   apiVersions?: string[];
+  /** The deployer renders with no cluster too, so `lookup` finds as little there as here. */
+  blindToCluster?: boolean;
   skipTests?: boolean;
   skipSchemaValidation?: boolean;
 }

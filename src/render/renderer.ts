@@ -5,12 +5,13 @@ import type { FileTree, TreeFile } from "../model/files.ts";
 import { type Json, jsonText } from "../model/json.ts";
 import type { Folder, Source, UnrenderableSource } from "../model/target.ts";
 import type { Fetcher } from "../sources/charts/fetcher.ts";
+import { ChartStore } from "../sources/charts/store.ts";
 import type { GitSources } from "../sources/git-sources.ts";
 import { digest } from "../system/digest.ts";
 import type { ProgramSpec } from "../system/programs.ts";
 import { readDocuments } from "../yaml/file.ts";
 import { planDirectory } from "./directory.ts";
-import { assembleChart, type Chart } from "./helm/chart.ts";
+import { assembleChart, type Chart, type Supply } from "./helm/chart.ts";
 import { planHelm } from "./helm/plan.ts";
 import { type Closure, closureOf } from "./kustomize/closure.ts";
 import { planKustomize } from "./kustomize/plan.ts";
@@ -26,6 +27,7 @@ export class Renderer {
   readonly helm: ProgramSpec;
   readonly git: GitSources;
   readonly fetcher: Fetcher;
+  readonly store: ChartStore;
   readonly scanner: Scanner = new Scanner();
   readonly parser: ManifestParser = new ManifestParser();
   readonly #charts = new Map<FileTree, Map<string, Promise<Chart>>>();
@@ -35,6 +37,7 @@ export class Renderer {
   constructor(workshop: Workshop, helmVersion: number | undefined, git: GitSources) {
     this.git = git;
     this.fetcher = git.fetcher;
+    this.store = new ChartStore(git.fetcher);
     this.workshop = workshop;
     this.helm = helmProgram(helmVersion);
   }
@@ -96,11 +99,12 @@ export class Renderer {
     }
   }
 
-  chart(folder: Folder): Promise<Chart> {
+  /** With no `supply`, nothing is downloaded. */
+  chart(folder: Folder, supply: Supply = {}): Promise<Chart> {
     return remembered(
       remembered(this.#charts, folder.tree, () => new Map()),
-      folder.path,
-      () => assembleChart(folder),
+      jsonText([folder.path, supply.store !== undefined, supply.without ?? []]),
+      () => assembleChart(folder, supply),
     );
   }
 

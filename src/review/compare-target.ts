@@ -14,6 +14,7 @@ export interface Viewed {
   side: Side;
   rendering: Rendering;
   apiVersions: readonly string[];
+  without?: readonly string[];
 }
 
 export interface Compared extends Comparison {
@@ -45,9 +46,10 @@ export async function compareTarget(pair: Pair, sides: Sides): Promise<Compared>
 }
 
 /** What differs, less random values and less what may only seem added or removed because a part is missing. */
-async function compareViews(base: Viewed | undefined, head: Viewed | undefined): Promise<ObjectChange[]> {
+async function compareViews(...views: [Viewed | undefined, Viewed | undefined]): Promise<ObjectChange[]> {
   // A deployer applies nothing of a target that fails.
-  if (isBroken(head?.rendering)) return [];
+  if (isBroken(views[1]?.rendering)) return [];
+  const [base, head] = await Promise.all([lackingAlike(views[0], views[1]), lackingAlike(views[1], views[0])]);
   let changes = compareObjects(base?.rendering.resources ?? [], head?.rendering.resources ?? []);
   if (base && head && changes.length > 0 && (await head.side.hints(head.rendering.target)).varies) {
     const [old, current] = await Promise.all([renderAgain(base), renderAgain(head)]);
@@ -61,8 +63,21 @@ async function compareViews(base: Viewed | undefined, head: Viewed | undefined):
   });
 }
 
-async function renderAgain({ side, rendering, apiVersions }: Viewed): Promise<RenderedTwice> {
-  const again = await side.render(rendering.target, { apiVersions, repeat: true });
+/** A dependency that only the other side could not get is left out here too, or all that it brings would seem a change. */
+async function lackingAlike(view: Viewed | undefined, other: Viewed | undefined): Promise<Viewed | undefined> {
+  const missingIn = (side: Viewed | undefined): string[] =>
+    unique((side?.rendering.problems ?? []).map(({ missingChart }) => missingChart));
+  const without = missingIn(other).filter((name) => !missingIn(view).includes(name));
+  if (!view || without.length === 0) return view;
+  return {
+    ...view,
+    without,
+    rendering: await view.side.render(view.rendering.target, { apiVersions: view.apiVersions, without }),
+  };
+}
+
+async function renderAgain({ side, rendering, apiVersions, without }: Viewed): Promise<RenderedTwice> {
+  const again = await side.render(rendering.target, { apiVersions, without, repeat: true });
   return { first: rendering.resources, again: again.resources };
 }
 

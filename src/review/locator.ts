@@ -5,6 +5,7 @@ import { editablePath, readText, type TreeFile } from "../model/files.ts";
 import { type Json, type Step, textAt } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
+import { bumpedDependency } from "../render/helm/dependencies.ts";
 import type { Scanner } from "../render/scanner.ts";
 import type { Comparison } from "../rules/rule.ts";
 import { lineInFile } from "../yaml/file.ts";
@@ -34,10 +35,16 @@ export class Locator {
 
   async causeOf({ target, base, head, changedFiles }: Comparison): Promise<Position> {
     const [before, after] = [base?.target.declaration, head?.target.declaration];
-    const edited = before && after ? objectDifferences(before, after)[0]?.at : after && [];
+    const differences = before && after ? objectDifferences(before, after) : [];
+    const bump = differences.find(({ at }) => at.at(-1) === "targetRevision" || at.at(-1) === "version");
+    const edited = before ? (bump ?? differences[0])?.at : [];
     if (after && edited && target.parent) {
       const position = await this.locate(target.parent, after, edited);
       if (position.file) return position;
+    }
+    for (const path of changedFiles.filter((name) => /(^|\/)(Chart|requirements)\.yaml$/.test(name))) {
+      const position = await bumpedDependency(this.#sides.base.tree.file(path), this.#sides.head.tree.file(path));
+      if (position) return position;
     }
     const [path] = changedFiles;
     return path === undefined ? {} : { file: path, line: await this.#firstChangedLine(path) };

@@ -1,39 +1,41 @@
-import minVersion from "semver/ranges/min-version.js";
-import validRange from "semver/ranges/valid.js";
-import { flatMapAsync } from "../../model/collections.ts";
-import { broken, type Problem } from "../../model/errors.ts";
+import { flatMapAsync, unique } from "../../model/collections.ts";
+import { broken, type Problem, ProblemError, problemOf } from "../../model/errors.ts";
 import { describeFile, editablePath, type FileSet, type TreeFile } from "../../model/files.ts";
-import { type Json, listAt, textAt, valueAt } from "../../model/json.ts";
-import type { Folder } from "../../model/target.ts";
+import { valueAt } from "../../model/json.ts";
+import type { Folder, PackagedChart } from "../../model/target.ts";
 import { code, shellWord } from "../../model/words.ts";
 import { unpackArchive } from "../../sources/archive.ts";
-import { memoryFile } from "../../sources/snapshot.ts";
+import type { ChartStore } from "../../sources/charts/store.ts";
 import { confinedPath } from "../../system/paths.ts";
 import { readDocuments } from "../../yaml/file.ts";
-import { yamlText } from "../../yaml/print.ts";
+import { type Dependency, dependenciesIn, lockedVersion, positionOf, satisfies } from "./dependencies.ts";
+import { standIn } from "./stand-in.ts";
 
 const MAX_DEPTH = 10;
-export const STAND_IN_TEMPLATE = "templates/leadline-stand-in.yaml";
 
 /** A chart with its dependencies in place and unpacked, as `helm dependency build` would leave it. */
 export interface Chart {
   name: string;
+  version: string;
   files: FileSet;
   /** By the name that Helm prints for them, which is the alias where there is one. */
   subcharts: ReadonlyMap<string, Chart>;
+  /** What would stop the deploy, though the chart can still be rendered. */
+  faults: readonly Problem[];
   /** Set on an empty chart that stands in for a dependency out of reach. */
   standsInFor?: Problem;
 }
 
-interface Dependency {
-  name: string;
-  alias: string | undefined;
-  version: string;
-  repository: string;
+/** Where dependencies that are not in git come from. */
+export interface Supply {
+  /** Without one, nothing is downloaded and each gets a stand-in. */
+  store?: ChartStore;
+  /** Subcharts that get a stand-in even if they are at hand. */
+  without?: readonly string[];
 }
 
 /** Throws a `ProblemError`. */
-export async function assembleChart(folder: Folder, depth = 0): Promise<Chart> {
+export async function assembleChart(folder: Folder, supply: Supply, depth = 0): Promise<Chart> {
   const { tree, path } = folder;
   const own = tree.filesIn(path, { recurse: true });
   const manifest = own.get("Chart.yaml");
@@ -43,45 +45,63 @@ export async function assembleChart(folder: Folder, depth = 0): Promise<Chart> {
     throw broken(`The dependencies of ${where} form a cycle.`, { file: editablePath(manifest), fix: "Remove one." });
   }
   const [metadata] = await readDocuments(manifest);
-  const legacy = own.get("requirements.yaml");
-  const dependencies = [metadata, ...(legacy ? await readDocuments(legacy) : [])].flatMap(dependenciesIn);
+  const dependencies = await flatMapAsync([manifest, own.get("requirements.yaml")], dependenciesIn);
+  const assemble: Assemble = (inner) => assembleChart(inner, supply, depth + 1);
 
-  const placed = await vendoredCharts(folder, own, depth);
+  const vendored = await vendoredCharts(folder, own, assemble);
   // Subcharts come back in below, with their own archives unpacked.
   const isReplaced = (name: string): boolean =>
-    /^charts\/[^/]+\.tgz$/.test(name) || placed.has(/^charts\/([^/]+)\//.exec(name)?.[1] ?? "");
+    /^charts\/[^/]+\.tgz$/.test(name) || vendored.has(/^charts\/([^/]+)\//.exec(name)?.[1] ?? "");
   const files = new Map([...own].filter(([name]) => !isReplaced(name)));
-  for (const [index, dependency] of dependencies.entries()) {
-    if ([...placed.values()].some((chart) => chart.name === dependency.name)) continue;
-    placed.set(`dependency-${index}`, await obtain(dependency, folder, manifest, depth));
-  }
-  const subcharts = new Map<string, Chart>();
-  for (const [folderName, chart] of placed) {
+
+  const wanted = toObtain(dependencies, vendored);
+  const obtained = await Promise.all(wanted.map((dependency) => obtain(dependency, folder, own, supply, assemble)));
+  const placed = new Map([...vendored].filter(([, chart]) => !wanted.some(({ name }) => name === chart.name)));
+  // Named like Helm's archives: that is the order in which it matches them to aliases.
+  for (const { chart } of obtained)
+    placed.set(`${chart.name}-${chart.version}.fetched`.replace(/^[._]|[^\w.+-]/g, "-"), chart);
+
+  const inOrder = [...placed].sort(([a], [b]) => (a < b ? -1 : 1));
+  const charts = inOrder.map(([folderName, found]) => {
+    const chart = supply.without?.includes(found.name) && !found.standsInFor ? withheld(found) : found;
     for (const [name, file] of chart.files) files.set(`charts/${folderName}/${name}`, file);
-    subcharts.set(chart.name, chart);
-    for (const { name, alias } of dependencies) if (alias && name === chart.name) subcharts.set(alias, chart);
+    return chart;
+  });
+  const subcharts = new Map(charts.map((chart) => [chart.name, chart]));
+  for (const dependency of dependencies) {
+    const named = charts.filter(({ name }) => name === dependency.name);
+    const chart = named.find(({ version }) => satisfies(version, dependency)) ?? named[0];
+    if (chart) subcharts.set(dependency.alias || chart.name, chart);
   }
-  return { name: String(valueAt(metadata, "name") ?? ""), files, subcharts };
+  const field = (key: string): string => String(valueAt(metadata, key) ?? "");
+  return {
+    name: field("name"),
+    version: field("version"),
+    files,
+    subcharts,
+    faults: obtained.flatMap(({ fault }) => fault ?? []),
+  };
 }
 
-function dependenciesIn(metadata: Json | undefined): Dependency[] {
-  return listAt(metadata, "dependencies").map((entry) => ({
-    name: textAt(entry, "name") ?? "",
-    alias: textAt(entry, "alias"),
-    version: String(valueAt(entry, "version") ?? "*"),
-    repository: textAt(entry, "repository")?.trim() ?? "",
-  }));
+type Assemble = (folder: Folder) => Promise<Chart>;
+
+/** Helm looks only for names under `charts/`. Once one is missing, it also replaces those at another version. */
+function toObtain(dependencies: readonly Dependency[], vendored: ReadonlyMap<string, Chart>): Dependency[] {
+  const copiesOf = (name: string): Chart[] => [...vendored.values()].filter((chart) => chart.name === name);
+  const missing = dependencies.filter(({ name }) => copiesOf(name).length === 0);
+  const outdated = dependencies.filter(
+    (entry) =>
+      missing.length > 0 && entry.repository && !copiesOf(entry.name).some(({ version }) => satisfies(version, entry)),
+  );
+  return dependencies.filter(({ name }) => [...missing, ...outdated].some((entry) => entry.name === name));
 }
 
 /** The charts under `charts/`, by folder name. Archives are unpacked, so that their text can be checked. */
-async function vendoredCharts({ tree, path }: Folder, own: FileSet, depth: number): Promise<Map<string, Chart>> {
+async function vendoredCharts({ tree, path }: Folder, own: FileSet, assemble: Assemble): Promise<Map<string, Chart>> {
   const found = await flatMapAsync([...own], async ([name, file]): Promise<[string, Chart][]> => {
     const [, folderName, archiveName] = /^charts\/(?:([^/_.][^/]*)\/Chart\.yaml|([^/_.][^/]*)\.tgz)$/.exec(name) ?? [];
-    if (folderName) {
-      return [[folderName, await assembleChart({ tree, path: confinedPath(path, `charts/${folderName}`) }, depth + 1)]];
-    }
-    if (!archiveName) return [];
-    return [[`${archiveName}-unpacked`, await assembleChart(await archiveFolder(file), depth + 1)]];
+    if (folderName) return [[folderName, await assemble({ tree, path: confinedPath(path, `charts/${folderName}`) })]];
+    return archiveName ? [[`${archiveName}-unpacked`, await assemble(await archiveFolder(file))]] : [];
   });
   return new Map(found);
 }
@@ -95,37 +115,48 @@ async function archiveFolder(file: TreeFile): Promise<Folder> {
   return { tree, path: tree.files()[0]?.path.split("/")[0] ?? "" };
 }
 
-async function obtain(dependency: Dependency, parent: Folder, manifest: TreeFile, depth: number): Promise<Chart> {
-  const { name, version, repository } = dependency;
+async function obtain(
+  dependency: Dependency,
+  parent: Folder,
+  own: FileSet,
+  { store }: Supply,
+  assemble: Assemble,
+): Promise<{ chart: Chart; fault?: Problem }> {
+  const { name, repository } = dependency;
   if (repository.startsWith("file://")) {
-    return assembleChart({ tree: parent.tree, path: confinedPath(parent.path, repository.slice(7)) }, depth + 1);
+    return { chart: await assemble({ tree: parent.tree, path: confinedPath(parent.path, repository.slice(7)) }) };
   }
-  const file = editablePath(manifest);
+  const file = editablePath(dependency.file);
   if (repository === "") {
     throw broken(`The dependency ${code(name)} is not in \`charts/\`, and names no repository.`, {
       file,
       fix: "Add the subchart, or give the dependency a `repository`.",
     });
   }
-  return standIn(dependency, {
-    kind: "unknown",
-    message: `The dependency ${code(name)} ${code(version)} of ${code(repository)} is not in git, so its objects are left out.`,
-    fix: "Commit it under `charts/` to have it reviewed.",
-    file,
-  });
+  const { version, fault } = await lockedVersion(dependency, own);
+  const packaged: PackagedChart = { name, version, repository };
+  const leftOut = (cause: string, fix?: string): { chart: Chart; fault?: Problem } => {
+    const message = `The objects of the dependency ${code(name)} ${code(version)} are left out. ${cause}`.trim();
+    return { chart: standIn(packaged, { kind: "unknown", message, fix, file }), fault };
+  };
+  if (/^(@|alias:)/.test(repository)) {
+    return leftOut(
+      `Only the machine that deploys knows what ${code(repository)} stands for.`,
+      "Write the repository's address in its place.",
+    );
+  }
+  if (!store) return leftOut("");
+  try {
+    return { chart: await assemble(await store.open(packaged)), fault };
+  } catch (error) {
+    const problem = problemOf(error);
+    if (problem.kind === "unknown") return leftOut(problem.message, problem.fix);
+    throw new ProblemError({ ...problem, ...(await positionOf(dependency)) });
+  }
 }
 
-/** It prints a digest of its values, which tells whether it is switched on and whether the change touches it. */
-function standIn({ name, version, repository }: Dependency, problem: Problem): Chart {
-  const exact = (validRange(version) && minVersion(version)?.version) || "0.0.0";
-  const texts = {
-    "Chart.yaml": yamlText({ apiVersion: "v2", name, version: exact, description: `${repository} ${version}` }),
-    [STAND_IN_TEMPLATE]: "# {{ list .Chart.Description .Values | toJson | sha256sum }}\n",
-  };
-  const files = new Map(
-    Object.entries(texts).map(([path, text]) => [path, memoryFile(path, text, { label: name, fetch: [] })]),
-  );
-  return { name, files, subcharts: new Map(), standsInFor: problem };
+function withheld({ name, version }: Chart): Chart {
+  return standIn({ name, version, repository: "" }, { kind: "unknown", message: `${code(name)} is left out.` });
 }
 
 /** Follows a path as Helm prints it, such as `app/charts/db/templates/a.yaml`, to the chart that holds the file. */
@@ -142,6 +173,11 @@ export function findInChart(root: Chart, printed: string): { chart: Chart; path:
   }
 }
 
+/** The chart and its subcharts, at any depth. */
+export function chartsIn(chart: Chart): Chart[] {
+  return [chart, ...unique(chart.subcharts.values()).flatMap(chartsIn)];
+}
+
 export function standInsOf(chart: Chart): Problem[] {
-  return chart.standsInFor ? [chart.standsInFor] : [...new Set(chart.subcharts.values())].flatMap(standInsOf);
+  return unique(chartsIn(chart).map(({ standsInFor }) => standsInFor));
 }

@@ -6,7 +6,8 @@ import { code } from "../../model/words.ts";
 import { invalidYaml } from "../../yaml/file.ts";
 import { YamlError } from "../../yaml/parse.ts";
 import { lackingField, type ManifestParser, objectsIn } from "../manifests.ts";
-import { type Chart, findInChart, STAND_IN_TEMPLATE } from "./chart.ts";
+import { type Chart, findInChart } from "./chart.ts";
+import { STAND_IN_TEMPLATE } from "./stand-in.ts";
 
 const HEADER = /(?<=^|\n)---\n# Source: (.+)\n/g;
 

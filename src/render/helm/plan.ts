@@ -1,6 +1,6 @@
 import type { ClusterProfile } from "../../cluster/profile.ts";
 import { filterAsync, unique } from "../../model/collections.ts";
-import { broken, type Problem, unknowable } from "../../model/errors.ts";
+import { broken, type Problem, problemOf } from "../../model/errors.ts";
 import { editablePath, readText, type TreeFile } from "../../model/files.ts";
 import type { Output, RenderOptions } from "../../model/output.ts";
 import type { HelmSource } from "../../model/target.ts";
@@ -8,24 +8,24 @@ import { code } from "../../model/words.ts";
 import { digest } from "../../system/digest.ts";
 import type { Plan } from "../plan.ts";
 import type { Renderer } from "../renderer.ts";
-import type { Chart } from "./chart.ts";
+import { type Chart, chartsIn, standInsOf } from "./chart.ts";
+import { declaredKinds } from "./declared-kinds.ts";
 import { explainHelmFailure } from "./failure.ts";
+import { helmInputs } from "./inputs.ts";
+import { lookupProblems } from "./lookups.ts";
 import { readHelmOutput } from "./output.ts";
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
 export async function planHelm(source: HelmSource, cluster: ClusterProfile, renderer: Renderer): Promise<Plan> {
-  if (!("tree" in source.chart)) {
-    throw unknowable(
-      `The chart ${code(source.chart.name)} of ${code(source.chart.repository)} is not in git, and is not fetched.`,
-    );
-  }
-  const chart = await renderer.chart(source.chart);
+  const { chart: named } = source;
+  const inGit = "tree" in named ? await renderer.chart(named) : undefined;
+  const toDownload =
+    "tree" in named ? unique((inGit ? standInsOf(inGit) : []).map(({ missingChart }) => missingChart)) : [named.name];
   const parameters = source.parameters ?? [];
   const setFiles = parameters.flatMap((parameter) => (parameter.flag === "set-file" ? [parameter] : []));
   const attached = new Map(setFiles.map(({ file }, index) => [String(index), file]));
-  const values = new Map(source.values.map((file, index) => [`${index}.yaml`, file]));
-  const files = [...chart.files.values(), ...source.values, ...attached.values()];
+  const files = [...(inGit?.files.values() ?? []), ...source.values, ...attached.values()];
   const flags = [
     `--namespace=${source.namespace}`,
     `--kube-version=${source.kubeVersion ?? cluster.kubeVersion}`,
@@ -36,7 +36,22 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
     ...(source.skipSchemaValidation ? ["--skip-schema-validation"] : []),
   ];
 
-  async function render({ apiVersions, repeat }: RenderOptions): Promise<Output> {
+  async function wholeChart(without: readonly string[] = []): Promise<Chart> {
+    if (inGit && toDownload.length === 0 && without.length === 0) return inGit;
+    return renderer.chart("tree" in named ? named : await renderer.store.open(named), {
+      store: renderer.store,
+      without,
+    });
+  }
+
+  async function fetchedFiles(): Promise<TreeFile[]> {
+    const known = new Set(files.map(({ id }) => id));
+    // The render reports what could not be downloaded.
+    const chart = await wholeChart().catch((error) => void problemOf(error));
+    return [...(chart?.files.values() ?? [])].filter(({ id }) => !known.has(id));
+  }
+
+  async function render({ apiVersions, repeat, without }: RenderOptions): Promise<Output> {
     if (!RELEASE_NAME.test(source.release)) {
       throw broken(`${code(source.release)} is not a valid release name.`, {
         fix: "Use at most 53 lower-case letters, digits, dashes and dots.",
@@ -46,11 +61,14 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
     const unsafe = setFiles.find(({ name }) => /[,={]|\\$/.test(name));
     if (unsafe)
       throw broken(`${code(unsafe.name)} is not a valid name for a file parameter.`, { fix: "Use a dotted path." });
+    const chart = await wholeChart(without);
+    const given = helmInputs(source, chart);
+    const values = new Map(given.values.map((file, index) => [`${index}.yaml`, file]));
     await refuseUnreadableSchema(chart.files.get("values.schema.json"));
     const [outsideSchema] = await schemasThatReachOut(chart);
     const outcome = await renderer.workshop.run({
       program: renderer.helm,
-      inputs: { chart: chart.files, values, attached },
+      inputs: { chart: given.files, values, attached },
       args: (folders) => [
         "template",
         "--include-crds",
@@ -63,19 +81,23 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
         source.release,
         `${folders.chart}`,
       ],
-      repeatable: !(await renderer.scanner.combined(files)).varies,
+      repeatable: !(await renderer.scanner.combined([...files, ...chart.files.values()])).varies,
       repeat,
     });
-    if (!outcome.ok) throw await explainHelmFailure(outcome.error, chart, source.values);
+    if (!outcome.ok) throw await explainHelmFailure(outcome.error, chart, given.values);
     const output = await readHelmOutput(outcome.output, chart, renderer.parser);
     if (outsideSchema) output.problems.push(schemaSkipped(outsideSchema));
+    output.problems.push(...chartsIn(chart).flatMap(({ faults }) => faults));
+    if (!source.blindToCluster) output.problems.push(...(await lookupProblems(chart, output, renderer.scanner)));
     return output;
   }
 
   return {
     key: digest(
       "helm",
-      renderer.workshop.keyOf(chart.files),
+      inGit ? renderer.workshop.keyOf(inGit.files) : named,
+      source.valuesInChart,
+      source.replacesDefaults,
       source.values.map((file) => file.id),
       source.release,
       flags,
@@ -83,13 +105,15 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
       setFiles.map(({ name, file }) => [name, file.id]),
     ),
     files,
-    claims: [...manifestsOf(chart), ...source.values],
+    claims: [...manifestsOf(inGit), ...source.values],
+    kinds: await declaredKinds(toDownload, unique([inGit?.files.get("values.yaml"), ...source.values])),
+    fetchedFiles,
     render,
   };
 }
 
-function manifestsOf(chart: Chart): TreeFile[] {
-  return unique([chart.files.get("Chart.yaml"), ...[...chart.subcharts.values()].flatMap(manifestsOf)]);
+function manifestsOf(chart: Chart | undefined): TreeFile[] {
+  return chart ? unique(chartsIn(chart).map(({ files }) => files.get("Chart.yaml"))) : [];
 }
 
 /** Only the top chart's schema is sure to be read: a subchart may be switched off. */

@@ -15,8 +15,11 @@ export const notChecked: Rule = {
   async check(comparison, context) {
     const { target, base, head } = comparison;
     const atHead = (head?.problems ?? []).map((problem) => unseenAtHead(problem, comparison, context));
+    const persists = (old: SourceProblem, problem: SourceProblem): boolean =>
+      problem.sourceIndex === old.sourceIndex &&
+      (problem.fatal || (!old.fatal && problem.missingChart === old.missingChart));
     const onlyAtBase = (base?.problems ?? []).filter(
-      (old) => old.fatal && !head?.problems.some((problem) => problem.fatal && problem.sourceIndex === old.sourceIndex),
+      (old) => (old.fatal || old.missingChart) && !head?.problems.some((problem) => persists(old, problem)),
     );
     const drafts = [...(await Promise.all(atHead)).flat(), ...onlyAtBase.map((old) => unseenAtBase(old, comparison))];
     return drafts.map((draft) => ({
@@ -45,6 +48,9 @@ async function unseenAtHead(problem: SourceProblem, comparison: Comparison, cont
   const untouched = comparison.base?.problems.some(
     (old) => problem.fingerprint !== undefined && old.fingerprint === problem.fingerprint,
   );
+  const { changes } = comparison;
+  const isConcerned = changes.some(({ resource: { file } }) => !file || problem.concerns?.includes(file.path));
+  if (problem.concerns && untouched && changes.length > 0 && !isConcerned) return [];
   return [
     {
       ...position,
@@ -59,7 +65,7 @@ function unseenAtBase(old: SourceProblem, { head }: Comparison): Unseen {
   const consequence = head ? "so there is nothing to compare with" : "so what goes with it cannot be listed";
   return {
     severity: old.kind === "broken" || old.minor ? "note" : "warning",
-    message: `It is not rendered on the target branch, ${consequence}. There: ${old.message}`,
+    message: `${old.fatal ? "It" : "A part"} is not rendered on the target branch, ${consequence}. There: ${old.message}`,
     fix: old.kind === "broken" ? BY_HAND : (old.fix ?? BY_HAND),
   };
 }

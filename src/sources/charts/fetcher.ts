@@ -209,7 +209,8 @@ export function webUrl(address: string, base?: URL): URL {
 }
 
 export function isWithin(url: URL, scope: URL): boolean {
-  return url.origin === scope.origin && `${url.pathname}/`.startsWith(scope.pathname.replace(/\/*$/, "/"));
+  const sameOrigin = url.origin === scope.origin || (isLoopback(url) && url.host === scope.host);
+  return sameOrigin && `${url.pathname}/`.startsWith(scope.pathname.replace(/\/*$/, "/"));
 }
 
 export function basicAuthorization(credential: Credential | undefined): string | undefined {

@@ -1,0 +1,79 @@
+import { type Position, type Problem, problemOf } from "../../model/errors.ts";
+import { describeFile, editablePath, type FileSet, type TreeFile } from "../../model/files.ts";
+import { listAt, textAt, valueAt } from "../../model/json.ts";
+import { code, shellWord } from "../../model/words.ts";
+import { chooseVersion } from "../../sources/charts/versions.ts";
+import { folderOf } from "../../system/paths.ts";
+import { lineInFile, readDocuments } from "../../yaml/file.ts";
+
+export interface Dependency {
+  name: string;
+  alias: string | undefined;
+  version: string;
+  repository: string;
+  /** Where it is listed. */
+  file: TreeFile;
+  index: number;
+}
+
+export function satisfies(version: string, { version: range }: Dependency): boolean {
+  return chooseVersion([version], range) !== undefined;
+}
+
+/** Of a `Chart.yaml`, a `requirements.yaml` or a lock file. Throws a `ProblemError`. */
+export async function dependenciesIn(file: TreeFile | undefined): Promise<Dependency[]> {
+  if (!file) return [];
+  return listAt((await readDocuments(file))[0], "dependencies").map((entry, index) => ({
+    name: textAt(entry, "name") ?? "",
+    alias: textAt(entry, "alias"),
+    version: String(valueAt(entry, "version") ?? "*").trim(),
+    repository: textAt(entry, "repository")?.trim() ?? "",
+    file,
+    index,
+  }));
+}
+
+export async function positionOf({ file, index }: Dependency): Promise<Position> {
+  return editablePath(file)
+    ? { file: file.path, line: await lineInFile(file, ["dependencies", index, "version"]) }
+    : {};
+}
+
+/** The version that the chart's lock file holds. A lock that has fallen behind is a fault, and is then passed over. */
+export async function lockedVersion(
+  dependency: Dependency,
+  chart: FileSet,
+): Promise<{ version: string; fault?: Problem }> {
+  const { name, version, file, index } = dependency;
+  const lock = chart.get("Chart.lock") ?? chart.get("requirements.lock");
+  const entries = (await dependenciesIn(lock)).filter((entry) => entry.name === name);
+  // Helm writes one entry for each dependency, in order, which is all that tells two aliases apart.
+  const locked = entries.find((entry) => entry.index === index) ?? entries[0];
+  if (!lock) return { version };
+  if (locked && satisfies(locked.version, dependency)) return { version: locked.version };
+  const held = locked ? `holds ${code(name)} at ${code(locked.version)}` : `lacks ${code(name)}`;
+  const fault: Problem = {
+    kind: "broken",
+    message: `${describeFile(lock)} ${held}, though the chart asks for ${code(version)}. \`helm dependency build\` refuses a lock that is out of date.`,
+    fix: `Run ${code(`helm dependency update ${shellWord(`./${folderOf(file.path)}`)}`)}, and commit the lock file.`,
+    ...(await positionOf(dependency)),
+  };
+  return { version, fault };
+}
+
+/** The line of the first dependency that `after` adds, or asks for at another version. */
+export async function bumpedDependency(
+  before: TreeFile | undefined,
+  after: TreeFile | undefined,
+): Promise<Position | undefined> {
+  const identity = ({ name, alias, version, repository }: Dependency): string =>
+    `${name} ${alias} ${version} ${repository}`;
+  try {
+    const old = (await dependenciesIn(before)).map(identity);
+    const bumped = (await dependenciesIn(after)).find((dependency) => !old.includes(identity(dependency)));
+    return bumped && (await positionOf(bumped));
+  } catch (error) {
+    problemOf(error);
+    return undefined;
+  }
+}

@@ -1,0 +1,69 @@
+import { filterAsync, flatMapAsync, unique } from "../../model/collections.ts";
+import type { Problem } from "../../model/errors.ts";
+import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
+import type { Output } from "../../model/output.ts";
+import { listed } from "../../model/words.ts";
+import { digest } from "../../system/digest.ts";
+import { nameOf } from "../../system/paths.ts";
+import type { Scanner } from "../scanner.ts";
+import { type Chart, chartsIn } from "./chart.ts";
+
+const DEFINE = /\{\{-?\s*define\s+"([^"]+)"/;
+const CALL = /\b(?:include|template)\s+"([^"]+)"/g;
+
+interface Piece {
+  file: TreeFile;
+  /** Undefined for what a file prints by itself. */
+  name: string | undefined;
+  text: string;
+}
+
+/** Names the templates that call `lookup`, themselves or through helpers, in the charts that are switched on. */
+export async function lookupProblems(root: Chart, { objects }: Output, scanner: Scanner): Promise<Problem[]> {
+  const templatesOf = ({ files }: Chart): TreeFile[] =>
+    [...files].filter(([path]) => /^templates\/(?!NOTES\.txt$)/.test(path)).map(([, file]) => file);
+  const all = chartsIn(root).flatMap(templatesOf);
+  const direct = await filterAsync(all, async (file) => (await scanner.hints(file)).looksUp);
+  if (direct.length === 0) return [];
+
+  const pieces = await flatMapAsync(all, piecesOf);
+  const reaching = new Set(
+    pieces.filter(
+      ({ file, text }) => direct.includes(file) && /[({|=-]\s*(if\s+|with\s+|range\s+|not\s+)*lookup\s/.test(text),
+    ),
+  );
+  for (const { name } of reaching) {
+    const callers = pieces.filter(({ text }) => name && text.includes(`"${name}"`));
+    for (const caller of callers)
+      if ([...caller.text.matchAll(CALL)].some(([, called]) => called === name)) reaching.add(caller);
+  }
+
+  const printed = new Set(objects.map(({ file }) => file));
+  const active = chartsIn(root).filter(
+    (chart) => chart === root || templatesOf(chart).some((file) => printed.has(file)),
+  );
+  const inUse = new Set(active.flatMap(templatesOf));
+  const files = unique([...reaching].map(({ file }) => file)).filter(
+    (file) => inUse.has(file) && !nameOf(file.path).startsWith("_"),
+  );
+  if (files.length === 0) return [];
+  return [
+    {
+      kind: "unknown",
+      minor: true,
+      message: `\`lookup\` finds nothing here, but sees the cluster when deployed. It is used by ${listed(files.map(describeFile), 2)}.`,
+      fix: "Check by hand what it would find.",
+      file: editablePath(files[0]),
+      fingerprint: digest(
+        [...reaching].filter(({ file, name }) => name || files.includes(file)).map(({ text }) => text),
+      ),
+      concerns: files.map(({ path }) => path),
+    },
+  ];
+}
+
+/** A definition is taken to run to the next one, which can only say too much. */
+async function piecesOf(file: TreeFile): Promise<Piece[]> {
+  const texts = (await readText(file)).replace(/\{\{-?\s*\/\*.*?\*\/\s*-?\}\}/gs, "").split(/(?=\{\{-?\s*define\s)/);
+  return texts.map((text) => ({ file, name: DEFINE.exec(text)?.[1], text }));
+}
