@@ -21,6 +21,8 @@ export interface Hints {
 }
 
 const KIND = /\bkind["']?[ \t]*:\s*["']?([A-Z]\w*)/g;
+/** Also a misspelt one, such as `deployment`, which must not make its file invisible. */
+const ANY_KIND = /\bkind["']?[ \t]*:/;
 const API =
   /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
 /** At the start of a line, in a flow map, or as a JSON key: so not nested in a values file or a playbook. */
@@ -75,7 +77,8 @@ function scan(decoded: string): Hints {
   return {
     kinds,
     manifest:
-      kinds.length > 0 && [...outdented(text).matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
+      ANY_KIND.test(text) &&
+      [...outdented(text).matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
     readsApis: asking.length > 0,
     askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
     asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),

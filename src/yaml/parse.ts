@@ -46,8 +46,11 @@ export function parseTree({ text, line }: DocumentText, options = kubernetesOpti
   const error = tree.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
   if (error) {
     const offset = Math.min(error.pos[0], text.trimEnd().length);
+    const ownLine = lineAt(text, offset);
+    const isPasted = text.split("\n")[ownLine - 1]?.includes("\u00a0");
     // Some messages end in a piece of the source, which may be a secret.
-    throw new YamlError(error.message.replace(/: .*$/s, ""), line - 1 + lineAt(text, offset));
+    const cause = error.message.replace(/: .*$/s, "");
+    throw new YamlError(isPasted ? `${cause}, and the line holds a no-break space` : cause, line - 1 + ownLine);
   }
   return tree;
 }

@@ -1,4 +1,3 @@
-import picomatch from "picomatch";
 import type { Config, ReleaseConfig } from "../../config/schema.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { TreeFile } from "../../model/files.ts";
@@ -9,6 +8,7 @@ import { USUAL_POLICY } from "../apply-policy.ts";
 import { environmentFinder } from "../environment.ts";
 import { chartSource, configuredVariants, guessedVariants } from "./charts.ts";
 import type { Inventory } from "./inventory.ts";
+import { isReleaseAt } from "./releases.ts";
 
 /** A target that no object declares. */
 export interface Standalone {
@@ -33,9 +33,7 @@ export function standaloneTargets(
   const environmentOf = environmentFinder(config);
   const isIncluded = ({ path }: TreeFile): boolean => own.included.has(path) || other.included.has(path);
   const releasesAt = (folder: string): (ReleaseConfig | undefined)[] => {
-    const releases = config.releases.filter(
-      ({ path }) => path === (folder || ".") || picomatch.isMatch(folder, path || ".", { dot: true }),
-    );
+    const releases = config.releases.filter((release) => isReleaseAt(release, folder));
     return releases.length > 0 ? releases : [undefined];
   };
   const found: Standalone[] = [];

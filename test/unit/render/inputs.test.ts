@@ -11,6 +11,7 @@ test.each([
   ["{apiVersion: v1, kind: Service}", { manifest: true }],
   ["  apiVersion: v1\n  kind: Service\n  metadata: {}", { manifest: true }],
   ["\n    # Pasted\n    apiVersion: v1\n    kind: Service\n", { manifest: true }],
+  ["apiVersion: apps/v1\nkind: deployment", { manifest: true }],
   ["extra:\n  apiVersion: v1\n  kind: Service", { manifest: false }],
   ["apiVersion: skaffold/v4\nkind: Config", { manifest: false }],
   ['{{ if $.Capabilities.APIVersions.Has "a.io/v1/A" }}', { askedApis: ["a.io/v1/A"], asksIndirectly: false }],

@@ -53,6 +53,10 @@ test.each([
   );
 });
 
+test("a no-break space is named, since no editor shows it", () => {
+  expect(() => parseAll("a:\u00a01\nb: 2\n")).toThrow("no-break space");
+});
+
 test("any text gives values or a YamlError", () => {
   const pieces = [
     "a",
