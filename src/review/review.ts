@@ -1,6 +1,7 @@
 import type { Assumptions } from "../cluster/profile.ts";
 import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import { defaultConfig } from "../config/schema.ts";
+import { strayReleaseNotices } from "../deployers/standalone/releases.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { Review } from "../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
@@ -21,7 +22,12 @@ export async function review({ trees, git, assumed }: ReviewInput, tools: Render
   const { config, notices } = await configFor(trees);
   const input = { base: trees.base, head: trees.head, config, git, assumed };
   const result = await withConsumers(await reviewTrees(input, tools), input, tools);
-  return { ...result, notices: [...trees.notices, ...notices, ...(await mistakesBrought(trees)), ...result.notices] };
+  const onSettings = [
+    ...notices,
+    ...strayReleaseNotices(config, [trees.base, trees.head]),
+    ...(await mistakesBrought(trees)),
+  ];
+  return { ...result, notices: [...trees.notices, ...onSettings, ...result.notices] };
 }
 
 /** Always the target branch's. But a mistake there must not block the very merge request that mends it. */

@@ -178,3 +178,13 @@ test("a change that breaks the settings is told so before it blocks everyone els
   const { report } = await reviewChange({}, { ".leadline.yaml": "failon: error\n" });
   expect(report.notices).toEqual([expect.stringMatching(/\.leadline\.yaml:1.*Did you mean `failOn`/)]);
 });
+
+test("`./` is the top, and a release whose path matches nothing is named", async () => {
+  const releases = [{ path: "./", name: "top" }, { path: "Web" }];
+  const { report, statuses } = await reviewChange(
+    { ".leadline.yaml": yaml({ releases }), ...chart("web") },
+    { "a.yaml": configMap("a") },
+  );
+  expect(statuses).toEqual({ top: "added" });
+  expect(report.notices).toEqual([expect.stringMatching(/^`Web`.*no effect/)]);
+});
