@@ -9,6 +9,11 @@ const BY_HAND: ApplyPolicy = {
   appliesWithoutAnnotation: false,
   serverSide: false,
   forceReplaces: false,
+  keepsRelease: false,
+  uninstallsOnRename: false,
+  adopts: true,
+  unknownFields: "refused",
+  hookAnnotations: [],
   exceptions: [],
 };
 
@@ -20,6 +25,10 @@ export const HELM_POLICY: ApplyPolicy = {
   prunes: true,
   cascades: true,
   appliesWithoutAnnotation: true,
+  keepsRelease: true,
+  adopts: false,
+  unknownFields: "by-helm-version",
+  hookAnnotations: ["helm.sh/hook"],
   exceptions: [{ ...KEEP, gives: { prunes: false, cascades: false } }],
 };
 
@@ -40,6 +49,8 @@ export const USUAL_POLICY: Readonly<Record<DeployerName, ApplyPolicy>> = {
   argocd: {
     ...BY_HAND,
     deletesCrds: false,
+    unknownFields: "dropped",
+    hookAnnotations: ["argocd.argoproj.io/hook", "helm.sh/hook"],
     exceptions: [
       // `keep` spares an object from a cascade, and not from pruning.
       { ...KEEP, gives: { cascades: false } },

@@ -2,6 +2,7 @@ import { groupBy, unique } from "../model/collections.ts";
 import { isObject, pathText, type Step } from "../model/json.ts";
 import { code, count, listed } from "../model/words.ts";
 import type { Difference } from "./fields.ts";
+import { OPEN } from "./schema-keywords.ts";
 
 /** One thing that differs in a CRD, named as its users know it. */
 export interface SchemaChange {
@@ -15,8 +16,6 @@ export interface SchemaChange {
   /** Where it is in the CRD. */
   at: Step[];
 }
-
-const OPEN = "x-kubernetes-preserve-unknown-fields";
 
 /** Regroups a CRD's differences by the field that they affect. */
 export function schemaChanges(differences: readonly Difference[]): SchemaChange[] {
@@ -65,7 +64,7 @@ function fieldAt(steps: readonly Step[]): { field: string; keyword?: string } {
   return { field };
 }
 
-function joinField(field: string, name: string): string {
+export function joinField(field: string, name: string): string {
   return field ? `${field}.${name}` : name;
 }
 

@@ -11,3 +11,18 @@ export function policyFor(policy: ApplyPolicy, body: JsonObject): ApplyPolicy {
   );
   return Object.assign({}, policy, ...applying.map(({ gives }) => gives));
 }
+
+/** The points of a deploy at which a hook runs, such as `pre-upgrade`. None for an ordinary object. */
+export function hookEvents({ hookAnnotations }: ApplyPolicy, body: JsonObject): string[] {
+  const given = hookAnnotations.map((name) => textAt(body, "metadata", "annotations", name)).find(Boolean);
+  return given?.split(",").map((event) => event.trim()) ?? [];
+}
+
+export type UnknownFieldFate = ApplyPolicy["unknownFields"];
+
+/** Helm 3 drops a field that the schema lacks, and Helm 4 refuses it. That stays open unless `helmVersion` is set. */
+export function unknownFieldFate(policy: ApplyPolicy, helmVersion: number | undefined): UnknownFieldFate {
+  if (policy.serverSide) return "refused";
+  if (policy.unknownFields !== "by-helm-version" || helmVersion === undefined) return policy.unknownFields;
+  return helmVersion === 3 ? "dropped" : "refused";
+}

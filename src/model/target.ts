@@ -45,6 +45,16 @@ export interface ApplyPolicy {
   serverSide: boolean;
   /** Objects are deleted and created again, so a change to an immutable field goes through. */
   forceReplaces: boolean;
+  /** A Helm release records what it deployed, and what drops out of that record is deleted, whoever wants it now. */
+  keepsRelease: boolean;
+  /** A new release name or namespace uninstalls the old release first. Otherwise that one is left running. */
+  uninstallsOnRename: boolean;
+  /** An object that exists already is taken over. Otherwise the deploy is refused. */
+  adopts: boolean;
+  /** What a client-side apply does with a field that the schema lacks. See `unknownFieldFate`. */
+  unknownFields: "dropped" | "refused" | "by-helm-version";
+  /** An object with one of these is a hook: run at some point of a deploy, and never pruned. */
+  hookAnnotations: readonly string[];
   /** The marks by which one object departs from the above. See `policyFor`. */
   exceptions: readonly PolicyException[];
 }
