@@ -1,4 +1,4 @@
-import { filterAsync, flatMapAsync, unique } from "../../model/collections.ts";
+import { filterAsync, flatMapAsync, groupBy, unique } from "../../model/collections.ts";
 import type { Problem } from "../../model/errors.ts";
 import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
 import type { Output } from "../../model/output.ts";
@@ -8,6 +8,8 @@ import { nameOf } from "../../system/paths.ts";
 import type { Scanner } from "../scanner.ts";
 import { type Chart, chartsIn } from "./chart.ts";
 
+const COMMENT = /\{\{-?\s*\/\*(?:.*?\*\/|.*)/gs;
+const LOOKUP = /(?<![\w.$"])lookup\s/;
 const DEFINE = /\{\{-?\s*define\s+"([^"]+)"/;
 const CALL = /\b(?:include|template)\s+"([^"]+)"/g;
 
@@ -27,15 +29,13 @@ export async function lookupProblems(root: Chart, { objects }: Output, scanner: 
   if (direct.length === 0) return [];
 
   const pieces = await flatMapAsync(all, piecesOf);
-  const reaching = new Set(
-    pieces.filter(
-      ({ file, text }) => direct.includes(file) && /[({|=-]\s*(if\s+|with\s+|range\s+|not\s+)*lookup\s/.test(text),
-    ),
-  );
+  const reaching = new Set(pieces.filter(({ file, text }) => direct.includes(file) && LOOKUP.test(text)));
+  const calls = pieces.flatMap((piece) => [...piece.text.matchAll(CALL)].map(([, called]) => ({ piece, called })));
+  const callsOf = groupBy(calls, ({ called }) => called);
+  // The loop also visits what it adds.
   for (const { name } of reaching) {
-    const callers = pieces.filter(({ text }) => name && text.includes(`"${name}"`));
-    for (const caller of callers)
-      if ([...caller.text.matchAll(CALL)].some(([, called]) => called === name)) reaching.add(caller);
+    for (const { piece } of callsOf.get(name) ?? []) reaching.add(piece);
+    callsOf.delete(name);
   }
 
   const printed = new Set(objects.map(({ file }) => file));
@@ -64,6 +64,6 @@ export async function lookupProblems(root: Chart, { objects }: Output, scanner: 
 
 /** A definition is taken to run to the next one, which can only say too much. */
 async function piecesOf(file: TreeFile): Promise<Piece[]> {
-  const texts = (await readText(file)).replace(/\{\{-?\s*\/\*.*?\*\/\s*-?\}\}/gs, "").split(/(?=\{\{-?\s*define\s)/);
+  const texts = (await readText(file)).replace(COMMENT, "").split(/(?=\{\{-?\s*define\s)/);
   return texts.map((text) => ({ file, name: DEFINE.exec(text)?.[1], text }));
 }

@@ -1,0 +1,97 @@
+import { expect, test } from "vitest";
+import { packedChart, serveCharts } from "../support/chart-repository.ts";
+import { application, chart, configMap, reviewChange, yaml } from "../support/review.ts";
+
+const online = { offline: false };
+const named = (version) => ({
+  "templates/deployment.yaml": configMap("{{ .Chart.Name }}", { version: `v${version}` }),
+});
+const db = (...versions) => ({ db: Object.fromEntries(versions.map((version) => [version, named(version)])) });
+const needing = (...dependencies) => chart("web", {}, { dependencies });
+
+test("a change that does not affect a remote chart costs no request", async () => {
+  const { url, requests } = await serveCharts(db("1.0.0"));
+  const repository = `${url}/charts`;
+  const { statuses } = await reviewChange(
+    {
+      ...needing({ name: "db", version: "^1", repository }),
+      "apps/db.yaml": application("db", { repoURL: repository, chart: "db", targetRevision: "1.0.0" }),
+      ...chart("other"),
+    },
+    { "other/values.yaml": "replicas: 2\ntag: x\n" },
+    online,
+  );
+  expect(statuses).toEqual({ other: "changed" });
+  expect(requests).toEqual([]);
+});
+
+test.each([3, 4])("Helm %i: two aliases at different versions, and a condition", async (helmVersion) => {
+  const { url, requests } = await serveCharts(db("1.0.0", "1.1.0", "2.0.0", "2.1.0-rc.1"));
+  const entry = (alias, version, more = {}) => ({ name: "db", alias, version, repository: `${url}/charts/`, ...more });
+  const files = (first, second) => ({
+    ...needing(entry("old", first), entry("new", second), entry("idle", first, { condition: "idle.enabled" })),
+    "web/values.yaml": "replicas: 1\ntag: a\nidle: {enabled: false}\n",
+  });
+  const base = { ".leadline.yaml": yaml({ helmVersion }), ...files("1.0.0", "1.0.0") };
+  const { changes, findings } = await reviewChange(base, files("~1.1", ">=2.0.0"), online);
+  expect(changes).toEqual([
+    "web: ConfigMap/new data.version v1.0.0 -> v2.0.0",
+    "web: ConfigMap/old data.version v1.0.0 -> v1.1.0",
+  ]);
+  expect(findings).toEqual([]);
+  expect(requests).toHaveLength(4);
+});
+
+test("a lock decides, in requirements.lock and below a file:// dependency too", async () => {
+  const { url } = await serveCharts(db("1.0.0", "1.1.0", "1.2.0"));
+  const listing = (version) => yaml({ dependencies: [{ name: "db", version, repository: `${url}/charts` }] });
+  const { changes } = await reviewChange(
+    {
+      ...needing({ name: "middle", version: "1.0.0", repository: "file://../middle" }),
+      "middle/Chart.yaml": yaml({ apiVersion: "v1", name: "middle", version: "1.0.0" }),
+      "middle/requirements.yaml": listing("1.x"),
+      "middle/requirements.lock": listing("1.0.0"),
+    },
+    { "middle/requirements.lock": listing("1.1.0") },
+    online,
+  );
+  expect(changes).toContain("web: ConfigMap/db data.version v1.0.0 -> v1.1.0");
+});
+
+test.each([
+  ["head", "1.0.0", "1.1.0"],
+  ["base", "1.1.0", "1.0.0"],
+])("a dependency that only %s lacks adds and removes nothing, and the rest is reviewed", async (_side, from, to) => {
+  const { url, routes } = await serveCharts(db("1.0.0", "1.1.0"));
+  routes["/charts/files/db-1.1.0.tgz"] = (_request, response) => response.writeHead(503).end();
+  const files = (version, replicas) => ({
+    ...needing({ name: "db", alias: "store", version, repository: `${url}/charts` }),
+    "web/values.yaml": `replicas: ${replicas}\ntag: a\n`,
+    // It depends on a default of the subchart's.
+    "web/templates/extra.yaml": `{{ if .Values.store.replicas }}\n${configMap("extra")}{{ end }}\n`,
+  });
+  const { changes, report } = await reviewChange(files(from, 1), files(to, 2), online);
+  expect(changes).toEqual(["web: Deployment/web spec.replicas 1 -> 2"]);
+  expect(report.findings).toMatchObject([
+    { rule: "not-checked", severity: "warning", message: expect.stringContaining("503") },
+  ]);
+});
+
+test("a vendored copy is used as it is, and a repository's local name is not guessed at", async () => {
+  const { url, requests } = await serveCharts(db("1.0.0"));
+  const files = (replicas) => ({
+    ...needing(
+      { name: "db", version: "1.0.0", repository: `${url}/charts` },
+      { name: "cache", version: "1.0.0", repository: "@stable" },
+      { name: "queue", version: "1.0.0", repository: "alias:stable" },
+    ),
+    "web/charts/db-1.0.0.tgz": packedChart("db", "1.0.0", named("1.0.0")),
+    "web/values.yaml": `replicas: ${replicas}\ntag: a\n`,
+  });
+  const { changes, report } = await reviewChange(files(1), files(2), online);
+  expect(changes).toEqual(["web: Deployment/web spec.replicas 1 -> 2"]);
+  expect(
+    report.findings.map(({ rule, message }) => `${rule} ${/what `(.*)` stands/.exec(message)?.[1]}`).sort(),
+  ).toEqual(["not-checked @stable", "not-checked alias:stable"]);
+  expect(requests).toEqual([]);
+});
