@@ -95,3 +95,11 @@ test("a vendored copy is used as it is, and a repository's local name is not gue
   ).toEqual(["not-checked @stable", "not-checked alias:stable"]);
   expect(requests).toEqual([]);
 });
+
+test("a bump that leaves the vendored copy behind does not pass for no change", async () => {
+  const asking = (version) => needing({ name: "db", version, repository: "https://charts.example.com" });
+  const base = { ...asking("1.0.0"), "web/charts/db-1.0.0.tgz": packedChart("db", "1.0.0", named("1.0.0")) };
+  const { statuses, report } = await reviewChange(base, asking("1.1.0"));
+  expect(statuses).toEqual({ web: "not-checked" });
+  expect(report.findings).toMatchObject([{ severity: "warning", message: expect.stringContaining("holds `1.0.0`") }]);
+});

@@ -8,7 +8,7 @@ import { unpackArchive } from "../../sources/archive.ts";
 import type { ChartStore } from "../../sources/charts/store.ts";
 import { confinedPath } from "../../system/paths.ts";
 import { readDocuments } from "../../yaml/file.ts";
-import { type Dependency, dependenciesIn, lockedVersion, positionOf, satisfies } from "./dependencies.ts";
+import { type Dependency, dependenciesIn, lockedVersion, positionOf, satisfies, staleCopy } from "./dependencies.ts";
 import { standIn } from "./stand-in.ts";
 
 const MAX_DEPTH = 10;
@@ -20,7 +20,7 @@ export interface Chart {
   files: FileSet;
   /** By the name that Helm prints for them, which is the alias where there is one. */
   subcharts: ReadonlyMap<string, Chart>;
-  /** What would stop the deploy, though the chart can still be rendered. */
+  /** What is amiss with its dependencies, though it can still be rendered. */
   faults: readonly Problem[];
   /** Set on an empty chart that stands in for a dependency out of reach. */
   standsInFor?: Problem;
@@ -73,13 +73,21 @@ export async function assembleChart(folder: Folder, supply: Supply, depth = 0): 
     const chart = named.find(({ version }) => satisfies(version, dependency)) ?? named[0];
     if (chart) subcharts.set(dependency.alias || chart.name, chart);
   }
+  const stale = await flatMapAsync(
+    dependencies.filter((dependency) => !wanted.includes(dependency)),
+    (dependency) =>
+      staleCopy(
+        dependency,
+        charts.flatMap(({ name, version }) => (name === dependency.name ? version : [])),
+      ),
+  );
   const field = (key: string): string => String(valueAt(metadata, key) ?? "");
   return {
     name: field("name"),
     version: field("version"),
     files,
     subcharts,
-    faults: obtained.flatMap(({ fault }) => fault ?? []),
+    faults: [...obtained.flatMap(({ fault }) => fault ?? []), ...stale],
   };
 }
 

@@ -1,7 +1,7 @@
 import { type Position, type Problem, problemOf } from "../../model/errors.ts";
 import { describeFile, editablePath, type FileSet, type TreeFile } from "../../model/files.ts";
 import { listAt, textAt, valueAt } from "../../model/json.ts";
-import { code, shellWord } from "../../model/words.ts";
+import { code, listed, shellWord } from "../../model/words.ts";
 import { chooseVersion } from "../../sources/charts/versions.ts";
 import { folderOf } from "../../system/paths.ts";
 import { lineInFile, readDocuments } from "../../yaml/file.ts";
@@ -55,10 +55,30 @@ export async function lockedVersion(
   const fault: Problem = {
     kind: "broken",
     message: `${describeFile(lock)} ${held}, though the chart asks for ${code(version)}. \`helm dependency build\` refuses a lock that is out of date.`,
-    fix: `Run ${code(`helm dependency update ${shellWord(`./${folderOf(file.path)}`)}`)}, and commit the lock file.`,
+    fix: `Run ${updateCommand(file)}, and commit the lock file.`,
     ...(await positionOf(dependency)),
   };
   return { version, fault };
+}
+
+/** Helm renders the copy under `charts/` whatever its version, so a bump that leaves the copy behind would look like no change. */
+export async function staleCopy(dependency: Dependency, held: readonly string[]): Promise<Problem[]> {
+  const { name, version, repository, file } = dependency;
+  if (!editablePath(file) || !repository || held.some((copy) => satisfies(copy, dependency))) return [];
+  return [
+    {
+      kind: "unknown",
+      message: `The chart asks for ${code(name)} ${code(version)}, but \`charts/\` holds ${listed(held.map(code))}, and that is what Helm renders.`,
+      fix: `Run ${updateCommand(file)}, and commit \`charts/\`.`,
+      fingerprint: `${name} ${version} ${held}`,
+      concerns: [],
+      ...(await positionOf(dependency)),
+    },
+  ];
+}
+
+function updateCommand({ path }: TreeFile): string {
+  return code(`helm dependency update ${shellWord(`./${folderOf(path)}`)}`);
 }
 
 /** The line of the first dependency that `after` adds, or asks for at another version. */
