@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { SourceGrant } from "../src/config/bot-settings.ts";
+import type { ClusterGrant, SourceGrant } from "../src/config/bot-settings.ts";
 import { type Forge, ForgeError, type RequestRef } from "../src/forges/forge.ts";
 import { ProblemError, UserError } from "../src/model/errors.ts";
 import { Conversation, type Voice } from "../src/publish/conversation.ts";
@@ -13,6 +13,7 @@ export interface Services extends Voice {
   tools: RenderTools;
   queues: Queues;
   grants: readonly SourceGrant[];
+  clusters: readonly ClusterGrant[];
 }
 
 export interface JobContext extends Services {

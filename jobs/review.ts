@@ -1,4 +1,5 @@
 import type { MergeRequest } from "../src/forges/forge.ts";
+import { clustersFor } from "../src/publish/cluster-access.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
 import { offersFor } from "../src/publish/offers.ts";
 import type { ProjectMirror } from "../src/publish/project-mirror.ts";
@@ -39,7 +40,9 @@ async function reviewAndPublish(
   });
   const trees = await mirror.sides(request);
   const git = mirror.sources(request.targetBranch, context.grants);
-  const result = await review({ trees, git, assumed: {} }, context.tools).finally(() => git.close());
+  const { kubeconfigs, notices } = clustersFor(request, conversation.project, context.clusters);
+  trees.notices.push(...notices);
+  const result = await review({ trees, git, assumed: {}, kubeconfigs }, context.tools).finally(() => git.close());
   context.log.info({ head: result.head, targets: result.targets.length, findings: result.findings.length }, "reviewed");
 
   const offers =

@@ -4,6 +4,7 @@ import type { Settings } from "../config/settings.ts";
 import { jsonText } from "../model/json.ts";
 import { withoutControls } from "../report/escape.ts";
 import { Templates } from "../report/templates.ts";
+import { readClusters } from "../review/clusters.ts";
 import { type InspectInput, listTargets, renderTarget } from "../review/inspect.ts";
 import { yamlText } from "../yaml/print.ts";
 import { withLocalRepository } from "./local-repository.ts";
@@ -57,7 +58,9 @@ export function withOneTree<Result>(
   settings: Settings,
   work: (input: InspectInput) => Promise<Result>,
 ): Promise<Result> {
-  return withLocalRepository({ ...options, base: undefined }, settings, async ({ head }, git) =>
-    work({ head, git, assumed: options, config: (await loadConfig(head)).config }),
-  );
+  return withLocalRepository({ ...options, base: undefined }, settings, async ({ head }, git) => {
+    const { config } = await loadConfig(head);
+    const { facts } = await readClusters(config, head);
+    return work({ head, git, config, assumed: { ...options, facts } });
+  });
 }

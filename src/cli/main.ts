@@ -6,6 +6,7 @@ import { ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
 import { packagePath } from "../system/disk.ts";
+import { addClusterCommand } from "./cluster.ts";
 import { explain } from "./explain.ts";
 import { fetchPrograms } from "./fetch-programs.ts";
 import { addInspectCommands } from "./inspect.ts";
@@ -20,6 +21,7 @@ async function main(): Promise<void> {
   const settings = (): Settings => readSettings(process.env);
   addReviewCommand(program, settings);
   addInspectCommands(program, settings);
+  addClusterCommand(program, settings);
   program
     .command("explain")
     .description("print what a rule looks for, and its fix")

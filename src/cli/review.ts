@@ -1,9 +1,11 @@
 import { type Command, Option } from "commander";
+import { ANY_ENVIRONMENT } from "../cluster/facts.ts";
 import { failOnSchema } from "../config/schema.ts";
 import type { Settings } from "../config/settings.ts";
 import { fails, type Review } from "../model/review.ts";
 import { FORMATS, type Format, formatReview } from "../report/formats.ts";
 import { Templates } from "../report/templates.ts";
+import type { Kubeconfigs } from "../review/clusters.ts";
 import { review } from "../review/review.ts";
 import { type LocalOptions, withLocalRepository } from "./local-repository.ts";
 import { checkedBy, type RepositoryOptions, terminalTools, withRepositoryOptions } from "./options.ts";
@@ -11,6 +13,7 @@ import { checkedBy, type RepositoryOptions, terminalTools, withRepositoryOptions
 interface ReviewOptions extends LocalOptions, RepositoryOptions {
   format: Format;
   failOn?: Review["failOn"];
+  kubeconfig?: Kubeconfigs;
 }
 
 export function addReviewCommand(program: Command, settings: () => Settings): void {
@@ -20,16 +23,26 @@ export function addReviewCommand(program: Command, settings: () => Settings): vo
     .requiredOption("--base <rev>", "the branch that the change would be merged into")
     .option("--head <rev>", "the change (default: the work tree, uncommitted edits included)")
     .addOption(new Option("--format <format>", "what to print").choices(FORMATS).default("text"))
-    .option("--fail-on <level>", "exit 1 from this severity: note, warning, error or never", checkedBy(failOnSchema));
+    .option("--fail-on <level>", "exit 1 from this severity: note, warning, error or never", checkedBy(failOnSchema))
+    .addOption(
+      new Option("--kubeconfig <[env=]file>", "read that cluster, and try the changes in a dry run (repeatable)")
+        .argParser(addKubeconfig)
+        .conflicts("offline"),
+    );
   withRepositoryOptions(command).action((options: ReviewOptions) => runReview(options, settings()));
 }
 
 async function runReview(options: ReviewOptions, settings: Settings): Promise<void> {
   const templates = new Templates(settings.templatesFolder);
   const found = await withLocalRepository(options, settings, (trees, git) =>
-    review({ trees, git, assumed: options }, terminalTools(settings)),
+    review({ trees, git, assumed: options, kubeconfigs: options.kubeconfig }, terminalTools(settings)),
   );
   const result = { ...found, failOn: options.failOn ?? found.failOn };
   process.stdout.write(formatReview(result, options.format, templates));
   process.exitCode = fails(result) ? 1 : 0;
+}
+
+function addKubeconfig(text: string, earlier: Kubeconfigs = new Map()): Kubeconfigs {
+  const [, environment = ANY_ENVIRONMENT, path = text] = /^([\w.-]+)=(.+)$/.exec(text) ?? [];
+  return new Map([...earlier, [environment, { path }]]);
 }

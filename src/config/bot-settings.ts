@@ -1,4 +1,5 @@
 import { createPrivateKey } from "node:crypto";
+import { existsSync } from "node:fs";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
 import { numberSetting, readSettings, secretSetting, setting, switchSetting } from "./settings.ts";
@@ -30,6 +31,13 @@ export interface SourceGrant {
   sources: string[];
 }
 
+/** Merge requests of `repository` are checked against that cluster, for targets in `environment` (or `*`). */
+export interface ClusterGrant {
+  repository: string;
+  environment: string;
+  kubeconfig: string;
+}
+
 export interface BotSettings {
   github: GitHubSettings | undefined;
   gitlab: GitLabSettings | undefined;
@@ -39,6 +47,7 @@ export interface BotSettings {
   redisUrl: string | undefined;
   concurrency: number;
   grants: SourceGrant[];
+  clusters: ClusterGrant[];
   logLevel: string;
   /** Everything that must never reach a log or a comment. */
   secrets: string[];
@@ -70,6 +79,7 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
     redisUrl,
     concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),
     grants: readGrants(setting(host, "LEADLINE_READABLE_SOURCES") ?? ""),
+    clusters: readClusterGrants(setting(host, "LEADLINE_KUBECONFIGS") ?? ""),
     logLevel,
     secrets: [
       ...reader.secrets,
@@ -169,17 +179,34 @@ function readToken(reader: Reader, forge: string, defaultUrl?: string, signed = 
 }
 
 function readGrants(text: string): SourceGrant[] {
+  return entriesOf(text).map((entry) => {
+    const [repository, sources, extra] = entry.split("=").map((part) => part.trim());
+    if (!repository || !sources || extra !== undefined) {
+      throw new UserError(
+        "LEADLINE_READABLE_SOURCES takes entries such as acme/gitops=git.example.com/acme/templates, " +
+          "with commas between sources and semicolons between entries.",
+      );
+    }
+    return { repository, sources: sources.split(/[\s,]+/).filter(Boolean) };
+  });
+}
+
+function readClusterGrants(text: string): ClusterGrant[] {
+  return entriesOf(text).map((entry) => {
+    const [, repository, environment, kubeconfig] = /^([^:=\s]+)\s*:\s*([^:=\s]+)\s*=\s*(.+)$/.exec(entry) ?? [];
+    if (!repository || !environment || !kubeconfig) {
+      throw new UserError(
+        "LEADLINE_KUBECONFIGS takes entries such as acme/gitops:prod=/etc/leadline/prod.kubeconfig, with semicolons between them.",
+      );
+    }
+    if (!existsSync(kubeconfig)) throw new UserError(`LEADLINE_KUBECONFIGS names ${kubeconfig}, which does not exist.`);
+    return { repository, environment, kubeconfig };
+  });
+}
+
+function entriesOf(text: string): string[] {
   return text
     .split(/[;\n]/)
-    .filter((entry) => entry.trim() !== "")
-    .map((entry) => {
-      const [repository, sources, extra] = entry.split("=").map((part) => part.trim());
-      if (!repository || !sources || extra !== undefined) {
-        throw new UserError(
-          "LEADLINE_READABLE_SOURCES takes entries such as acme/gitops=git.example.com/acme/templates, " +
-            "with commas between sources and semicolons between entries.",
-        );
-      }
-      return { repository, sources: sources.split(/[\s,]+/).filter(Boolean) };
-    });
+    .map((entry) => entry.trim())
+    .filter(Boolean);
 }

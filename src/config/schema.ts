@@ -44,6 +44,7 @@ const environment = z.strictObject({
   match: list(path),
   kubeVersion: kubeVersionSchema.optional(),
   apiVersions: list(apiVersionSchema),
+  snapshot: path.optional(),
   promoters: list(text),
 });
 
@@ -67,6 +68,7 @@ export const configSchema = z.strictObject({
   kubeVersion: kubeVersionSchema.default(DEFAULT_KUBE_VERSION),
   helmVersion: z.literal([3, 4, "3", "4"], "must be 3 or 4").transform(Number).optional(),
   apiVersions: list(apiVersionSchema),
+  snapshot: path.optional(),
   environments: z
     .array(z.preprocess((value) => (typeof value === "string" ? { name: value } : value), environment))
     .superRefine((environments, context) => {

@@ -119,6 +119,8 @@ export interface Thread {
 export interface MergeRequest {
   state: "open" | "merged" | "closed";
   targetBranch: string;
+  /** Its author need not be able to write to this repository. */
+  fromFork: boolean;
   head: string;
   /** The ref in the target repository that holds `head`, forks included. */
   headRef: string;

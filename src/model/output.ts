@@ -20,6 +20,8 @@ export interface RenderOptions {
   apiVersions: readonly string[];
   /** Subcharts to leave out, because the other side of the comparison lacks them. */
   without?: readonly string[];
+  /** A chart must see no API but those, as it does on a real install. */
+  exact?: boolean;
   /** Run the program again, even if its answer is known. */
   repeat?: boolean;
 }

@@ -21,6 +21,8 @@ export interface Review {
   failOn: Severity | "never";
   /** The programs and Kubernetes versions used, for example `Helm 4.2.0`. */
   renderedWith: string[];
+  /** What was read of real clusters, for example `the live cluster`. */
+  clustersRead?: string[];
 }
 
 export interface TargetReview {

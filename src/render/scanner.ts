@@ -18,6 +18,8 @@ export interface Hints {
   varies: boolean;
   readsClock: boolean;
   looksUp: boolean;
+  /** It uses `.Capabilities.KubeVersion` whole, and not one of its fields. */
+  printsKubeVersion: boolean;
 }
 
 const KIND = /\bkind["']?[ \t]*:\s*["']?([A-Z]\w*)/g;
@@ -62,6 +64,7 @@ export class Scanner {
       varies: all.some((hints) => hints.varies),
       readsClock: all.some((hints) => hints.readsClock),
       looksUp: all.some((hints) => hints.looksUp),
+      printsKubeVersion: all.some((hints) => hints.printsKubeVersion),
     };
   }
 }
@@ -85,6 +88,7 @@ function scan(decoded: string): Hints {
     namedApis: unique(text.match(API) ?? []),
     varies: readsClock || RANDOM.test(bare),
     readsClock,
+    printsKubeVersion: actions.some((action) => /\.KubeVersion(?!\.(Version|GitVersion|Major|Minor))/.test(action)),
     looksUp: /\blookup\s/.test(bare),
   };
 }

@@ -133,6 +133,9 @@ function footerOf(review: Review): string {
     `${review.targets.length} of ${count(review.targetCount, "target")} affected`,
     hidden.length > 0 ? `hidden as noise (${noise}): ${listed(hidden)}` : "nothing hidden",
     `${code(review.head.slice(0, 7))} merged into ${code(review.base.slice(0, 7))}`,
-    [...review.renderedWith, "no cluster read"].join(", "),
+    [
+      ...review.renderedWith,
+      review.clustersRead?.length ? `checked against ${listed(review.clustersRead, 3)}` : "no cluster read",
+    ].join(", "),
   ].join(" · ");
 }

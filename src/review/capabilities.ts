@@ -1,4 +1,4 @@
-import { apiVersionOf } from "../cluster/builtin-apis.ts";
+import { apiVersionOf, isBuiltIn } from "../cluster/builtin-apis.ts";
 import type { ObjectChange } from "../diff/compare.ts";
 import { canonicalText } from "../diff/fields.ts";
 import { realFields } from "../diff/noise.ts";
@@ -49,14 +49,19 @@ export async function capabilityEffects(
     return Promise.all(differing.map(async (pair) => ({ ...pair, known, apis: await apisBehind(pair, apis, head) })));
   };
 
-  const served = asked.filter((api) => [base, head].some((main) => main?.served.includes(api)));
-  if (served.length > 0 && !failure(head)) {
+  // Offline, Helm denies every kind and custom API, and claims old versions of the built-in ones.
+  const isServed = (api: string): boolean => [base, head].some((main) => main?.served.includes(api));
+  const misjudged = asked.filter((api) =>
+    isBuiltIn(api) && apiVersionOf(api) === api ? !isServed(api) : isServed(api),
+  );
+  if (misjudged.length > 0 && !failure(head)) {
     const bare = await Promise.all([inView(base, () => []), inView(head, () => [])]);
-    const effects = bare.some(failure) ? [] : await effectsOf(bare, served, true);
+    const effects = bare.some(failure) ? [] : await effectsOf(bare, misjudged, true);
     for (const { main, other, apis } of effects) {
-      if (main && main.resource.apiVersion !== other?.resource.apiVersion) result.needsApis.set(main, apis);
+      if (main && main.resource.apiVersion !== other?.resource.apiVersion)
+        result.needsApis.set(main, apis.filter(isServed));
     }
-    result.capabilities.push(...effects);
+    result.capabilities.push(...effects.map((effect) => ({ ...effect, lacking: !effect.apis.some(isServed) })));
   }
 
   if (undeclared.length > 0) {

@@ -6,6 +6,7 @@ import { code } from "../model/words.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { canonicalAddress } from "../sources/address.ts";
 import { withFiles } from "../sources/overlay.ts";
+import { readClusters } from "./clusters.ts";
 import { reviewTrees } from "./review-trees.ts";
 import type { SurveyInput } from "./survey.ts";
 
@@ -42,6 +43,7 @@ async function reviewConsumer(url: string, input: SurveyInput, tools: RenderTool
   try {
     const tree = await input.git.openConsumer(url);
     const { config } = await loadConfig(tree);
+    const { facts } = await readClusters(config, tree);
     // The consumer is the same on both sides; each side's copy only tells which side of this repository it reads.
     const [base, head] = [withFiles(tree, new Map()), withFiles(tree, new Map())];
     const reviewWith = (pinnedToo: boolean): Promise<Review> => {
@@ -49,7 +51,7 @@ async function reviewConsumer(url: string, input: SurveyInput, tools: RenderTool
         pinnedToo,
         ownSide: (side) => (side === head ? input.head : input.base),
       });
-      return reviewTrees({ base, head, config, git, assumed: input.assumed }, tools);
+      return reviewTrees({ base, head, config, git, assumed: { ...input.assumed, facts } }, tools);
     };
     const now = await reviewWith(false);
     const later = await reviewWith(true);

@@ -49,6 +49,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
         .filter((minor) => minor > NEWEST_KUBE_MINOR)
         .map((minor) => `Kubernetes 1.${minor} is taken to have the built-in APIs of 1.${NEWEST_KUBE_MINOR}.`),
       failOn: config.failOn,
+      clustersRead: unique(affected.map(({ target }) => sides.head.clusterOf(target).facts?.source)),
       renderedWith: [...renderer.workshop.programsUsed(), ...minors.map((minor) => `Kubernetes 1.${minor}`)],
     };
   });

@@ -8,6 +8,7 @@ import type { RenderTools } from "../render/tools.ts";
 import { RULES } from "../rules/index.ts";
 import type { GitSources } from "../sources/git-sources.ts";
 import type { MergeSides } from "../sources/merge.ts";
+import { type Kubeconfigs, readClusters } from "./clusters.ts";
 import { withConsumers } from "./consumers.ts";
 import { reviewTrees } from "./review-trees.ts";
 
@@ -15,15 +16,18 @@ export interface ReviewInput {
   trees: MergeSides;
   git: GitSources;
   assumed: Assumptions;
+  kubeconfigs?: Kubeconfigs;
 }
 
 /** Two snapshots to a review. The command line and the bot both run this. Throws a `UserError` for bad settings. */
-export async function review({ trees, git, assumed }: ReviewInput, tools: RenderTools): Promise<Review> {
+export async function review({ trees, git, assumed, kubeconfigs }: ReviewInput, tools: RenderTools): Promise<Review> {
   const { config, notices } = await configFor(trees);
-  const input = { base: trees.base, head: trees.head, config, git, assumed };
+  const clusters = await readClusters(config, trees.tip, kubeconfigs);
+  const input = { base: trees.base, head: trees.head, config, git, assumed: { ...assumed, facts: clusters.facts } };
   const result = await withConsumers(await reviewTrees(input, tools), input, tools);
   const onSettings = [
     ...notices,
+    ...clusters.notices,
     ...strayReleaseNotices(config, [trees.base, trees.head]),
     ...(await mistakesBrought(trees)),
   ];

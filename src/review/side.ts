@@ -120,6 +120,14 @@ export class Side {
     );
   }
 
+  /** Whether a chart asks about a built-in API that the cluster lacks, and can be told so. */
+  async #mustDeny(target: Target, served: readonly string[]): Promise<boolean> {
+    if (served.length === 0) return false;
+    const hints = await this.hints(target);
+    const isDenied = (api: string): boolean => isBuiltIn(api) && apiVersionOf(api) === api && !served.includes(api);
+    return hints.readsApis && !hints.printsKubeVersion && (hints.asksIndirectly || hints.askedApis.some(isDenied));
+  }
+
   async #allFiles(target: Target): Promise<TreeFile[]> {
     return flatMapAsync(await this.plans(target), async (plan) => [
       ...plan.files,
@@ -168,9 +176,10 @@ export class Side {
   async render(target: Target, options: RenderOptions): Promise<Rendering> {
     // `now` moves once a second, so two quick renders could agree by chance.
     if (options.repeat && (await this.hints(target)).readsClock) await sleep(1000);
+    const exact = await this.#mustDeny(target, options.apiVersions);
     const parts = (await this.plans(target)).map(async (plan, sourceIndex) => {
       try {
-        const { objects, problems } = await plan.render(options);
+        const { objects, problems } = await plan.render({ ...options, exact });
         return {
           resources: objects.map((object) => resourceOf(object, target.namespace, sourceIndex)),
           problems: problems.map((problem) => ({ ...problem, sourceIndex, fatal: false })),
@@ -203,14 +212,13 @@ export class Side {
     const asked = askedApis(await this.hints(target));
     const { own, others } = await this.#broughtApis(target, asked);
     const certain = [
-      ...builtInApis(cluster.kubeVersion),
+      ...(cluster.facts?.apiVersions ?? [...builtInApis(cluster.kubeVersion), ...others]),
       ...cluster.apiVersions.flatMap((api) => [apiVersionOf(api), api]),
       ...asked.filter((api) => cluster.apiVersions.includes(apiVersionOf(api))),
-      ...others,
     ];
     const view = async (brought: readonly string[]): Promise<MainView> => {
       const served = unique([...certain, ...brought]).sort();
-      const undeclared = asked.filter((api) => !isBuiltIn(api) && !served.includes(api));
+      const undeclared = (cluster.facts ? [] : asked).filter((api) => !isBuiltIn(api) && !served.includes(api));
       return { rendering: await this.render(target, { apiVersions: served }), served, asked, undeclared };
     };
     const hopeful = await view(own);

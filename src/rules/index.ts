@@ -1,3 +1,5 @@
+import { apiRemoved } from "./api-server/api-removed.ts";
+import { dryRunRefused } from "./api-server/dry-run-refused.ts";
 import { crdNotApplied } from "./crds/crd-not-applied.ts";
 import { capabilityDependent } from "./rendering/capability-dependent.ts";
 import { notChecked } from "./rendering/not-checked.ts";
@@ -7,6 +9,7 @@ import type { Rule } from "./rule.ts";
 /** By subject, as the manual lists them. Of two findings of one severity, the earlier rule's comes first. */
 export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
   CRDs: [crdNotApplied],
+  "The API server": [apiRemoved, dryRunRefused],
   Rendering: [renderFailed, capabilityDependent, notChecked],
 };
 

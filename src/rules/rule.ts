@@ -23,6 +23,8 @@ export type Draft = Omit<Finding, "rule" | "severity" | "target" | "targetId"> &
   severity?: Severity;
   /** Failures that this finding accounts for, so that the bare failure need not be shown too. */
   explains?: SourceProblem[];
+  /** It is dropped where another rule has an error on the same object. */
+  seconds?: boolean;
   /** The bare failure that this finding shows. */
   reports?: SourceProblem;
 };
@@ -58,6 +60,8 @@ export interface CapabilityEffect {
   apis: string[];
   /** True: the cluster has them, and the other view is without. False: nobody declared them, and it is with them. */
   known: boolean;
+  /** What is known is that the cluster lacks them, though Helm offline claims otherwise. */
+  lacking?: boolean;
   /** The object's change in the main view and in the other one. At least one is set, unless the other view fails. */
   main?: ObjectChange;
   other?: ObjectChange;

@@ -14,12 +14,21 @@ export async function runRules(context: RuleContext): Promise<Finding[]> {
       ),
   );
   const explained = new Set(drafts.flatMap(({ draft }) => draft.explains ?? []));
+  const isError = ({ rule, draft }: (typeof drafts)[number]): boolean => (draft.severity ?? rule.severity) === "error";
+  const foreseen = new Set(
+    drafts
+      .filter((item) => isError(item) && !item.draft.seconds)
+      .map(({ target, draft }) => `${target.id} ${draft.resource}`),
+  );
   const findings = drafts
+    .filter(({ target, draft }) => !draft.seconds || !foreseen.has(`${target.id} ${draft.resource}`))
     .filter(({ draft }) => !draft.reports || !explained.has(draft.reports))
-    .map(({ rule, target, draft: { explains: _explains, reports: _reports, ...draft } }): Finding => {
-      const setting = settings[rule.id];
-      const severity = setting && setting !== "off" ? setting : (draft.severity ?? rule.severity);
-      return { ...draft, rule: rule.id, severity, target: target.name, targetId: target.id };
-    });
+    .map(
+      ({ rule, target, draft: { explains: _explains, reports: _reports, seconds: _seconds, ...draft } }): Finding => {
+        const setting = settings[rule.id];
+        const severity = setting && setting !== "off" ? setting : (draft.severity ?? rule.severity);
+        return { ...draft, rule: rule.id, severity, target: target.name, targetId: target.id };
+      },
+    );
   return gravestFirst(findings);
 }

@@ -36,7 +36,16 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     const queues = new Queues(failing, onRedisError);
     cleanUps.push(() => queues.close());
 
-    const services = { forges, tools, queues, templates, redact, locks: new Locks(failing), grants: bot.grants };
+    const services = {
+      forges,
+      tools,
+      queues,
+      templates,
+      redact,
+      locks: new Locks(failing),
+      grants: bot.grants,
+      clusters: bot.clusters,
+    };
     const stopWorkers = startWorkers(waiting, bot.concurrency, services, log);
     // With Redis away, running jobs cannot be handed in; waiting for them would never end.
     cleanUps.push(() => stopWorkers(waiting.status !== "ready"));

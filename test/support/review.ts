@@ -17,6 +17,7 @@ export interface ReviewOptions extends Assumptions, Partial<LocalOptions> {
   repositories?: Record<string, Record<string, Files>>;
   /** `LEADLINE_*` and other variables. The cache is empty unless `LEADLINE_CACHE_DIR` is among them. */
   env?: Record<string, string>;
+  kubeconfigs?: Map<string, { path: string }>;
 }
 
 /** A repository with `base` on the branch main, and `change` committed on the branch change, which is checked out. */
@@ -46,7 +47,7 @@ export async function reviewRepository(repo: string, { repositories = {}, env, .
   const options = { repo, base: "main", head: "change", offline: true, mapRepo, ...given };
   const settings = readSettings({ ...process.env, LEADLINE_CACHE_DIR: join(folder, "cache"), ...env });
   const result = await withLocalRepository(options, settings, (trees, git) =>
-    review({ trees, git, assumed: options }, renderTools(settings, console.log)),
+    review({ trees, git, assumed: options, kubeconfigs: options.kubeconfigs }, renderTools(settings, console.log)),
   );
   const templates = new Templates(settings.templatesFolder);
   const [json, markdown, text] = (["json", "markdown", "text"] as const).map((format) =>

@@ -10,8 +10,8 @@ const pullRequest = z.object({
   merged: z.boolean(),
   html_url: z.string(),
   merge_base: z.string(),
-  base: z.object({ ref: z.string() }),
-  head: z.object({ sha: z.string() }),
+  base: z.object({ ref: z.string(), repo_id: z.number() }),
+  head: z.object({ ref: z.string(), sha: z.string(), repo_id: z.number() }),
 });
 const comment = z.object({ id: z.number(), body: z.string(), html_url: z.string(), user: giteaUser });
 const review = z.object({ id: z.number(), user: giteaUser.nullable() });
@@ -39,6 +39,8 @@ export function giteaThread(client: GiteaClient, repo: string, number: number, b
       return {
         state: pull.merged ? "merged" : pull.state === "open" ? "open" : "closed",
         targetBranch: pull.base.ref,
+        // An AGit request has no branch: anyone who can read may push one into the repository itself.
+        fromFork: pull.head.repo_id !== pull.base.repo_id || !pull.head.ref || pull.head.ref.startsWith("refs/"),
         head: pull.head.sha,
         headRef: `refs/pull/${number}/head`,
         base: pull.merge_base || undefined,

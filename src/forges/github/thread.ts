@@ -14,8 +14,8 @@ const pullRequest = z.object({
   state: z.enum(["open", "closed"]),
   merged: z.boolean(),
   html_url: z.string(),
-  base: z.object({ ref: z.string(), sha: z.string() }),
-  head: z.object({ sha: z.string() }),
+  base: z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }) }),
+  head: z.object({ sha: z.string(), repo: z.object({ id: z.number() }).nullable() }),
 });
 const comment = z.object({ id: z.number(), body: z.string(), html_url: z.string(), user: githubUser.nullable() });
 
@@ -37,6 +37,7 @@ export function githubThread(
       return {
         state: merged ? "merged" : state,
         targetBranch: base.ref,
+        fromFork: head.repo?.id !== base.repo.id,
         head: head.sha,
         headRef: `refs/pull/${number}/head`,
         base: base.sha,

@@ -32,12 +32,13 @@ export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitS
     );
   return {
     async request() {
-      const { state, sha, target_branch, diff_refs, web_url } = await showRequest(handle);
+      const { state, sha, target_branch, diff_refs, web_url, source_project_id } = await showRequest(handle);
       if (!sha) throw new ForgeError("transient", `GitLab knows no head commit of !${iid} yet.`);
       return {
         // `locked` is an open one that is being merged.
         state: state === "merged" || state === "closed" ? state : "open",
         targetBranch: target_branch,
+        fromFork: source_project_id !== projectId,
         head: sha,
         headRef: headRefOf(handle),
         base: diff_refs?.base_sha ?? undefined,

@@ -10,6 +10,7 @@ import type { Plan } from "../plan.ts";
 import type { Renderer } from "../renderer.ts";
 import { type Chart, chartsIn, standInsOf } from "./chart.ts";
 import { declaredKinds } from "./declared-kinds.ts";
+import { withExactCapabilities } from "./exact-capabilities.ts";
 import { explainHelmFailure } from "./failure.ts";
 import { helmInputs } from "./inputs.ts";
 import { lookupProblems } from "./lookups.ts";
@@ -51,7 +52,7 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
     return [...(chart?.files.values() ?? [])].filter(({ id }) => !known.has(id));
   }
 
-  async function render({ apiVersions, repeat, without }: RenderOptions): Promise<Output> {
+  async function render({ apiVersions, exact, repeat, without }: RenderOptions): Promise<Output> {
     if (!RELEASE_NAME.test(source.release)) {
       throw broken(`${code(source.release)} is not a valid release name.`, {
         fix: "Use at most 53 lower-case letters, digits, dashes and dots.",
@@ -68,7 +69,11 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
     const [outsideSchema] = await schemasThatReachOut(chart);
     const outcome = await renderer.workshop.run({
       program: renderer.helm,
-      inputs: { chart: given.files, values, attached },
+      inputs: {
+        chart: exact && !source.blindToCluster ? withExactCapabilities(given.files, apiVersions.length) : given.files,
+        values,
+        attached,
+      },
       args: (folders) => [
         "template",
         "--include-crds",

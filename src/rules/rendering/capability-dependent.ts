@@ -34,11 +34,11 @@ export const capabilityDependent: Rule = {
   },
 };
 
-function knownMessage({ main, other }: CapabilityEffect, apis: string): string {
+function knownMessage({ main, other, lacking }: CapabilityEffect, apis: string): string {
   if (!main)
-    return `Plain \`helm template\` shows it as ${other?.action}, but a cluster with ${apis} gets no such change.`;
+    return `Plain \`helm template\` shows it as ${other?.action}, but a cluster ${lacking ? "without" : "with"} ${apis} gets no such change.`;
   const plain = other ? "shows it differently" : "does not show that";
-  return `It is ${main.action}, because the cluster has ${apis}. Plain \`helm template\` ${plain}.`;
+  return `It is ${main.action}, because the cluster ${lacking ? "lacks" : "has"} ${apis}. Plain \`helm template\` ${plain}.`;
 }
 
 function unknownMessage({ main, other, failure }: CapabilityEffect, apis: string): string {

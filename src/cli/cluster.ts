@@ -1,0 +1,49 @@
+import { writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import type { Command } from "commander";
+import { ClusterClient, ClusterError } from "../cluster/live/client.ts";
+import { listCrds, readLiveCluster } from "../cluster/live/discovery.ts";
+import { snapshotText } from "../cluster/snapshot.ts";
+import { type Settings, setting } from "../config/settings.ts";
+import { UserError } from "../model/errors.ts";
+import { count } from "../model/words.ts";
+
+interface SnapshotOptions {
+  kubeconfig?: string;
+  context?: string;
+  output?: string;
+}
+
+export function addClusterCommand(program: Command, settings: () => Settings): void {
+  program
+    .command("cluster")
+    .description("work with real clusters")
+    .command("snapshot")
+    .description("record a cluster's version, APIs and CRDs, for .leadline.yaml to name")
+    .option("--kubeconfig <file>", "default: the first in $KUBECONFIG, else ~/.kube/config")
+    .option("--context <name>", "default: the kubeconfig's current one")
+    .option("--output <file>", "default: standard output")
+    .action((options: SnapshotOptions) => takeSnapshot(options, settings()));
+}
+
+async function takeSnapshot({ kubeconfig, context, output }: SnapshotOptions, { host }: Settings): Promise<void> {
+  const path = kubeconfig ?? setting(host, "KUBECONFIG")?.split(delimiter)[0] ?? join(homedir(), ".kube/config");
+  try {
+    const client = await ClusterClient.open({ path, context });
+    const [facts, crds] = await Promise.all([readLiveCluster(client), listCrds(client)]);
+    const text = snapshotText(facts, crds, new Date());
+    if (!output) return void process.stdout.write(text);
+    await writeFile(output, text).catch(({ code }) =>
+      Promise.reject(new UserError(`${output} cannot be written (${code}). Check its folder.`)),
+    );
+    process.stderr.write(
+      `Recorded Kubernetes ${facts.kubeVersion} and ${count(crds.length, "CRD")}. Commit ${output}, and name it as "snapshot" in .leadline.yaml.\n`,
+    );
+  } catch (error) {
+    if (!(error instanceof ClusterError)) throw error;
+    throw new UserError(
+      `The cluster was not read: ${error.message}. Check that "kubectl --kubeconfig ${path} get crd" works.`,
+    );
+  }
+}

@@ -1,0 +1,46 @@
+import { ANY_ENVIRONMENT, type ClusterFacts, type FactsByEnvironment } from "../cluster/facts.ts";
+import { ClusterClient, ClusterError, type Kubeconfig } from "../cluster/live/client.ts";
+import { readLiveCluster } from "../cluster/live/discovery.ts";
+import { readSnapshot } from "../cluster/snapshot.ts";
+import type { Config } from "../config/schema.ts";
+import { UserError } from "../model/errors.ts";
+import { type FileTree, readText } from "../model/files.ts";
+import { code } from "../model/words.ts";
+
+/** By environment name, or `ANY_ENVIRONMENT`. */
+export type Kubeconfigs = ReadonlyMap<string, Kubeconfig>;
+
+/** Snapshots from `tree`, outranked by the live clusters that answer. Throws a `UserError` for a faulty snapshot. */
+export async function readClusters(
+  config: Config,
+  tree: FileTree,
+  kubeconfigs: Kubeconfigs = new Map(),
+): Promise<{ facts: FactsByEnvironment; notices: string[] }> {
+  const facts = new Map<string, ClusterFacts>();
+  const notices: string[] = [];
+  for (const { name, snapshot } of [{ name: ANY_ENVIRONMENT, snapshot: config.snapshot }, ...config.environments]) {
+    if (snapshot === undefined) continue;
+    const file = tree.file(snapshot);
+    if (!file)
+      throw new UserError(
+        `${code(snapshot)}, named in \`.leadline.yaml\`, does not exist. Write it with \`leadline cluster snapshot\`.`,
+      );
+    facts.set(name.toLowerCase(), readSnapshot(await readText(file), snapshot));
+  }
+  await Promise.all(
+    [...kubeconfigs].map(async ([name, kubeconfig]) => {
+      try {
+        const live = await readLiveCluster(await ClusterClient.open(kubeconfig));
+        if (name === ANY_ENVIRONMENT)
+          for (const other of facts.keys()) if (!facts.get(other)?.dryRun) facts.delete(other);
+        facts.set(name.toLowerCase(), live);
+      } catch (error) {
+        if (!(error instanceof ClusterError)) throw error;
+        notices.push(
+          `The cluster${name === ANY_ENVIRONMENT ? "" : ` of ${code(name)}`} was not read, so its review is the offline one: ${error.message}.`,
+        );
+      }
+    }),
+  );
+  return { facts, notices: notices.sort() };
+}

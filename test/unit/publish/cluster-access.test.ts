@@ -1,0 +1,19 @@
+import { expect, test } from "vitest";
+import { clustersFor } from "../../../src/publish/cluster-access.ts";
+
+const project = { path: "Acme/GitOps", addresses: ["https://git.example.com/Acme/GitOps.git"] };
+const grants = [
+  { repository: "acme/gitops", environment: "prod", kubeconfig: "/prod" },
+  { repository: "acme/other", environment: "dev", kubeconfig: "/other" },
+];
+
+test("a repository gets its own clusters only", () => {
+  expect([...clustersFor({ fromFork: false }, project, grants).kubeconfigs]).toEqual([["prod", { path: "/prod" }]]);
+});
+
+test("a fork gets none, and is told so", () => {
+  expect(clustersFor({ fromFork: true }, project, grants)).toEqual({
+    kubeconfigs: new Map(),
+    notices: [expect.stringContaining("fork")],
+  });
+});
