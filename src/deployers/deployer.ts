@@ -34,4 +34,7 @@ export interface DeclarationContext extends FileContext {
   findAll(kind: string): Promise<Resource[]>;
 }
 
-export type DeclaredTarget = Pick<Target, "name" | "deployer" | "cluster" | "namespace" | "sources" | "policy">;
+export type DeclaredTarget = Pick<
+  Target,
+  "name" | "deployer" | "cluster" | "namespace" | "sources" | "policy" | "ignoredFields"
+>;

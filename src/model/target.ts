@@ -18,6 +18,7 @@ export interface Target {
   namespace: string | undefined;
   sources: Source[];
   policy: ApplyPolicy;
+  ignoredFields?: IgnoredFields[];
   /** Set where nothing in git says that this is deployed, or how. */
   guess?: Guess;
   parent?: Target;
@@ -67,6 +68,17 @@ export interface PolicyException {
   orLabel?: boolean;
   gives: Partial<Omit<ApplyPolicy, "exceptions">>;
 }
+
+/** Fields that the deployer leaves out when it compares git with the cluster. */
+export interface IgnoredFields {
+  selects(resource: Resource): boolean;
+  fields: FieldPattern[];
+  /** A sync that happens for another reason writes them all the same. */
+  stillApplied: boolean;
+}
+
+/** The way to a field. Each step is a key or an index, or else every entry, or every one `where` a key has a value. */
+export type FieldPattern = (string | { where?: { key: string; value: string } })[];
 
 /** What an upgrade does with the files in a chart's `crds/`. No deployer deletes a removed one. */
 export interface CrdHandling {

@@ -128,10 +128,11 @@ function footerOf(review: Review): string {
   const noise = changes.some(({ kind }) => kind === CRD_KIND)
     ? "version labels, checksums, CRD descriptions"
     : "version labels, checksums";
+  const ignored = review.findings.some(({ rule }) => rule === "ignored-difference") ? ", ignored differences" : "";
   const hidden = [quiet > 0 ? count(quiet, "object") : "", fields > 0 ? count(fields, "field") : ""].filter(Boolean);
   return [
     `${review.targets.length} of ${count(review.targetCount, "target")} affected`,
-    hidden.length > 0 ? `hidden as noise (${noise}): ${listed(hidden)}` : "nothing hidden",
+    hidden.length > 0 ? `hidden as noise (${noise}${ignored}): ${listed(hidden)}` : "nothing hidden",
     `${code(review.head.slice(0, 7))} merged into ${code(review.base.slice(0, 7))}`,
     [
       ...review.renderedWith,

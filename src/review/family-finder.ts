@@ -183,11 +183,10 @@ export class FamilyFinder {
 }
 
 /** An Application may manage itself. One that names no namespace gets the same one either way. */
-function isAncestor(resource: Resource, target: Target | undefined): boolean {
+function isAncestor(resource: Resource, target: Target | undefined, cluster = target?.cluster): boolean {
   if (!target?.declaration) return false;
   const namespace = target.declaration.namespace ?? resource.namespace;
   const same =
-    identityOf({ ...target.declaration, namespace }) === identityOf(resource) &&
-    target.parent?.cluster === target.cluster;
-  return same || isAncestor(resource, target.parent);
+    identityOf({ ...target.declaration, namespace }) === identityOf(resource) && target.parent?.cluster === cluster;
+  return same || isAncestor(resource, target.parent, cluster);
 }

@@ -1,5 +1,6 @@
 import type { ObjectChange } from "../diff/compare.ts";
-import { sameValue } from "../diff/fields.ts";
+import { type Difference, sameValue } from "../diff/fields.ts";
+import { isHiddenAsIgnored } from "../diff/ignored.ts";
 import type { Masker } from "../diff/mask.ts";
 import { isNoise, restartsPods } from "../diff/noise.ts";
 import { groupBy, unique } from "../model/collections.ts";
@@ -18,8 +19,10 @@ export function summariseTargets(
   const moved = movedBetweenTargets(affected);
   const unblamed = new Set(findings.filter(({ rule }) => rule === "not-checked").map(({ targetId }) => targetId));
   for (const { rule, targetId } of findings) if (rule === "render-failed") unblamed.delete(targetId);
-  return affected.map(({ target, status, changes: all, capabilities, needsApis, changedFiles }) => {
+  return affected.map(({ target, base, status, changes: all, capabilities, needsApis, changedFiles }) => {
     const changes = all.filter((change) => !moved.has(change));
+    const plain = (change: ObjectChange, apis: string[]): Change =>
+      plainChange(change, apis, masker, (field) => isHiddenAsIgnored(base?.target, target, change, field));
     return {
       id: target.id,
       name: target.name,
@@ -32,9 +35,9 @@ export function summariseTargets(
           : status === "changed" && changes.length === 0
             ? "unchanged"
             : status,
-      changes: changes.map((change) => plainChange(change, needsApis.get(change) ?? [], masker)),
+      changes: changes.map((change) => plain(change, needsApis.get(change) ?? [])),
       possibleChanges: capabilities.flatMap(({ known, other, apis }) =>
-        !known && other && !all.includes(other) ? [plainChange(other, apis, masker)] : [],
+        !known && other && !all.includes(other) ? [plain(other, apis)] : [],
       ),
       changedFiles,
       valuesFiles: unique(target.sources.flatMap(valuesOf).map(editablePath)),
@@ -63,10 +66,18 @@ function movedBetweenTargets(affected: readonly Compared[]): Set<ObjectChange> {
   return moved;
 }
 
-function plainChange(change: ObjectChange, needsApis: string[], masker: Masker): Change {
+function plainChange(
+  change: ObjectChange,
+  needsApis: string[],
+  masker: Masker,
+  isIgnored: (field: Difference) => boolean,
+): Change {
   const { action, resource } = change;
   const { apiVersion, kind, namespace, name, fromCrds } = resource;
-  const fields = change.fields.map((field) => ({ ...masker.field(field, change), noise: isNoise(kind, field.at) }));
+  const fields = change.fields.map((field) => ({
+    ...masker.field(field, change),
+    noise: isNoise(kind, field.at) || isIgnored(field),
+  }));
   return {
     action,
     apiVersion,
@@ -76,7 +87,7 @@ function plainChange(change: ObjectChange, needsApis: string[], masker: Masker):
     fromCrds,
     needsApis,
     noise: action === "changed" && fields.every(({ noise }) => noise),
-    restarts: fields.some(({ at }) => restartsPods(kind, at)),
+    restarts: change.fields.some((field) => restartsPods(kind, field.at) && !isIgnored(field)),
     fields,
     ...(action === "added" && { object: masker.value(resource.body) }),
   };

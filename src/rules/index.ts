@@ -2,6 +2,7 @@ import { apiRemoved } from "./api-server/api-removed.ts";
 import { dryRunRefused } from "./api-server/dry-run-refused.ts";
 import { crdNotApplied } from "./crds/crd-not-applied.ts";
 import { capabilityDependent } from "./rendering/capability-dependent.ts";
+import { ignoredDifference } from "./rendering/ignored-difference.ts";
 import { notChecked } from "./rendering/not-checked.ts";
 import { renderFailed } from "./rendering/render-failed.ts";
 import type { Rule } from "./rule.ts";
@@ -10,7 +11,7 @@ import type { Rule } from "./rule.ts";
 export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
   CRDs: [crdNotApplied],
   "The API server": [apiRemoved, dryRunRefused],
-  Rendering: [renderFailed, capabilityDependent, notChecked],
+  Rendering: [renderFailed, capabilityDependent, ignoredDifference, notChecked],
 };
 
 export const RULES: readonly Rule[] = Object.values(RULES_BY_SUBJECT).flat();

@@ -1,9 +1,10 @@
 import { canonicalText } from "../../diff/fields.ts";
-import { pathText, type Step } from "../../model/json.ts";
+import { listAt, pathText, type Step } from "../../model/json.ts";
 import { groupOf } from "../../model/resource.ts";
 import type { Source, Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
-import type { Deployer } from "../deployer.ts";
+import type { Deployer, FileContext } from "../deployer.ts";
+import { ignoredFieldsOf } from "./ignore-differences.ts";
 import { policyOf } from "./policy.ts";
 import { type ApplicationSpec, applicationSpec } from "./schema.ts";
 import { sourcesOf } from "./sources.ts";
@@ -11,7 +12,7 @@ import { sourcesOf } from "./sources.ts";
 export const argoCd: Deployer = {
   kinds: ["Application"],
   declares: ({ apiVersion, kind }) => kind === "Application" && groupOf(apiVersion) === "argoproj.io",
-  async declare({ name, body }, context) {
+  async declare({ name, namespace, body }, context) {
     const parsed = applicationSpec.safeParse(body.spec);
     const spec = parsed.data;
     return {
@@ -20,8 +21,9 @@ export const argoCd: Deployer = {
       cluster: clusterOf(spec?.destination, context.parent),
       namespace: spec?.destination?.namespace || undefined,
       policy: policyOf(body, spec),
+      ignoredFields: spec && ignoredFieldsOf(spec),
       sources: spec
-        ? await sourcesOf({ name, spec }, context)
+        ? await sourcesOf({ name, instanceName: await instanceNameOf(name, namespace, spec, context), spec }, context)
         : [malformed(["spec", ...((parsed.error.issues[0]?.path ?? []) as Step[])], canonicalText(body.spec))],
     };
   },
@@ -34,6 +36,20 @@ function clusterOf(destination: ApplicationSpec["destination"], parent: Target):
   return !destination?.name || destination.name === "in-cluster" ? parent.cluster : `cluster ${destination.name}`;
 }
 
+/** A project lives in Argo CD's own namespace, and has `sourceNamespaces` if its Applications may live elsewhere. */
+async function instanceNameOf(
+  name: string,
+  namespace: string | undefined,
+  spec: ApplicationSpec,
+  context: FileContext,
+): Promise<string> {
+  const project = (await context.inFiles("AppProject")).find((candidate) => candidate.name === spec.project);
+  const admitsOthers = listAt(project?.body, "spec", "sourceNamespaces").length > 0;
+  return admitsOthers && namespace && project?.namespace && namespace !== project.namespace
+    ? `${namespace}_${name}`
+    : name;
+}
+
 function malformed(at: Step[], settings: string): Source {
   return {
     type: "unrenderable",
@@ -41,8 +57,9 @@ function malformed(at: Step[], settings: string): Source {
     files: [],
     problem: {
       kind: "broken",
-      message: `${code(pathText(at))} is missing or has the wrong type, so the Application is refused.`,
-      fix: "Check its indentation. A revision that looks like a number needs quotes.",
+      cause: "declaration-malformed",
+      message: `${code(pathText(at))} is missing, too long or of the wrong type, so the Application is refused.`,
+      fix: "Check its indentation. A revision or parameter value that looks like a number needs quotes.",
       declaredAt: at,
     },
   };

@@ -1,14 +1,14 @@
-import { unique } from "../../model/collections.ts";
 import { broken, unknowable } from "../../model/errors.ts";
-import { describeFile, type TreeFile } from "../../model/files.ts";
-import type { Step } from "../../model/json.ts";
-import type { CrdHandling, Folder, HelmSource } from "../../model/target.ts";
+import type { CrdHandling, Folder, HelmParameter, HelmSource, PackagedChart } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import { memoryFile } from "../../sources/snapshot.ts";
-import { confinedPath } from "../../system/paths.ts";
+import { isVersionRange } from "../../sources/version-range.ts";
+import { folderOf, nameOf } from "../../system/paths.ts";
 import { yamlText } from "../../yaml/print.ts";
 import { USUAL_CRD_HANDLING } from "../crd-handling.ts";
-import type { SourceScope } from "./sources.ts";
+import { repositoryOf, type SourceScope } from "./scope.ts";
+import { type HelmScope, parameterFile, valueFilesOf } from "./value-files.ts";
+import { revisionOf, substituter } from "./variables.ts";
 
 const SKIP_CRDS: CrdHandling = {
   installs: false,
@@ -18,9 +18,20 @@ const SKIP_CRDS: CrdHandling = {
   remedy: "remove `skipCrds` from the Application",
 };
 
-export async function helmSource(scope: SourceScope, chart: Folder): Promise<HelmSource> {
-  const { application, source } = scope;
+export async function helmSource(scope: SourceScope, chart: Folder | PackagedChart): Promise<HelmSource> {
+  const { application, source, at } = scope;
   const { helm } = source;
+  // Argo CD has one Helm, whichever of the two is named.
+  if (helm?.version && !["v3", "v4"].includes(helm.version)) {
+    throw broken(`Argo CD has no Helm ${code(helm.version)}.`, {
+      declaredAt: [...at, "helm", "version"],
+      fix: "Remove `version`. A chart's version goes in `targetRevision`.",
+    });
+  }
+  const inGit = "tree" in chart;
+  const revision = inGit ? revisionOf(chart.tree) : isVersionRange(chart.version) ? undefined : chart.version;
+  const helmScope = { ...scope, chart: inGit ? chart : undefined, substitute: substituter(scope, revision) };
+  const { values, valuesInChart } = await valueFilesOf(helmScope);
   const inline = helm?.valuesObject === undefined ? helm?.values : yamlText(helm.valuesObject);
   const origin = { label: `Application/${application.name}`, fetch: [] };
   return {
@@ -28,55 +39,65 @@ export async function helmSource(scope: SourceScope, chart: Folder): Promise<Hel
     chart,
     release: helm?.releaseName || application.name,
     namespace: helm?.namespace || application.spec.destination?.namespace || "default",
-    values: [
-      ...unique(await Promise.all(valueFilesOf(scope, chart))),
-      ...(inline ? [memoryFile("helm.values", inline, origin)] : []),
-    ],
+    valuesInChart,
+    values: [...values, ...(inline ? [memoryFile("helm.values", inline, origin)] : [])],
+    parameters: await parametersOf(helmScope),
+    kubeVersion: kubeVersionOf(scope),
+    apiVersions: helm?.apiVersions?.length ? helm.apiVersions : undefined,
+    skipTests: helm?.skipTests,
+    skipSchemaValidation: helm?.skipSchemaValidation,
     crds: helm?.skipCrds ? SKIP_CRDS : USUAL_CRD_HANDLING.argocd,
   };
 }
 
-/** One promise an entry; undefined for a file that is missing and may be, or that is inside a chart out of reach. */
-export function valueFilesOf(scope: SourceScope, chart: Folder | undefined): Promise<TreeFile | undefined>[] {
-  const { helm } = scope.source;
-  return (helm?.valueFiles ?? []).map(async (entry, index) => {
-    const declaredAt = [...scope.at, "helm", "valueFiles", index];
-    if (/^[a-z][a-z0-9+.-]*:\/\/|[*?[]|.\$/i.test(entry)) {
-      throw unknowable(`The values file ${code(entry)} is a URL, a pattern or a variable, and is not read.`, {
-        declaredAt,
-      });
-    }
-    const place = await placeOf(entry, scope, chart, declaredAt);
-    const file = place?.tree.file(place.path);
-    if (file || !place || helm?.ignoreMissingValueFiles) return file;
-    throw broken(`The values file ${describeFile({ path: place.path, origin: place.tree.origin })} does not exist.`, {
-      declaredAt,
-      fix: "Add the file, correct its path, or set `ignoreMissingValueFiles: true`.",
+/** Undefined for a source in git. */
+export function packagedChartOf(scope: SourceScope): PackagedChart | undefined {
+  const { source, at } = scope;
+  const url = repositoryOf(scope).replace(/\/+$/, "");
+  const version = source.targetRevision?.trim();
+  const isArtifact = url.startsWith("oci://");
+  if (!isArtifact && !source.chart) return undefined;
+  if (!version) {
+    throw broken("A chart from a repository needs a `targetRevision`.", {
+      cause: "source-incomplete",
+      declaredAt: [...at, "targetRevision"],
+      fix: "Set it to the chart's version.",
     });
-  });
+  }
+  if (!isArtifact) return { repository: url.includes("://") ? url : `oci://${url}`, name: source.chart ?? "", version };
+  if (!/^\.?\/?$/.test(source.path ?? "") || source.kustomize || source.directory) {
+    throw unknowable("The source is an OCI artifact other than a chart, which is not fetched.");
+  }
+  // With `oci://` the address names the artifact itself, and `chart` is not read.
+  return { repository: folderOf(url), name: nameOf(url), version };
 }
 
-async function placeOf(
-  entry: string,
-  { application, open }: SourceScope,
-  chart: Folder | undefined,
-  declaredAt: Step[],
-): Promise<Folder | undefined> {
-  const [, ref, rest = ""] = /^\$([^/]*)\/(.*)$/.exec(entry) ?? [];
-  const { sources } = application.spec;
-  if (ref !== undefined && sources?.length) {
-    const named = sources.find((source) => source.ref === ref);
-    if (!named) {
-      throw broken(`No source has ${code(`ref: ${ref}`)}, which ${code(entry)} needs.`, {
-        declaredAt,
-        fix: "Add the `ref` to the source that holds the values, or correct the name.",
-      });
-    }
-    return { tree: await open(named), path: confinedPath("", rest.replace(/^\/+/, "")) };
+async function parametersOf(scope: HelmScope): Promise<HelmParameter[]> {
+  const { parameters = [], fileParameters = [] } = scope.source.helm ?? {};
+  // One value a name for each flag. Helm itself ranks the flags.
+  const found = new Map<string, HelmParameter>();
+  for (const { name = "", value = "", forceString } of parameters) {
+    const flag = forceString ? "set-string" : "set";
+    found.set(`${flag} ${name}`, { flag, text: `${name}=${escaped(scope.substitute(value))}` });
   }
-  // With a single source, `$name` is an unknown variable and becomes empty.
-  const path = ref === undefined ? entry : `/${rest}`;
-  return (
-    chart && { tree: chart.tree, path: confinedPath(path.startsWith("/") ? "" : chart.path, path.replace(/^\/+/, "")) }
-  );
+  for (const [index, { name = "", path = "" }] of fileParameters.entries()) {
+    const file = await parameterFile(path, [...scope.at, "helm", "fileParameters", index, "path"], scope);
+    found.set(`set-file ${name}`, { flag: "set-file", name, file });
+  }
+  return [...found.values()];
+}
+
+/** A comma would start another assignment, except in a `{list}`. */
+function escaped(value: string): string {
+  return value.startsWith("{") && value.endsWith("}") ? value : value.replace(/(?<!\\),/g, "\\,");
+}
+
+function kubeVersionOf({ source, at }: SourceScope): string | undefined {
+  const given = source.helm?.kubeVersion;
+  const version = given?.match(/^\s*v?(\d+(?:\.\d+)+)/)?.[1];
+  if (!given || version) return version;
+  throw broken(`${code(given)} is not a Kubernetes version.`, {
+    declaredAt: [...at, "helm", "kubeVersion"],
+    fix: 'Write it like `"1.34.0"`.',
+  });
 }

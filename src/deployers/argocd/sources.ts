@@ -1,118 +1,133 @@
 import { canonicalText } from "../../diff/fields.ts";
-import { broken, type Problem, ProblemError, problemOf, unknowable } from "../../model/errors.ts";
-import { describeFile, type FileTree, type TreeFile } from "../../model/files.ts";
-import type { Json, Step } from "../../model/json.ts";
-import type { Folder, Source } from "../../model/target.ts";
-import { code, listed } from "../../model/words.ts";
-import { kustomizationIn } from "../../render/kustomize/closure.ts";
-import { confinedPath, inFolder } from "../../system/paths.ts";
-import type { DeclarationContext } from "../deployer.ts";
-import { helmSource, valueFilesOf } from "./helm.ts";
-import type { ApplicationSource, ApplicationSpec } from "./schema.ts";
+import { flatMapAsync } from "../../model/collections.ts";
+import { broken, type Problem, problemOf, unknowable } from "../../model/errors.ts";
+import { describeFile, type TreeFile } from "../../model/files.ts";
+import { type Json, type Step, textAt } from "../../model/json.ts";
+import type { Finish, Folder, Source } from "../../model/target.ts";
+import { code } from "../../model/words.ts";
+import { confinedPath } from "../../system/paths.ts";
+import type { FileContext } from "../deployer.ts";
+import { directorySource } from "./directory.ts";
+import { helmSource, packagedChartOf } from "./helm.ts";
+import { isEverApplied } from "./hooks.ts";
+import { kustomizeSource } from "./kustomize.ts";
+import { blameOverride, type Override, overridesIn, withOverrides } from "./overrides.ts";
+import { checkRefNames, refEntries } from "./refs.ts";
+import type { ApplicationSource } from "./schema.ts";
+import { type Application, blaming, nothingFound, openSource, repositoryOf, type SourceScope } from "./scope.ts";
+import { detectedType, explicitType, withoutEmptyBlocks } from "./source-type.ts";
+import { valuesWithinReach } from "./value-files.ts";
+import { substituter } from "./variables.ts";
 
-export interface Application {
-  name: string;
-  spec: ApplicationSpec;
-}
-
-/** One entry of an Application's sources, with what is needed to resolve it. */
-export interface SourceScope {
-  application: Application;
-  source: ApplicationSource;
-  /** Where it is in the Application. */
-  at: Step[];
-  open(source: ApplicationSource): Promise<FileTree>;
-}
-
-const UNDERSTOOD: Readonly<Record<"helm" | "kustomize" | "directory", readonly string[]>> = {
-  helm: ["releaseName", "namespace", "valueFiles", "ignoreMissingValueFiles", "values", "valuesObject", "skipCrds"],
-  kustomize: [],
-  directory: ["recurse"],
-};
-
-export async function sourcesOf(application: Application, context: DeclarationContext): Promise<Source[]> {
-  const { sources, source } = application.spec;
-  const entries: [ApplicationSource | undefined, Step[]][] = sources?.length
-    ? sources.map((entry, index) => [entry, ["spec", "sources", index]])
-    : [[source, ["spec", "source"]]];
-  const open = async ({ repoURL, targetRevision }: ApplicationSource): Promise<FileTree> => {
-    if (!repoURL?.trim()) throw broken("A source has no `repoURL`.", { fix: "Set it to the repository's address." });
-    return context.git.open(repoURL, targetRevision?.trim() || "HEAD", context.tree);
-  };
-  const resolved = entries.map(async ([entry, at]): Promise<Source[]> => {
-    if (!entry) return [unrenderable(problemOf(broken("The Application has no source.", { fix: "Add one." })), "", [])];
-    if (sources?.length && entry.ref && !entry.path && !entry.chart) return [];
-    const scope = { application, source: entry, at, open };
-    try {
-      return [await resolveSource(scope)];
-    } catch (error) {
-      const problem = { declaredAt: at, ...problemOf(error) };
-      const settings = canonicalText([entry as Json, application.spec.destination?.namespace ?? null]);
-      return [unrenderable(problem, settings, await filesWithinReach(scope))];
-    }
+/** Never fails: a source that cannot be rendered stands as its problem, and the others go on. */
+export async function sourcesOf(application: Application, context: FileContext): Promise<Source[]> {
+  const { sources, source, sourceHydrator } = application.spec;
+  const scopeOf = (entry: ApplicationSource, ...at: Step[]): SourceScope => ({
+    application,
+    context,
+    source: withoutEmptyBlocks(entry),
+    at: ["spec", ...at],
+    alsoRead: [],
+    caveats: new Set(),
   });
-  return (await Promise.all(resolved)).flat();
+  if (sourceHydrator) {
+    const message = "The Application uses `sourceHydrator`, and what the hydrator writes is not rendered.";
+    return [await unrenderable({ kind: "unknown", message }, scopeOf(sourceHydrator.drySource, "sourceHydrator"))];
+  }
+  if (!sources?.length) {
+    if (source) return [await resolve(scopeOf(source, "source"))];
+    const problem = problemOf(
+      broken("The Application has no source.", { cause: "source-incomplete", fix: "Add one." }),
+    );
+    return [{ type: "unrenderable", problem: { ...problem, declaredAt: ["spec"] }, settings: "", files: [] }];
+  }
+  const scopes = sources.map((entry, index) => scopeOf(entry, "sources", index));
+  const onlyHoldsValues = ({ source: { ref, path, chart } }: SourceScope): boolean => Boolean(ref && !path && !chart);
+  try {
+    checkRefNames(application.spec);
+    for (const scope of scopes.filter(onlyHoldsValues)) repositoryOf(scope);
+  } catch (error) {
+    const [problem, settings] = [problemOf(error), canonicalText(sources as Json)];
+    return [{ type: "unrenderable", problem, settings, files: await flatMapAsync(scopes, filesWithinReach) }];
+  }
+  return Promise.all(scopes.filter((scope) => !onlyHoldsValues(scope)).map(resolve));
 }
 
-async function resolveSource(scope: SourceScope): Promise<Source> {
-  const { source, at } = scope;
-  if (source.chart || source.repoURL?.startsWith("oci://")) {
-    const chart = `${source.chart ?? ""} ${source.targetRevision ?? ""}`.trim();
-    throw unknowable(`The chart ${code(chart)} of ${code(source.repoURL ?? "")} is not in git, and is not fetched.`);
+async function resolve(declared: SourceScope): Promise<Source> {
+  let scope = declared;
+  let overrides: Override[] = [];
+  try {
+    const packaged = packagedChartOf(scope);
+    if (packaged) {
+      if (explicitType(scope) === "plugin") throw pluginNotRun(scope);
+      return { ...(await helmSource(scope, packaged)), finish: finishOf(scope) };
+    }
+    const folder = await folderOf(scope);
+    overrides = await overridesIn(folder, scope);
+    scope = { ...scope, source: await withOverrides(scope.source, overrides) };
+    const type = explicitType(scope) ?? detectedType(folder);
+    if (type === "plugin") throw pluginNotRun(scope);
+    const sourceOf = { helm: helmSource, kustomize: kustomizeSource, directory: directorySource }[type];
+    return { ...(await sourceOf(scope, folder)), finish: finishOf(scope) };
+  } catch (error) {
+    return unrenderable(await blameOverride({ declaredAt: scope.at, ...problemOf(error) }, scope.at, overrides), scope);
   }
-  const folder = await folderOf(scope);
-  if (!folder.tree.isFolder(folder.path)) {
-    throw broken(`The folder ${describeFile({ path: folder.path, origin: folder.tree.origin })} does not exist.`, {
-      declaredAt: [...at, "path"],
-      fix: "Correct `path`, or add the folder.",
+}
+
+function pluginNotRun({ source }: SourceScope): Error {
+  const name = textAt(source.plugin, "name");
+  return unknowable(`The source is rendered by ${name ? `the plugin ${code(name)}` : "a plugin"}, which is not run.`);
+}
+
+async function folderOf(scope: SourceScope): Promise<Folder> {
+  const declaredAt = [...scope.at, "path"];
+  if (!scope.source.path) {
+    throw broken("A source has neither `path` nor `chart`.", {
+      cause: "source-incomplete",
+      declaredAt,
+      fix: "Set `path`; the top is `.`. A source that only holds values needs a `ref`, and a place in `sources`.",
     });
   }
-  refuseUnsupported(scope, folder);
-  const isSet = (block: object | undefined): boolean => Object.values(block ?? {}).some(Boolean);
-  if (isSet(source.helm)) return helmSource(scope, folder);
-  if (!isSet(source.directory)) {
-    if (kustomizationIn(folder)) return { type: "kustomize", folder };
-    if (folder.tree.file(inFolder(folder.path, "Chart.yaml"))) return helmSource(scope, folder);
+  const tree = await openSource(scope, scope.context);
+  try {
+    const path = confinedPath("", scope.source.path);
+    if (tree.isFolder(path)) return { tree, path };
+    const name = describeFile({ path, origin: tree.origin });
+    throw broken(tree.file(path) ? `${name} is a file, and not a folder.` : `The folder ${name} does not exist.`, {
+      cause: "source-path-missing",
+      fix: "Correct `path`, or add the folder.",
+    });
+  } catch (error) {
+    return blaming(declaredAt)(error);
   }
-  const files = folder.tree.filesIn(folder.path, { recurse: source.directory?.recurse === true });
-  return { type: "directory", files: new Map([...files].filter(([name]) => /\.(ya?ml|json|jsonnet)$/.test(name))) };
 }
 
-async function folderOf({ source, open }: SourceScope): Promise<Folder> {
-  const tree = await open(source);
-  if (!source.path) throw broken("A source has neither `path` nor `chart`.", { fix: "Set `path`; the top is `.`." });
-  return { tree, path: confinedPath("", source.path) };
+function finishOf({ source, alsoRead, caveats }: SourceScope): Finish {
+  return {
+    settings: canonicalText([[...caveats].map(({ message }) => message), (source.directory?.jsonnet as Json) ?? null]),
+    files: alsoRead,
+    apply: async ({ objects, problems }) => ({
+      objects: objects.filter(({ body }) => isEverApplied(body)),
+      problems: [...problems, ...caveats],
+    }),
+  };
 }
 
-/** A render that ignored these would be wrong, and look right. */
-function refuseUnsupported({ source, application }: SourceScope, { tree, path }: Folder): void {
-  const options = (["helm", "kustomize", "directory"] as const).flatMap((block) =>
-    Object.entries(source[block] ?? {})
-      .filter(([key, value]) => !UNDERSTOOD[block].includes(key) && value && canonicalText(value as Json).length > 2)
-      .filter(([key]) => !["version", "passCredentials"].includes(key))
-      .map(([key]) => `${block}.${key}`),
-  );
-  const overrides = [".argocd-source.yaml", `.argocd-source-${application.name}.yaml`];
-  const used = [
-    ...options,
-    ...(source.plugin ? ["plugin"] : []),
-    ...overrides.filter((name) => tree.file(inFolder(path, name))),
-  ];
-  if (used.length > 0) throw unknowable(`The source uses ${listed(used.map(code))}, which leadline does not apply.`);
+async function unrenderable(problem: Problem, scope: SourceScope): Promise<Source> {
+  const { spec } = scope.application;
+  const refs = scope.source.helm ? refEntries(spec).map(({ source }) => source) : [];
+  const settings = canonicalText([scope.source, refs, spec.destination?.namespace] as Json);
+  return { type: "unrenderable", problem, settings, files: await filesWithinReach(scope) };
 }
 
 /** So that an edit to any of them still marks the target as affected. */
 async function filesWithinReach(scope: SourceScope): Promise<TreeFile[]> {
-  const reachable = (error: unknown): undefined => {
-    if (!(error instanceof ProblemError)) throw error;
-    return undefined;
-  };
-  const folder = scope.source.chart ? undefined : await folderOf(scope).catch(reachable);
-  const own = folder?.tree.filesBelow(folder.path).values();
-  const values = await Promise.all(valueFilesOf(scope, folder).map((file) => file.catch(reachable)));
-  return [...(own ?? []), ...values.flatMap((file) => file ?? [])];
-}
-
-function unrenderable(problem: Problem, settings: string, files: TreeFile[]): Source {
-  return { type: "unrenderable", problem, settings, files };
+  const { renderer } = scope.context;
+  const inGit = !scope.source.chart && !scope.source.repoURL?.startsWith("oci://");
+  const [chart] = inGit ? await folderOf(scope).then((folder) => [folder], nothingFound) : [];
+  const values = await valuesWithinReach({ ...scope, chart, substitute: substituter(scope, undefined) });
+  if (!chart) return values;
+  // Most plugins wrap Kustomize, whose bases lie outside the folder.
+  const { files: bases } = await renderer.closure(chart);
+  return [...new Set([...chart.tree.filesBelow(chart.path).values(), ...bases.values(), ...values])];
 }
