@@ -44,6 +44,7 @@ export async function helmSource(scope: SourceScope, chart: Folder | PackagedCha
     parameters: await parametersOf(helmScope),
     kubeVersion: kubeVersionOf(scope),
     apiVersions: helm?.apiVersions?.length ? helm.apiVersions : undefined,
+    blindToCluster: true,
     skipTests: helm?.skipTests,
     skipSchemaValidation: helm?.skipSchemaValidation,
     crds: helm?.skipCrds ? SKIP_CRDS : USUAL_CRD_HANDLING.argocd,
