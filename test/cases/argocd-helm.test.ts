@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { serveCharts } from "../support/chart-repository.ts";
 import { application, chart, configMap, lineOf, reviewChange, under, yaml } from "../support/review.ts";
 
 const OTHER = "https://git.example.com/acme/values.git";
@@ -155,4 +156,21 @@ test("a fault in an override file is reported there", async () => {
     { "charts/web/.argocd-source.yaml": "helm:\n  valueFiles:\n    - gone.yaml\n" },
   );
   expect(findings).toEqual([expect.stringMatching(/^error \S+ web charts\/web\/.argocd-source.yaml:3$/)]);
+});
+
+test("a chart from a repository takes its own values file, then one from git", async () => {
+  const own = { "large.yaml": "replicas: 7\n" };
+  const { url } = await serveCharts({ db: { "1.0.0": own, "1.1.0": own } });
+  const helm = { valueFiles: ["large.yaml", "$values/db.yaml"] };
+  const app = (targetRevision) =>
+    application("db", [{ repoURL: `${url}/charts`, chart: "db", targetRevision, helm }, { ref: "values" }]);
+  const { changes } = await reviewChange(
+    { "apps/db.yaml": app("1.0.0"), "db.yaml": "{}\n" },
+    { "apps/db.yaml": app("1.*"), "db.yaml": "replicas: 2\n" },
+    { offline: false },
+  );
+  expect(changes.filter((line) => line.startsWith("db:"))).toEqual([
+    "db: Deployment/db spec.replicas 7 -> 2",
+    "db: Deployment/db spec.template.spec.containers[name=app].image nginx:1.0.0 -> nginx:1.1.0",
+  ]);
 });
