@@ -85,6 +85,8 @@ export interface Finding extends Position {
   fix: string;
   /** A shell command that carries out the fix. */
   command?: string;
+  /** Where the fix is an edit of `line`: that line as it is, and the text that takes its place. Neither has a line end. */
+  suggestion?: { before: string; after: string };
   /** Further lines, such as the fields affected. */
   details?: string[];
 }

@@ -56,6 +56,7 @@ function findingJson({
   details,
   fix,
   command,
+  suggestion,
 }: Finding): object {
   return {
     rule,
@@ -69,5 +70,6 @@ function findingJson({
     details: details ?? [],
     fix: command ? `${fix}\n${command}` : fix,
     command: command ?? null,
+    suggestion: suggestion?.after ?? null,
   };
 }

@@ -94,6 +94,15 @@ function plainChange(
 }
 
 export function maskFinding(finding: Finding, { text }: Masker): Finding {
-  const { headline, message, fix, details } = finding;
-  return { ...finding, headline: text(headline), message: text(message), fix: text(fix), details: details?.map(text) };
+  const { headline, message, fix, details, suggestion } = finding;
+  // Masked, it would commit the mask.
+  const holdsSecret = suggestion && [suggestion.before, suggestion.after].some((line) => text(line) !== line);
+  return {
+    ...finding,
+    headline: text(headline),
+    message: text(message),
+    fix: text(fix),
+    details: details?.map(text),
+    suggestion: holdsSecret ? undefined : suggestion,
+  };
 }
