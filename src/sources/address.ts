@@ -3,13 +3,17 @@
  * It holds no password, so it is also the form to show.
  */
 export function canonicalAddress(url: string): string {
-  return url
-    .trim()
-    .toLowerCase()
-    .replace(/^[a-z][a-z0-9+.-]*:\/\/(?:[^/]*@)?([^/]*?)(?::\d+)?(?=\/|$)/, "$1")
-    .replace(/^(?:[^@/]*@)?([^/:[]+):\/*/, "$1/")
-    .replace(/\/+$/, "")
-    .replace(/\.git$/, "");
+  return (
+    url
+      .trim()
+      .toLowerCase()
+      .replace(/^[a-z][a-z0-9+.-]*:\/\/(?:[^/]*@)?([^/]*?)(?::\d+)?(?=\/|$)/, "$1")
+      .replace(/^(?:[^@/]*@)?([^/:[]+):\/*/, "$1/")
+      // Argo CD also takes git@host/path.
+      .replace(/^[^@/]*@/, "")
+      .replace(/\/+$/, "")
+      .replace(/\.git$/, "")
+  );
 }
 
 /** Whether git would take `url` for an HTTP or SSH remote, and for nothing else: no option, helper or local path. */

@@ -6,6 +6,7 @@ test.each([
   "http://user:p@ss@git.example.com:8080/acme/gitops",
   "ssh://git@git.example.com:2222/acme/gitops.git",
   "git@git.example.com:acme/gitops.git",
+  "git@git.example.com/acme/gitops",
   "git.example.com:/acme/gitops",
   "git.example.com/acme/gitops",
 ])("%j is the same repository", (url) => {
