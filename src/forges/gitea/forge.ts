@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { TokenSettings } from "../../config/bot-settings.ts";
 import { unique } from "../../model/collections.ts";
-import { type Forge, ForgeError, type Project, type ProjectRef, unlessMissing } from "../forge.ts";
+import type { Forge, Project, ProjectRef } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
 import { GiteaClient } from "./client.ts";
+import { canWrite, isMember } from "./rights.ts";
 import { giteaThread } from "./thread.ts";
 import { giteaUser, readGiteaWebhook } from "./webhook.ts";
 
@@ -41,32 +42,8 @@ async function openProject(settings: TokenSettings, ref: ProjectRef): Promise<Pr
     gitAccess: (path) => ({ url: gitUrl(path), authorization: `token ${settings.token}` }),
     commitUrl: (id) => `${found.html_url}/commit/${id}`,
     thread: (number) => giteaThread(client, repo, number, bot.id),
-    async canWrite({ login }) {
-      const path = `${repo}/collaborators/${encodeURIComponent(login)}/permission`;
-      const answer = await unlessMissing(client.get(path, z.object({ permission: z.string() }))).catch((error) => {
-        if (!(error instanceof ForgeError) || error.status !== 403) throw error;
-        throw new ForgeError(
-          "refused",
-          "Gitea shows rights only to a repository's administrators. Make the bot one.",
-          403,
-        );
-      });
-      return ["write", "admin", "owner"].includes(answer?.permission ?? "");
-    },
-    async isMember({ login }, team) {
-      const [organisation = "", name] = team.toLowerCase().split("/");
-      const teams = await unlessMissing(
-        client.getAll(
-          `/orgs/${encodeURIComponent(organisation)}/teams`,
-          z.object({ id: z.number(), name: z.string() }),
-        ),
-      );
-      const id = teams?.find((candidate) => candidate.name.toLowerCase() === name)?.id;
-      return (
-        id !== undefined &&
-        (await unlessMissing(client.get(`/teams/${id}/members/${encodeURIComponent(login)}`, giteaUser))) !== undefined
-      );
-    },
+    canWrite: (user) => canWrite(client, repo, user),
+    isMember: (user, team) => isMember(client, user, team),
     async commit({ branch, path, blobId, content, message }) {
       const edit = { branch, message, sha: blobId, content: Buffer.from(content).toString("base64") };
       const answer = await client.send(blobId ? "PUT" : "POST", `${repo}/contents/${encodePath(path)}`, edit);
