@@ -9,10 +9,11 @@ export type Command =
 
 const NAMES: readonly string[] = ["diff", "promote", "help"];
 
-/** The first line that starts with `/leadline`, outside quotes and code blocks. Undefined if there is none. */
+/** The line that starts with `/leadline`, outside quotes and code blocks. Undefined if there is none. */
 export function parseCommand(body: string): Command | undefined {
-  const line = ownLines(body).find((text) => /^`?\/leadline(`?$|\s)/i.test(text));
+  const [line, another] = ownLines(body).filter((text) => /^`?\/leadline(`?$|\s)/i.test(text));
   if (line === undefined) return undefined;
+  if (another !== undefined) return mistake("Nothing was done: give each command a comment of its own.");
   const [, typed = "help", ...args] = line
     .replaceAll("`", "")
     .trim()

@@ -29,6 +29,7 @@ test.each([
 });
 
 test.each([
+  ["/leadline promote orders prod\n/leadline promote billing prod", "a comment of its own"],
   ["/leadline dif", "Did you mean `/leadline diff`?"],
   ["/leadline dance", "`/leadline help` lists them"],
   ["/leadline promote orders", "Name a service and an environment"],
