@@ -25,7 +25,9 @@ async function main(folder: string): Promise<void> {
   const { programs } = renderTools(readSettings(process.env), console.log);
   await Promise.all([GITEA, VALKEY, helmProgram(undefined)].map((program) => programs.find(program)));
 
-  const interrupted = new Promise((resolve) => process.on("SIGINT", resolve).on("SIGTERM", resolve));
+  const interrupted = new Promise((resolve) =>
+    process.on("SIGINT", resolve).on("SIGTERM", resolve).on("SIGHUP", resolve),
+  );
   console.log("Starting Gitea, the queue and the bot on 127.0.0.1…");
   const gitea = await startGitea(programs);
   let bot: Bot | undefined;

@@ -12,7 +12,7 @@ import { Templates } from "../report/templates.ts";
 import { redactor } from "../system/redact.ts";
 import { listenForWebhooks } from "./webhooks.ts";
 
-/** Runs until SIGINT or SIGTERM, then finishes the jobs in hand. */
+/** Runs until SIGINT, SIGTERM or SIGHUP, then finishes the jobs in hand. */
 export async function runBot(role: "serve" | "worker", settings: Settings): Promise<void> {
   const bot = readBotSettings(settings.host, role);
   const redact = redactor(bot.secrets);
@@ -21,7 +21,10 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
   const tools = renderTools(settings, (message) => log.info(message));
   const forges = configuredForges(bot, log);
   const onRedisError = (error: Error): void => log.warn({ cause: error.message }, "redis error");
-  const signalled = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));
+  const signalled = new Promise((resolve) => {
+    // A second Ctrl-C ends it at once. A closed terminal may hang up twice, and would leave the built-in queue running.
+    process.once("SIGINT", resolve).once("SIGTERM", resolve).on("SIGHUP", resolve);
+  });
 
   const cleanUps: (() => unknown)[] = [];
   try {
