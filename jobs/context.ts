@@ -39,8 +39,9 @@ export async function withRequest(
   if (!forge) throw new Error(`This worker has no credentials for ${request.project.forge}.`);
   const project = await forge.open(request.project);
   const conversation = new Conversation(forge, project, request, context);
-  const mirror = await ProjectMirror.open(project, request.project, context.tools.settings);
+  let mirror: ProjectMirror | undefined;
   try {
+    mirror = await ProjectMirror.open(project, request.project, context.tools.settings);
     await work(conversation, mirror);
   } catch (error) {
     if (isHopeless(error) || context.isLastAttempt) {
@@ -53,7 +54,7 @@ export async function withRequest(
     }
     throw error;
   } finally {
-    await mirror.close();
+    await mirror?.close();
   }
 }
 

@@ -1,4 +1,5 @@
 import type { MergeRequest } from "../src/forges/forge.ts";
+import { messageOf } from "../src/model/errors.ts";
 import { clustersFor } from "../src/publish/cluster-access.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
 import { offersFor } from "../src/publish/offers.ts";
@@ -7,7 +8,7 @@ import { publishFailure, publishReview, setCheck } from "../src/publish/publish.
 import type { ReviewJob } from "../src/queue/jobs.ts";
 import { configFor, review } from "../src/review/review.ts";
 import { shownHunks } from "../src/sources/hunks.ts";
-import { type JobContext, withRequest } from "./context.ts";
+import { isHopeless, type JobContext, withRequest } from "./context.ts";
 
 export function runReview({ request: ref }: ReviewJob, context: JobContext): Promise<void> {
   let head: string | undefined;
@@ -61,6 +62,11 @@ async function reviewAndPublish(
     isCurrent: async () => {
       const now = await conversation.thread.request();
       return now.head === request.head && now.targetBranch === request.targetBranch;
+    },
+    onInlineFailure: (error) => {
+      if (!isHopeless(error) && !context.isLastAttempt) throw error;
+      // The summary has every finding, and must not give way to "could not review".
+      context.log.warn({ cause: messageOf(error) }, "no inline comments");
     },
   });
 }

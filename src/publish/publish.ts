@@ -19,12 +19,14 @@ export interface Publication {
   hunksOf(path: string): Promise<FileHunks>;
   /** Asked once no other worker can write: a stale result must never overwrite a newer one. */
   isCurrent(): Promise<boolean>;
+  /** Throws to have the review tried again; returns to do without inline comments. */
+  onInlineFailure(error: unknown): void;
 }
 
 /** Puts a review on its merge request. Returns false, having commented nothing, if it is out of date. */
 export function publishReview(
   conversation: Conversation,
-  { review, offers, hunksOf, isCurrent }: Publication,
+  { review, offers, hunksOf, isCurrent, onInlineFailure }: Publication,
 ): Promise<boolean> {
   const { templates, forge } = conversation;
   const markdown = markdownReport(review, templates, forge.maxCommentBytes - MARGIN_BYTES, offers.markdown);
@@ -44,7 +46,7 @@ export function publishReview(
       review.targets.length > 0 || offers.markdown !== "",
     );
     await ensureOfferComments(conversation, comments, offers.buttons);
-    await addInlineComments(conversation, review.findings, review.head, hunksOf);
+    await addInlineComments(conversation, review.findings, review.head, hunksOf).catch(onInlineFailure);
     await setCheck(conversation, review.head, { ...check, url });
     return true;
   });
