@@ -19,7 +19,9 @@ export function runPromote(
     async (conversation, mirror) => {
       const comments = await conversation.thread.comments();
       const comment = comments.find(({ id }) => id === commentId);
-      if (!comment?.own || comment.author.id === actor.id || ownMarked(comments, "reply", pressId).length > 0) return;
+      if (!comment?.own || comment.author.id === actor.id) return;
+      // Answered already; but the worker may have died before it redrew the box.
+      if (ownMarked(comments, "reply", pressId).length > 0) return ticked ? conversation.untick(ticked) : undefined;
       const line = ticked ?? comment.body.split("\n").find(looksLikeButton);
       if (line === undefined) return;
       const button = conversation.buttons.read(line);
@@ -32,6 +34,9 @@ export function runPromote(
       );
       await promoteByButton(button, { conversation, mirror, locks: context.locks, actor, eventId: pressId });
     },
-    replyWithFailure(pressId),
+    async (conversation, cause) => {
+      await replyWithFailure(pressId)(conversation, cause);
+      if (ticked) await conversation.untick(ticked);
+    },
   );
 }

@@ -51,18 +51,21 @@ export async function promoteByButton(button: Button, asked: Asked): Promise<voi
     asked,
   );
 
-  const isThisButton = (line: string): boolean => {
-    const found = conversation.buttons.read(line);
-    return found !== undefined && promotionIdOf(found.offer) === id;
-  };
-  const isRefusedForNow = outcome instanceof UserError && !(outcome instanceof OutOfDate);
-  const spent = conversation.templates
-    .render("button-spent.md", { label: button.label, ...outcomeView(outcome, asked) })
-    .trim();
   await answer(outcome, offer, asked);
-  await conversation.rewriteLines((line) => {
-    if (!isThisButton(line)) return undefined;
-    return isRefusedForNow ? (/^- \[x\]/i.test(line) ? conversation.buttons.draw(button) : undefined) : spent;
+  await updateButtons(id, outcome, asked);
+}
+
+/** Every drawing of one promotion: spent, or unticked where a later press may succeed. */
+function updateButtons(promotionId: string, outcome: Outcome, asked: Asked): Promise<void> {
+  const { conversation } = asked;
+  const { buttons, templates } = conversation;
+  const isRefusedForNow = outcome instanceof UserError && !(outcome instanceof OutOfDate);
+  return conversation.rewriteLines((line) => {
+    const button = buttons.read(line);
+    if (!button || promotionIdOf(button.offer) !== promotionId) return undefined;
+    // Even a box that has been unticked meanwhile: its next tick must be a new press.
+    if (isRefusedForNow) return conversation.forge.button === "checkbox" ? buttons.draw(button) : undefined;
+    return templates.render("button-spent.md", { label: button.label, ...outcomeView(outcome, asked) }).trim();
   });
 }
 
@@ -92,6 +95,10 @@ export async function promoteByCommand(wanted: Wanted, asked: Asked): Promise<vo
     asked,
   );
   await answer(outcome, wanted, asked);
+  if (outcome instanceof UserError || outcome.result !== "promoted") return;
+  const { service, to, digest: values } = outcome.step;
+  const id = promotionIdOf({ request: conversation.key, service, environment: to.environment, digest: values });
+  await updateButtons(id, outcome, asked);
 }
 
 type Outcome = PromotionOutcome | UserError;

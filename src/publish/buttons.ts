@@ -1,4 +1,5 @@
 import { createHmac, hkdfSync, randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Forge } from "../forges/forge.ts";
 import { digest, sameSecret } from "../system/digest.ts";
@@ -26,7 +27,7 @@ export interface Button {
 const BUTTON_LINE = /^(?:- \[[ xX]\] )?(.+) <!-- leadline:button v1 ([\w-]+)\.([\w-]+) -->$/;
 
 /** The same for every button that asks for the same thing, so that all of them together make one commit. */
-export function promotionIdOf({ request, service, environment, digest: values }: Offer): string {
+export function promotionIdOf({ request, service, environment, digest: values }: Omit<Offer, "afterMerge">): string {
   return digest(request, service, environment, values).slice(0, 32);
 }
 
@@ -53,6 +54,15 @@ export class Buttons {
     const { nonce: _nonce, ...offer } = payload.parse(JSON.parse(Buffer.from(data, "base64url").toString()));
     return { offer, label };
   }
+
+  /** `body`, with each button that `earlier` has unticked left as it was drawn there. */
+  keeping(earlier: string, body: string): string {
+    const drawn = earlier.split(/\r?\n/).filter((line) => line.startsWith("- [ ] "));
+    return body.replace(/^- \[ \] .*$/gm, (line) => {
+      const button = this.read(line);
+      return (button && drawn.find((old) => isDeepStrictEqual(this.read(old), button))) ?? line;
+    });
+  }
 }
 
 function sign(secret: string, label: string, data: string): string {
@@ -62,6 +72,12 @@ function sign(secret: string, label: string, data: string): string {
 
 export function looksLikeButton(line: string): boolean {
   return BUTTON_LINE.test(line.trimEnd());
+}
+
+/** Whether two lines differ by the tick at most. */
+export function isSameDrawing(a: string, b: string): boolean {
+  const bare = (line: string): string => line.replace(/^- \[[ xX]\] /, "").trimEnd();
+  return bare(a) === bare(b);
 }
 
 /** The button that an edit pressed: the edit must do nothing but turn one `[ ]` into `[x]`. */

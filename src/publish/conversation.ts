@@ -2,7 +2,7 @@ import type { Comment, Forge, Project, RequestRef, Thread } from "../forges/forg
 import type { Locks } from "../queue/locks.ts";
 import { requestKey } from "../queue/queues.ts";
 import type { Templates } from "../report/templates.ts";
-import { Buttons, looksLikeButton } from "./buttons.ts";
+import { Buttons, isSameDrawing, looksLikeButton } from "./buttons.ts";
 import { marked, ownMarked } from "./markers.ts";
 
 export interface Voice {
@@ -51,6 +51,12 @@ export class Conversation {
         (await this.thread.addComment(marked("reply", eventId, this.redact(body))));
       if (reply.body.split("\n").some(looksLikeButton)) await this.thread.addButton?.(reply.id);
     });
+  }
+
+  /** Draws a ticked box anew. Ticking the old one again would pass for the press that was answered already. */
+  untick(ticked: string): Promise<void> {
+    const button = this.buttons.read(ticked);
+    return this.rewriteLines((line) => (button && isSameDrawing(line, ticked) ? this.buttons.draw(button) : undefined));
   }
 
   /** Replaces the lines of our comments that `rewrite` has a new text for. */

@@ -16,7 +16,9 @@ export async function ensureSummary(
   // A request whose answer was lost may have been carried out all the same.
   for (const { id } of doubles) await thread.deleteComment(id);
   if (!summary) return wanted ? (await thread.addComment(body)).url : undefined;
-  if (summary.body.trim() !== body.trim()) await thread.editComment(summary.id, body);
+  // After any edit, a tick on a page that was loaded before it is refused.
+  const edited = conversation.buttons.keeping(summary.body, body);
+  if (summary.body.trim() !== edited.trim()) await thread.editComment(summary.id, edited);
   return summary.url;
 }
 

@@ -170,6 +170,10 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
       expect(await change.summaries()).toEqual([
         expect.objectContaining({ body: expect.stringContaining("| `1.4.1` |") }),
       ]);
+
+      const unchanged = await change.summaries();
+      await say(change, "reader", "/leadline diff");
+      expect(await change.summaries()).toEqual(unchanged);
     });
 
     test("promote checks rights at that moment, and commits once however often it is delivered", async () => {
@@ -181,6 +185,7 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
       expect(await change.promotions()).toEqual([]);
 
       expect(await say(change, "writer", "`/Leadline  Promote Orders PROD`")).toContain("promoted `orders` `1.5.0`");
+      expect(await change.button()).toBeUndefined();
       const delivery = stage.deliveries.at(-1);
       await change.commitToMain({ [version("prod")]: tagged("1.4.0") });
       await stage.deliver(delivery);
