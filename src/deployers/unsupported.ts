@@ -7,13 +7,11 @@ import type { Deployer } from "./deployer.ts";
 
 const DEPLOYER_OF: Readonly<Record<string, DeployerName>> = {
   "argoproj.io/ApplicationSet": "argocd",
-  "helm.toolkit.fluxcd.io/HelmRelease": "flux",
-  "kustomize.toolkit.fluxcd.io/Kustomization": "flux",
 };
 
 /** These objects deploy more than themselves. Until they can be expanded, an edit to one must not pass as harmless. */
 export const unsupported: Deployer = {
-  kinds: ["ApplicationSet", "HelmRelease", "Kustomization"],
+  kinds: ["ApplicationSet"],
   declares: ({ apiVersion, kind }) => `${groupOf(apiVersion)}/${kind}` in DEPLOYER_OF,
   async declare({ apiVersion, kind, name, body }, { parent }) {
     const deployer = DEPLOYER_OF[`${groupOf(apiVersion)}/${kind}`] ?? parent.deployer;

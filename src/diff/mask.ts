@@ -15,15 +15,21 @@ const CREDENTIAL_KEY = /(pass(word|wd|phrase)|token|(api|access|private)[-_]?key
 export class Masker {
   readonly text: (text: string) => string;
 
-  constructor(resources: readonly Resource[]) {
+  readonly #whole: ReadonlySet<string>;
+
+  /** `taken` are texts that a deployer took from Secrets. A short one is hidden only where it is a whole value. */
+  constructor(resources: readonly Resource[], taken: readonly string[] = []) {
+    this.#whole = new Set(taken.filter(Boolean));
     const names = new Set(resources.flatMap(({ name, namespace }) => [name, namespace]));
     const secrets = resources.flatMap(({ body }) => (isSecret(body) ? secretEntries(body) : inlineCredentials(body)));
-    this.text = redactor(
-      secrets.filter((entry) => isTelling(entry) && !names.has(entry.value)).map(({ value }) => value),
-    );
+    this.text = redactor([
+      ...secrets.filter((entry) => isTelling(entry) && !names.has(entry.value)).map(({ value }) => value),
+      ...taken.filter((value) => value.length > 3),
+    ]);
   }
 
   value(value: Json, inSecret = false): Json {
+    if (typeof value !== "object" && typeof value !== "boolean" && this.#whole.has(String(value))) return MASK;
     if (typeof value === "string") return this.text(value);
     if (Array.isArray(value)) return value.map((item) => this.value(item, inSecret));
     if (!isObject(value)) return value;

@@ -86,6 +86,8 @@ export interface CrdHandling {
   installs: boolean;
   createsAdded: boolean;
   appliesEdited: boolean;
+  /** Git cannot tell: an edited one is applied or not, depending on the state of the cluster. */
+  mayApplyEdited?: boolean;
   /** What passes them over, as the subject of a sentence. */
   skippedBy: string;
   /** A change of set-up after which the deployer applies them itself. */
@@ -94,6 +96,10 @@ export interface CrdHandling {
 
 export type Source = (HelmSource | KustomizeSource | DirectorySource | ComputedSource | UnrenderableSource) & {
   finish?: Finish;
+  /** Inputs that are out of reach. They are reported with the render, and may be why it fails. */
+  gaps?: Problem[];
+  /** Texts that it takes from Secrets, which must not be printed. Complete once it is rendered. */
+  secrets?: ReadonlySet<string>;
 };
 
 /** What a deployer does to a render before it applies it: dropping hooks, patching, substituting variables. */
@@ -150,6 +156,8 @@ export interface KustomizeSource {
   folder: Folder;
   /** Files outside a kustomization's own folder may be read, as under Flux. */
   unrestricted?: boolean;
+  /** The deployer fails on `helmCharts`, as Flux does. */
+  refusesCharts?: boolean;
 }
 
 export interface DirectorySource {

@@ -11,6 +11,7 @@ import { digest } from "../system/digest.ts";
 import type { ProgramSpec } from "../system/programs.ts";
 import { readDocuments } from "../yaml/file.ts";
 import { planDirectory } from "./directory.ts";
+import { withGaps } from "./gaps.ts";
 import { assembleChart, type Chart, type Supply } from "./helm/chart.ts";
 import { planHelm } from "./helm/plan.ts";
 import { type Closure, closureOf } from "./kustomize/closure.ts";
@@ -44,7 +45,7 @@ export class Renderer {
 
   /** Never fails: where the source is at fault, the plan's `render` does. */
   async plan(source: Source, cluster: ClusterProfile): Promise<Plan> {
-    const plan = await this.#planAsGiven(source, cluster);
+    const plan = withGaps(await this.#planAsGiven(source, cluster), source.gaps ?? []);
     const { finish } = source;
     if (!finish) return plan;
     return {
@@ -79,7 +80,7 @@ export class Renderer {
           }),
         );
       case "kustomize":
-        return planKustomize(source, this);
+        return planKustomize(source, cluster, this);
       case "directory":
         return planDirectory(source, this);
       case "computed":

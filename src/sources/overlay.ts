@@ -1,5 +1,6 @@
-import type { FileSet, FileTree, TreeFile } from "../model/files.ts";
-import { foldersAbove } from "../system/paths.ts";
+import type { FileSet, FileTree, Origin, TreeFile } from "../model/files.ts";
+import { foldersAbove, inFolder } from "../system/paths.ts";
+import { Snapshot } from "./snapshot.ts";
 
 /** `tree` with some files added or replaced, such as a kustomization that a deployer edits before it builds. */
 export function withFiles(tree: FileTree, added: FileSet): FileTree {
@@ -24,4 +25,25 @@ export function withFiles(tree: FileTree, added: FileSet): FileTree {
     filesIn: (folder, options) => merged(tree.filesIn(folder, options), folder, options.recurse),
     filesBelow: (folder) => merged(tree.filesBelow(folder), folder, true),
   };
+}
+
+/** `tree` less the files that a deployer leaves out. A folder with none left is gone too. */
+export function withoutFiles(tree: FileTree, isLeftOut: (path: string) => boolean): FileTree {
+  const kept = (files: FileSet, folder: string): FileSet =>
+    new Map([...files].filter(([name]) => !isLeftOut(inFolder(folder, name))));
+  return {
+    origin: tree.origin,
+    revision: tree.revision,
+    files: () => tree.files().filter(({ path }) => !isLeftOut(path)),
+    file: (path) => (isLeftOut(path) ? undefined : tree.file(path)),
+    isFolder: (path) =>
+      tree.isFolder(path) && [...tree.filesBelow(path).keys()].some((name) => !isLeftOut(inFolder(path, name))),
+    filesIn: (folder, options) => kept(tree.filesIn(folder, options), folder),
+    filesBelow: (folder) => kept(tree.filesBelow(folder), folder),
+  };
+}
+
+/** A tree of files from anywhere, under new paths. Each still knows where it came from. */
+export function treeOf(files: FileSet, origin: Origin): FileTree {
+  return new Snapshot(origin, "", new Map([...files].map(([path, file]) => [path, { type: "file", file }])));
 }

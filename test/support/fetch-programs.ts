@@ -1,12 +1,22 @@
 import { GITEA } from "../../demo/gitea.ts";
 import { VALKEY } from "../../src/queue/redis.ts";
 import { helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
-import { ETCD, KUBE_APISERVER, KUBECTL, testPrograms } from "./programs.ts";
+import { ETCD, FLUX, KUBE_APISERVER, KUBECTL, testPrograms } from "./programs.ts";
 
 /** Before any test, so that no download counts against a test's timeout. */
 export default async function setup() {
   const programs = testPrograms();
-  for (const program of [helmProgram(4), helmProgram(3), KUSTOMIZE, VALKEY, GITEA, ETCD, KUBE_APISERVER, KUBECTL]) {
+  for (const program of [
+    helmProgram(4),
+    helmProgram(3),
+    KUSTOMIZE,
+    VALKEY,
+    GITEA,
+    ETCD,
+    KUBE_APISERVER,
+    KUBECTL,
+    FLUX,
+  ]) {
     await programs.find(program);
   }
 }

@@ -3,7 +3,8 @@ import { describeFile, editablePath, readText, type TreeFile } from "../../model
 import type { Json, Step } from "../../model/json.ts";
 import type { Folder } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
-import { confinedPath, inFolder } from "../../system/paths.ts";
+import { confinedPath, foldersAbove, inFolder } from "../../system/paths.ts";
+import { withoutUrlPasswords } from "../../system/redact.ts";
 import { lineInFile, readDocuments } from "../../yaml/file.ts";
 import { parseAll } from "../../yaml/parse.ts";
 import { fieldOf, pluginPaths, type Reference, referencesIn } from "./references.ts";
@@ -11,6 +12,8 @@ import { fieldOf, pluginPaths, type Reference, referencesIn } from "./references
 export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 const REMOTE = /^([a-z][a-z0-9+.-]*:(\/\/|:)|[\w.-]+@[\w.-]+:|(github|gitlab)\.com[/:]|bitbucket\.org\/)/i;
+/** Kustomize tries an inline document as a path too. */
+const MAY_ESCAPE = /^\/|(^|\/)\.\.(\/|$)/;
 /** Fields that only gather documents. Any other could rewrite a plugin's configuration after we have checked it. */
 const GATHERING_FIELD = /^(apiVersion|kind|metadata|resources|bases)$/i;
 
@@ -18,6 +21,23 @@ const GATHERING_FIELD = /^(apiVersion|kind|metadata|resources|bases)$/i;
 export interface Closure {
   files: Map<string, TreeFile>;
   problems: Problem[];
+  /** The kustomizations that must be rewritten before Kustomize can build them offline. */
+  importers: Importer[];
+  /** Objects that are generated, and so are named in no file. */
+  generatedKinds: Set<string>;
+  /** A kustomization names a file outside its own folder. */
+  leavesFolder: boolean;
+  /** Some text could be a path outside the repository, which only Kustomize's own restriction would refuse. */
+  needsRestriction: boolean;
+}
+
+/** A kustomization with remote resources or `helmCharts`. */
+export interface Importer {
+  /** In the tree, where `file.path` has links resolved. */
+  path: string;
+  file: TreeFile;
+  kustomization: Json;
+  remotes: Reference[];
 }
 
 export function kustomizationIn({ tree, path }: Folder): TreeFile | undefined {
@@ -30,7 +50,14 @@ export async function closureOf(
   read: (file: TreeFile) => Promise<Json[]> = readDocuments,
 ): Promise<Closure> {
   const { tree } = root;
-  const closure: Closure = { files: new Map(), problems: [] };
+  const closure: Closure = {
+    files: new Map(),
+    problems: [],
+    importers: [],
+    generatedKinds: new Set(),
+    leavesFolder: false,
+    needsRestriction: false,
+  };
   const visited = new Set<string>();
 
   /** Returns the plugin configurations that the folder gathers. */
@@ -45,12 +72,20 @@ export async function closureOf(
       });
     }
     refuseAmbiguous(await readText(file), describeFile(file), false);
-    const [kustomization] = await read(file);
-    const charts = fieldOf(kustomization, "helmCharts") ?? fieldOf(kustomization, "helmChartInflationGenerator");
-    if (charts)
-      await record(unknowable(`${describeFile(file)} inflates a Helm chart, which is not rendered.`), file, [
-        charts.key,
-      ]);
+    const [kustomization = null] = await read(file);
+    const legacy = fieldOf(kustomization, "helmChartInflationGenerator");
+    if (legacy) {
+      const message = `${describeFile(file)} inflates a chart in a deprecated way, which is not rendered.`;
+      await record(unknowable(message, { fix: "Use `helmCharts`." }), file, [legacy.key]);
+    }
+    for (const kind of ["ConfigMap", "Secret"]) {
+      if (fieldOf(kustomization, `${kind}Generator`)) closure.generatedKinds.add(kind);
+    }
+    const references = referencesIn(kustomization);
+    const remotes = references.filter(({ path, role }) => role === "resource" && !asPlugin && REMOTE.test(path));
+    if (remotes.length > 0 || fieldOf(kustomization, "helmCharts")) {
+      closure.importers.push({ path: inFolder(folder, names[0] ?? ""), file, kustomization, remotes });
+    }
     if (asPlugin && Object.keys(kustomization ?? {}).some((key) => !GATHERING_FIELD.test(key))) {
       await record(
         unknowable(`${describeFile(file)} rewrites a plugin's configuration, which is not safe to run.`),
@@ -59,7 +94,7 @@ export async function closureOf(
       );
     }
     const gathered: Json[] = [];
-    for (const reference of referencesIn(kustomization)) {
+    for (const reference of references.filter((local) => !remotes.includes(local))) {
       try {
         const configurations = await follow(reference, folder, asPlugin);
         if (reference.role !== "plugin") gathered.push(...configurations);
@@ -74,9 +109,13 @@ export async function closureOf(
   async function follow({ path, role }: Reference, folder: string, insidePlugin: boolean): Promise<Json[]> {
     const asPlugin = role === "plugin" || (insidePlugin && role === "resource");
     refuseRemote(path);
-    if (/\n|^\s*\{/.test(path)) return inlineDocuments(path, asPlugin);
+    if (/\n|^\s*\{/.test(path)) {
+      closure.needsRestriction ||= MAY_ESCAPE.test(path);
+      return inlineDocuments(path, asPlugin);
+    }
     const target = confinedPath(folder, path);
     const file = add(target);
+    if (file && !foldersAbove(target).includes(folder)) closure.leavesFolder = true;
     if (file && asPlugin) refuseAmbiguous(await readText(file), describeFile(file), true);
     if (file) return asPlugin ? read(file) : [];
     if (role !== "data" && tree.isFolder(target)) return visit(target, asPlugin);
@@ -88,7 +127,10 @@ export async function closureOf(
   function addPluginFile(folder: string, path: string): void {
     refuseRemote(path);
     // Field paths such as /spec/replicas share the key `path`; Kustomize itself refuses files outside the folder.
-    if (!/^\/|\n/.test(path)) add(confinedPath(folder, path));
+    if (!/^\/|\n/.test(path)) {
+      const target = confinedPath(folder, path);
+      if (add(target) && !foldersAbove(target).includes(folder)) closure.leavesFolder = true;
+    } else closure.needsRestriction ||= MAY_ESCAPE.test(path);
   }
 
   function add(path: string): TreeFile | undefined {
@@ -109,7 +151,9 @@ export async function closureOf(
 
 function refuseRemote(path: string): void {
   if (!REMOTE.test(path)) return;
-  throw unknowable(`The remote resource ${code(path)} is not fetched.`, { fix: "Commit a copy to have it reviewed." });
+  throw unknowable(`The remote resource ${code(withoutUrlPasswords(path))} is not fetched.`, {
+    fix: "Commit a copy to have it reviewed.",
+  });
 }
 
 /** What we and Kustomize read differently could hide a remote resource from the check above. */

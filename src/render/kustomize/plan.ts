@@ -1,79 +1,23 @@
-import { broken, ProblemError, unknowable } from "../../model/errors.ts";
-import { editablePath, type FileSet } from "../../model/files.ts";
-import type { Output } from "../../model/output.ts";
+import type { ClusterProfile } from "../../cluster/profile.ts";
 import type { KustomizeSource } from "../../model/target.ts";
-import { code, shortened } from "../../model/words.ts";
-import { digest } from "../../system/digest.ts";
-import { nameOf } from "../../system/paths.ts";
-import { lineInFile, readDocuments } from "../../yaml/file.ts";
 import type { Plan } from "../plan.ts";
-import { KUSTOMIZE } from "../programs.ts";
 import type { Renderer } from "../renderer.ts";
-import { refuseAliasBombs } from "./aliases.ts";
-import { KUSTOMIZATION_FILES, kustomizationIn } from "./closure.ts";
+import { buildKustomization } from "./build.ts";
+import { planLayout } from "./layout.ts";
 
-export async function planKustomize(source: KustomizeSource, renderer: Renderer): Promise<Plan> {
-  const { files, problems } = await renderer.closure(source.folder);
-
-  async function render(): Promise<Output> {
-    const problem = problems.find(({ kind }) => kind === "broken") ?? problems[0];
-    if (problem) throw new ProblemError(problem);
-    await refuseAliasBombs(files.values());
-    const outcome = await renderer.workshop.run({
-      program: KUSTOMIZE,
-      inputs: { repository: files },
-      args: (folders) => ["build", "--", `${folders.repository}/${source.folder.path}`],
-      repeatable: true,
-    });
-    if (!outcome.ok) throw await explainFailure(outcome.error, files, source);
-    const objects = renderer.parser.objects(outcome.output).map((body) => ({ body, file: undefined, fromCrds: false }));
-    return { objects, problems: [] };
-  }
-
+export async function planKustomize(
+  source: KustomizeSource,
+  cluster: ClusterProfile,
+  renderer: Renderer,
+): Promise<Plan> {
+  const { layOut, key, ...known } = await planLayout(source.folder, { source, cluster, renderer, remotes: new Set() });
   return {
-    key: digest(
-      "kustomize",
-      renderer.workshop.keyOf(files),
-      source.folder.path,
-      problems.map(({ message }) => message),
-    ),
-    files: [...files.values()],
-    claims: [...files.values()],
-    render,
+    ...known,
+    key: `${key}${source.unrestricted ? " unrestricted" : ""}`,
+    async render(options) {
+      const laid = await layOut(options);
+      const built = await buildKustomization(source, laid, renderer);
+      return { objects: built.map((body) => ({ body, file: undefined, fromCrds: false })), problems: laid.unseen };
+    },
   };
-}
-
-async function explainFailure(stderr: string, files: FileSet, source: KustomizeSource): Promise<ProblemError> {
-  const text = stderr.slice(Math.max(0, stderr.search(/^Error: /m))).replace(/^Error: /, "");
-  const named = [...files.values()].filter(
-    ({ path }) => /\.ya?ml$/.test(path) && !KUSTOMIZATION_FILES.includes(nameOf(path)) && text.includes(nameOf(path)),
-  );
-  // Kustomize counts lines from the start of the document; our parser knows the line of the file.
-  if (/yaml: /.test(text)) for (const file of named) await readDocuments(file);
-
-  const inner = [...text.matchAll(/(?:accumulation of path|accumulating directory) '<repository>\/([^']*)'/g)].at(
-    -1,
-  )?.[1];
-  const kustomization = kustomizationIn({ ...source.folder, path: inner ?? source.folder.path });
-  const file = editablePath(kustomization);
-  const unknownKey = /unknown field "([^"]+)"/.exec(text)?.[1];
-  const line = kustomization && file && unknownKey ? await lineInFile(kustomization, [unknownKey]) : undefined;
-  const cause = (text.split(/recursed (?:accumulation|merging) \w+ path '[^']*': /).at(-1) ?? text)
-    .replace(/^.*yaml: unmarshal errors:\s*line \d+: (mapping key "[^"]*" already defined).*$/s, "$1")
-    .replace(/': must build at directory: .*$/s, "'")
-    // These quote a generator's input.
-    .replace(/literal sources \[.*$/s, "a generator has a literal that is not KEY=VALUE")
-    .replace(/line \[[\d ]+\] has invalid utf8.*$/s, "a line is not UTF-8")
-    // What follows these is a dump of the object or patch, which may be a Secret.
-    .replace(/(map\[|\[patch: |\{"|from \[).*$/s, "…")
-    .replaceAll("<repository>/", "")
-    .split("\n")[0];
-  if (/external plugins disabled|must specify --enable-helm/.test(text)) {
-    return unknowable("The kustomization needs a plugin, and leadline never runs one.", { file });
-  }
-  return broken(`Kustomize fails: ${code(shortened(cause?.trim() ?? "", 400))}`, {
-    file,
-    line,
-    fix: `Correct it; ${code(`kustomize build ${source.folder.path || "."}`)} shows the whole error.`,
-  });
 }

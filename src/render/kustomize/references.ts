@@ -29,6 +29,7 @@ export function referencesIn(kustomization: Json | undefined): Reference[] {
     ...["generators", "transformers", "validators"].flatMap((key) => under("plugin", key)),
     ...["crds", "configurations", "patchesStrategicMerge"].flatMap((key) => under("data", key)),
     ...["patches", "patchesJson6902", "replacements", "openapi"].flatMap((key) => under("data", key, "path")),
+    ...["valuesFile", "additionalValuesFiles"].flatMap((key) => under("data", "helmCharts", key)),
     ...generators.flatMap((key) => [...under("data", key, "envs"), ...under("data", key, "env")]),
     ...generators
       .flatMap((key) => under("data", key, "files"))

@@ -48,12 +48,13 @@ export const crdNotApplied: Rule = {
 function mustApply({ change, handling }: SkippedChange, all: readonly SkippedChange[]): Draft {
   const { summary, lines } = describeSchemaChanges(schemaChanges(realFields(change)));
   const them = all.length === 1 ? "it" : "them";
+  const outcome = handling.mayApplyEdited
+    ? `That may not be applied: ${handling.skippedBy} skips it unless the release uses server-side apply, which git does not tell.`
+    : `${handling.skippedBy} will not apply that.`;
   return {
-    headline: `Apply ${count(all.length, "CRD")} first: ${handling.skippedBy} will skip ${them}`,
+    headline: `Apply ${count(all.length, "CRD")} first: ${handling.skippedBy} ${handling.mayApplyEdited ? "may" : "will"} skip ${them}`,
     message:
-      change.action === "added"
-        ? `It is new, and ${handling.skippedBy} will not create it.`
-        : `${summary} ${handling.skippedBy} will not apply that.`,
+      change.action === "added" ? `It is new, and ${handling.skippedBy} will not create it.` : `${summary} ${outcome}`,
     details: lines,
     fix: `Before deploying, apply ${them} by hand${handling.remedy ? `, or ${handling.remedy}` : ""}.`,
     command: applyCommand(unique(all.map((entry) => entry.change.resource.file))),
@@ -61,10 +62,11 @@ function mustApply({ change, handling }: SkippedChange, all: readonly SkippedCha
 }
 
 function onlyProse({ handling }: SkippedChange): Draft {
+  const will = handling.mayApplyEdited ? "may" : "will";
   return {
     severity: "note",
-    headline: `${handling.skippedBy} will skip an edit that does not matter`,
-    message: `Only descriptions or version annotations change, and ${handling.skippedBy} will not apply them.`,
+    headline: `${handling.skippedBy} ${will} skip an edit that does not matter`,
+    message: `Only descriptions or version annotations change, and ${handling.skippedBy} ${will} not apply them.`,
     fix: "Nothing to do: the schema is the same.",
   };
 }

@@ -1,0 +1,85 @@
+import { broken, ProblemError, unknowable } from "../../model/errors.ts";
+import { editablePath, type FileSet } from "../../model/files.ts";
+import type { JsonObject } from "../../model/json.ts";
+import type { KustomizeSource } from "../../model/target.ts";
+import { code, shortened } from "../../model/words.ts";
+import { nameOf } from "../../system/paths.ts";
+import { lineInFile, readDocuments } from "../../yaml/file.ts";
+import { KUSTOMIZE } from "../programs.ts";
+import type { Renderer } from "../renderer.ts";
+import { refuseAliasBombs } from "./aliases.ts";
+import { type Closure, KUSTOMIZATION_FILES, kustomizationIn } from "./closure.ts";
+
+export type BuildInput = Pick<Closure, "files" | "problems" | "leavesFolder" | "needsRestriction">;
+
+export function refuseProblems({ problems }: BuildInput): void {
+  const problem = problems.find(({ kind }) => kind === "broken") ?? problems[0];
+  if (problem) throw new ProblemError(problem);
+}
+
+/** Runs Kustomize on files that name nothing remote. Throws a `ProblemError`. */
+export async function buildKustomization(
+  source: KustomizeSource,
+  input: BuildInput,
+  renderer: Renderer,
+): Promise<JsonObject[]> {
+  const { files } = input;
+  refuseProblems(input);
+  // Lifted only where it is needed, and where we have seen that every path stays in the repository.
+  const lifted = source.unrestricted && input.leavesFolder;
+  if (lifted && input.needsRestriction) {
+    throw unknowable(
+      "The kustomization reads files outside its folder, and a plugin or inline document in it has what may be a path outside the repository.",
+      { fix: "Move those files into the kustomization's folder, or into a base." },
+    );
+  }
+  await refuseAliasBombs(files.values());
+  const outcome = await renderer.workshop.run({
+    program: KUSTOMIZE,
+    inputs: { repository: files },
+    args: (folders) => [
+      "build",
+      ...(lifted ? ["--load-restrictor=LoadRestrictionsNone"] : []),
+      "--",
+      `${folders.repository}/${source.folder.path}`,
+    ],
+    repeatable: true,
+  });
+  if (!outcome.ok) throw await explainFailure(outcome.error, files, source);
+  return renderer.parser.objects(outcome.output);
+}
+
+async function explainFailure(stderr: string, files: FileSet, source: KustomizeSource): Promise<ProblemError> {
+  const text = stderr.slice(Math.max(0, stderr.search(/^Error: /m))).replace(/^Error: /, "");
+  const named = [...files.values()].filter(
+    ({ path }) => /\.ya?ml$/.test(path) && !KUSTOMIZATION_FILES.includes(nameOf(path)) && text.includes(nameOf(path)),
+  );
+  // Kustomize counts lines from the start of the document; our parser knows the line of the file.
+  if (/yaml: /.test(text)) for (const file of named) await readDocuments(file);
+
+  const inner = [...text.matchAll(/(?:accumulation of path|accumulating directory) '<repository>\/([^']*)'/g)].at(
+    -1,
+  )?.[1];
+  const kustomization = kustomizationIn({ ...source.folder, path: inner ?? source.folder.path });
+  const file = editablePath(kustomization);
+  const unknownKey = /unknown field "([^"]+)"/.exec(text)?.[1];
+  const line = kustomization && file && unknownKey ? await lineInFile(kustomization, [unknownKey]) : undefined;
+  const cause = (text.split(/recursed (?:accumulation|merging) \w+ path '[^']*': /).at(-1) ?? text)
+    .replace(/^.*yaml: unmarshal errors:\s*line \d+: (mapping key "[^"]*" already defined).*$/s, "$1")
+    .replace(/': must build at directory: .*$/s, "'")
+    // These quote a generator's input.
+    .replace(/literal sources \[.*$/s, "a generator has a literal that is not KEY=VALUE")
+    .replace(/line \[[\d ]+\] has invalid utf8.*$/s, "a line is not UTF-8")
+    // What follows these is a dump of the object or patch, which may be a Secret.
+    .replace(/(map\[|\[patch: |\{"|from \[).*$/s, "…")
+    .replaceAll("<repository>/", "")
+    .split("\n")[0];
+  if (/external plugins disabled|must specify --enable-helm/.test(text)) {
+    return unknowable("The kustomization needs a plugin, and leadline never runs one.", { file });
+  }
+  return broken(`Kustomize fails: ${code(shortened(cause?.trim() ?? "", 400))}`, {
+    file,
+    line,
+    fix: `Correct it; ${code(`kustomize build ${source.folder.path || "."}`)} shows the whole error.`,
+  });
+}
