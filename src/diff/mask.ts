@@ -1,5 +1,6 @@
 import { isObject, type Json, listAt, objectAt, type Step, textAt, valueAt } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
+import type { Target } from "../model/target.ts";
 import { looksSensitive, MASK, redactor } from "../system/redact.ts";
 import type { ObjectChange } from "./compare.ts";
 import type { Difference } from "./fields.ts";
@@ -63,6 +64,11 @@ export class Masker {
       after: looksUnchanged ? String(masked.after).replaceAll(MASK, CHANGED_MASK) : masked.after,
     };
   }
+}
+
+/** Its parents' too: what they substitute into a declaration reaches the target that it declares. */
+export function secretsOf(target: Target | undefined): string[] {
+  return target ? [...target.sources.flatMap(({ secrets = [] }) => [...secrets]), ...secretsOf(target.parent)] : [];
 }
 
 function isSecret(value: Json | undefined): boolean {

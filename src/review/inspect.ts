@@ -1,4 +1,4 @@
-import { Masker } from "../diff/mask.ts";
+import { Masker, secretsOf } from "../diff/mask.ts";
 import { unique } from "../model/collections.ts";
 import { type Problem, UserError } from "../model/errors.ts";
 import type { TreeFile } from "../model/files.ts";
@@ -79,11 +79,13 @@ export function renderTarget(
   wanted: string,
 ): Promise<{ objects: Json[]; problems: Problem[] }> {
   return withSurvey({ ...input, base: input.head }, tools, async ({ sides, pairs }) => {
-    const { resources, problems } = (
-      await sides.head.mainView(targetNamed(unique(pairs.map(({ head }) => head)), wanted))
-    ).rendering;
-    const masker = new Masker(resources);
-    return { objects: resources.map(({ body }) => masker.value(body)), problems };
+    const target = targetNamed(unique(pairs.map(({ head }) => head)), wanted);
+    const { resources, problems } = (await sides.head.mainView(target)).rendering;
+    const masker = new Masker(resources, secretsOf(target));
+    return {
+      objects: resources.map(({ body }) => masker.value(body)),
+      problems: problems.map((problem) => ({ ...problem, message: masker.text(problem.message) })),
+    };
   });
 }
 

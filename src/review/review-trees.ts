@@ -1,5 +1,5 @@
 import { minorOf, NEWEST_KUBE_MINOR } from "../cluster/builtin-apis.ts";
-import { Masker } from "../diff/mask.ts";
+import { Masker, secretsOf } from "../diff/mask.ts";
 import { filterAsync, unique } from "../model/collections.ts";
 import type { Review } from "../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
@@ -37,6 +37,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
         ...(head?.resources ?? []),
         ...unique(capabilities.flatMap(({ other }) => [other?.before, other?.after])),
       ]),
+      affected.flatMap(({ base, head }) => [...secretsOf(base?.target), ...secretsOf(head?.target)]),
     );
     const minors = unique(affected.map(({ target }) => minorOf(sides.head.clusterOf(target).kubeVersion))).sort();
     return {

@@ -66,7 +66,10 @@ test("a variable that may come from outside git is named, and the rest is review
 });
 
 test("a variable that is set nowhere is an error", async () => {
-  const base = { [SYNC]: fluxKustomization({ postBuild: { substitute: { other: "x" } } }), "apps/web.yaml": deployment() };
+  const base = {
+    [SYNC]: fluxKustomization({ postBuild: { substitute: { other: "x" } } }),
+    "apps/web.yaml": deployment(),
+  };
   const { findings } = await reviewChange(base, { "apps/web.yaml": deployment("web", 1, "nginx:${tag}") });
   expect(findings).toEqual(["error render-failed apps apps/web.yaml:15"]);
 });
