@@ -44,7 +44,14 @@ export function crdImpact(before: JsonObject, after: JsonObject): CrdImpact {
   }
   for (const name of unique([...old.keys(), ...now.keys()]))
     compareVersions(name, old.get(name), now.get(name), impact);
-  return impact;
+  // Only its controller writes a status that is a subresource, so no manifest can fall foul of it.
+  const isWritable = ({ version = "", subject }: Effect): boolean =>
+    !/^status($|[.[])/.test(subject) || valueAt(now.get(version), "subresources", "status") === undefined;
+  return {
+    ...impact,
+    stricter: impact.stricter.filter(isWritable),
+    unrecognised: impact.unrecognised.filter(isWritable),
+  };
 }
 
 /** A `v1beta1` CRD may give one version and one schema at the top. */
@@ -115,7 +122,12 @@ function compareSchemas(before: JsonObject, after: JsonObject, place: Effect, im
     typeof verdict === "string" ? [{ keyword, verdict }] : [],
   );
   if (demands[0]) {
-    impact.stricter.push({ ...at(demands[0].keyword), must: unique(demands.map(({ verdict }) => verdict)).join(", ") });
+    impact.stricter.push({
+      ...at(demands[0].keyword),
+      must: unique(demands.map(({ verdict }) => verdict))
+        .sort()
+        .join(" and "),
+    });
   }
   const keywords = verdicts.filter(({ verdict }) => verdict === UNRECOGNISED).map(({ keyword }) => keyword);
   if (keywords[0]) impact.unrecognised.push({ ...at(keywords[0]), keywords });

@@ -120,6 +120,8 @@ function rejoinMoved(pairs: readonly Pair[]): Pair[] {
 
 export async function isAffected({ base, head }: Pair, sides: Sides): Promise<boolean> {
   if (!base || !head || (await sides.base.key(base)) !== (await sides.head.key(head))) return true;
+  // The same objects may be too large for a client-side apply.
+  if (base.policy.appliesWithoutAnnotation && !head.policy.appliesWithoutAnnotation) return true;
   // A CRD added elsewhere can switch a template on.
   const [old, current] = await Promise.all([sides.base.crdsKey(), sides.head.crdsKey()]);
   if (old === current) return false;

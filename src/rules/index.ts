@@ -1,6 +1,14 @@
 import { apiRemoved } from "./api-server/api-removed.ts";
 import { dryRunRefused } from "./api-server/dry-run-refused.ts";
+import { crdBreaking } from "./crds/crd-breaking.ts";
+import { crdDeleted } from "./crds/crd-deleted.ts";
 import { crdNotApplied } from "./crds/crd-not-applied.ts";
+import { crdOwnership } from "./crds/crd-ownership.ts";
+import { crdStaleSchema } from "./crds/crd-stale-schema.ts";
+import { crdTemplated } from "./crds/crd-templated.ts";
+import { crdTooLarge } from "./crds/crd-too-large.ts";
+import { destructiveDelete } from "./objects/destructive-delete.ts";
+import { duplicateResource } from "./objects/duplicate-resource.ts";
 import { capabilityDependent } from "./rendering/capability-dependent.ts";
 import { ignoredDifference } from "./rendering/ignored-difference.ts";
 import { notChecked } from "./rendering/not-checked.ts";
@@ -9,7 +17,8 @@ import type { Rule } from "./rule.ts";
 
 /** By subject, as the manual lists them. Of two findings of one severity, the earlier rule's comes first. */
 export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
-  CRDs: [crdNotApplied],
+  CRDs: [crdDeleted, crdOwnership, crdNotApplied, crdStaleSchema, crdBreaking, crdTemplated, crdTooLarge],
+  Objects: [destructiveDelete, duplicateResource],
   "The API server": [apiRemoved, dryRunRefused],
   Rendering: [renderFailed, capabilityDependent, ignoredDifference, notChecked],
 };

@@ -83,6 +83,8 @@ export interface SideView {
   clusterOf(target: Target): ClusterProfile;
   /** What it reads, less what must be downloaded. */
   filesOf(target: Target): Promise<TreeFile[]>;
+  /** Whether one of those files holds the text. */
+  mentions(target: Target, text: string): Promise<boolean>;
   render(target: Target): Promise<Rendering>;
   /** Renders every target, or every one of `among`, whose text names the kind: dear for a common kind. */
   objectsOfKind(kind: string, among?: readonly Target[]): Promise<Placed[]>;

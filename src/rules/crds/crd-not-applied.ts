@@ -3,6 +3,7 @@ import { realFields } from "../../diff/noise.ts";
 import { unique } from "../../model/collections.ts";
 import { editablePath } from "../../model/files.ts";
 import { labelOf } from "../../model/resource.ts";
+import type { Target } from "../../model/target.ts";
 import { count, shellWord } from "../../model/words.ts";
 import type { Draft, Rule } from "../rule.ts";
 import { applyCommand } from "./apply-command.ts";
@@ -14,10 +15,10 @@ export const crdNotApplied: Rule = {
   explanation:
     "A file in a chart's or subchart's `crds/` is edited, added or removed, and the deployer passes that folder over on an upgrade, as Helm " +
     "and helmfile do, and Argo CD with `skipCrds`. The deploy succeeds without a word, and the cluster keeps the old schema. It is a note " +
-    "where only descriptions or version annotations change.",
+    "where only descriptions or version annotations change, and silent where a hook of the same chart applies the CRDs.",
   fix: "Before deploying, run `kubectl apply --server-side --force-conflicts -R -f CHART/crds/`. Do not pipe `helm show crds` into it: Helm 3 joins the files so that only the last is applied.",
   check(comparison, context) {
-    const skipped = skippedCrdChanges(comparison, context);
+    const skipped = skippedCrdChanges(comparison, context).filter(({ appliedLate }) => !appliedLate);
     const toApply = skipped.filter(({ change }) => change.action === "added" || realFields(change).length > 0);
     return Promise.all(
       skipped.map(async (entry): Promise<Draft> => {
@@ -30,7 +31,7 @@ export const crdNotApplied: Rule = {
           ? mustApply(entry, toApply)
           : change.after
             ? onlyProse(entry)
-            : stays(entry);
+            : stays(entry, comparison.target);
         const guessed = comparison.target.guess
           ? " Nothing in git says how this chart is deployed, so Helm is assumed."
           : "";
@@ -71,8 +72,10 @@ function onlyProse({ handling }: SkippedChange): Draft {
   };
 }
 
-function stays({ change: { resource }, handling }: SkippedChange): Draft {
+function stays({ change: { resource }, handling }: SkippedChange, { guess }: Target): Draft {
   return {
+    // A `ci/` file may switch CRDs off only to test the chart without them.
+    severity: guess === "variant" ? "note" : "warning",
     headline: `A removed CRD stays in the cluster: ${handling.skippedBy} will not delete it`,
     message: `It is removed from the chart, but ${handling.skippedBy} will leave it in the cluster.`,
     fix: "If it should go, delete it by hand after deploying. That also deletes every resource of its kind.",

@@ -3,10 +3,13 @@ import { sameValue } from "../../diff/fields.ts";
 import { identityOf } from "../../model/resource.ts";
 import type { CrdHandling } from "../../model/target.ts";
 import type { Comparison, RuleContext } from "../rule.ts";
+import { appliedByHook } from "./applying-hook.ts";
 
 export interface SkippedChange {
   change: ObjectChange;
   handling: CrdHandling;
+  /** A hook applies it after all, though too late for the resources of the same deploy. */
+  appliedLate: boolean;
 }
 
 /** The changes in `crds/` that will not reach the cluster. A first deploy, and a removal of the whole target, have none. */
@@ -17,7 +20,8 @@ export function skippedCrdChanges(comparison: Comparison, { affected }: RuleCont
   );
   return comparison.changes.flatMap((change) => {
     const handling = handlingThatSkips(change, comparison);
-    if (!handling) return [];
+    const hook = handling && change.after && comparison.head && appliedByHook(change.after, comparison.head);
+    if (!handling || hook === "before") return [];
     // A common set-up: `skipCrds` here, and an Application of their own for the CRDs.
     const appliedElsewhere = [comparison, ...neighbours].some((other) =>
       other.changes.some(
@@ -28,7 +32,7 @@ export function skippedCrdChanges(comparison: Comparison, { affected }: RuleCont
           !handlingThatSkips(twin, other),
       ),
     );
-    return appliedElsewhere ? [] : [{ change, handling }];
+    return appliedElsewhere ? [] : [{ change, handling, appliedLate: hook === "after" }];
   });
 }
 
