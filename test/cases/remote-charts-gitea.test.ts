@@ -7,7 +7,7 @@ import { run } from "../../src/system/process.ts";
 import { unguarded } from "../support/bait.ts";
 import { packedChart } from "../support/chart-repository.ts";
 import { testPrograms } from "../support/programs.ts";
-import { crd, lineOf, reviewChange, yaml } from "../support/review.ts";
+import { application, crd, lineOf, reviewChange, yaml } from "../support/review.ts";
 import { newFolder, removeFolder, scratch } from "../support/scratch.ts";
 
 const NEW_CRD = crd({ size: "integer", colour: "string" });
@@ -17,6 +17,7 @@ const online = { offline: false };
 const folder = newFolder();
 let gitea: Gitea;
 let host: string;
+let digest: string;
 
 beforeAll(async () => {
   gitea = await startGitea(testPrograms());
@@ -43,8 +44,9 @@ beforeAll(async () => {
         "--username=admin",
         `--password=${gitea.password}`,
       ];
-      const { code, stderr } = await run(helm, args, { cwd: folder, env: { HOME: folder }, timeoutMs: 60_000 });
+      const { code, stdout, stderr } = await run(helm, args, { cwd: folder, env: { HOME: folder }, timeoutMs: 60_000 });
       expect(code, stderr).toBe(0);
+      if (version === "1.1.0") digest = /sha256:\w+/.exec(`${stdout}${stderr}`)[0];
     }
   }
 });
@@ -93,6 +95,43 @@ test("a dependency's bump gets the diff, and the CRD warning on its line with a 
   expect(findings).toEqual(["http", "oci"].map((name) => `warning crd-not-applied ${name} ${name}/Chart.yaml:${line}`));
   expect(changes).toEqual(expect.arrayContaining(["http", "oci"].map((name) => imageChange(name, "1.0.0", "1.1.0"))));
   for (const { command } of review.findings) expect(await appliedBy(command)).toContain(NEW_CRD);
+});
+
+test("an Application's bump: ranges, build metadata, digests and values inside the chart", async () => {
+  const apps = (http, plus, range, pinned) => {
+    const app = (name, repoURL, targetRevision, helm = {}) => ({
+      [`apps/${name}.yaml`]: application(name, { repoURL, chart: "db", targetRevision, helm }),
+    });
+    return {
+      ...app("http", repository("http"), http, { valueFiles: http === "1.0.0" ? [] : ["values-big.yaml"] }),
+      ...app("plus", `${host}/open`, plus),
+      ...app("range", `${host}/open`, range),
+      "apps/pinned.yaml": application(
+        "pinned",
+        {
+          repoURL: `oci://${host}/open/db`,
+          path: ".",
+          targetRevision: pinned,
+          helm: { skipCrds: true },
+        },
+        // In a cluster of its own, or the others would apply the CRD for it.
+        { destination: { name: "edge", namespace: "apps" } },
+      ),
+    };
+  };
+  const after = apps("~1.1", "2.0.0+build.7", ">=1.0.0, <2", digest);
+  const { changes, findings, review } = await reviewChange(apps("1.0.0", "1.0.0", "1.0.0", "1.0.0"), after, online);
+  expect(changes).toEqual(
+    expect.arrayContaining([
+      ...["http", "range", "pinned"].map((name) => imageChange(name, "1.0.0", "1.1.0")),
+      imageChange("plus", "1.0.0", "2.0.0+build.7"),
+      "http: Deployment/http spec.replicas 1 -> 9",
+    ]),
+  );
+  expect(findings.filter((finding) => /crd-|not-checked|render-failed/.test(finding))).toEqual([
+    `warning crd-not-applied pinned apps/pinned.yaml:${lineOf(after["apps/pinned.yaml"], "targetRevision")}`,
+  ]);
+  expect(await appliedBy(review.findings.find(({ rule }) => rule === "crd-not-applied").command)).toContain(NEW_CRD);
 });
 
 test("private charts need the operator's credential, which is never printed", async () => {

@@ -96,6 +96,58 @@ test("a vendored copy is used as it is, and a repository's local name is not gue
   expect(requests).toEqual([]);
 });
 
+test("Applications that a remote chart declares from its values are followed", async () => {
+  const template = `{{ range $name, $app := .Values.applications }}\n---\n${application("NAME", { path: "PATH" })}{{ end }}`;
+  const { url } = await serveCharts({
+    apps: {
+      "1.0.0": {
+        "templates/deployment.yaml": template.replace("NAME", "{{ $name }}").replace("PATH", "{{ $app.path }}"),
+      },
+    },
+  });
+  const valuesObject = { applications: { shop: { path: "web", destination: "here" } } };
+  const root = application("root", {
+    repoURL: `${url}/charts`,
+    chart: "apps",
+    targetRevision: "1.0.0",
+    helm: { valuesObject },
+  });
+  const { changes } = await reviewChange(
+    { "root.yaml": root, ...chart("web") },
+    { "web/values.yaml": 'replicas: 2\ntag: "1.27"\n' },
+    online,
+  );
+  expect(changes).toEqual(["shop: Deployment/shop spec.replicas 1 -> 2"]);
+});
+
+test("`lookup` is mentioned where the change may meet it, and not under Argo CD, which finds nothing either", async () => {
+  const files = (folder, values = {}) =>
+    chart(folder, {
+      "values.yaml": yaml({ replicas: 1, tag: "a", secret: "one", ...values }),
+      "templates/_helpers.tpl": '{{ define "found" }}{{ len (lookup "v1" "Secret" "a" .Values.secret) }}{{ end }}',
+      "templates/found.yaml": configMap("found", {
+        count: 'n{{ include "found" . }}',
+        replicas: "r{{ .Values.shown }}",
+      }),
+    });
+  const { findings } = await reviewChange(
+    {
+      ...files("apart"),
+      ...files("hidden"),
+      ...files("shown"),
+      ...files("argo"),
+      "app.yaml": application("argo", { path: "argo" }),
+    },
+    {
+      ...files("apart", { replicas: 2 }),
+      ...files("hidden", { secret: "two" }),
+      ...files("shown", { shown: 2 }),
+      ...files("argo", { shown: 2 }),
+    },
+  );
+  expect(findings).toEqual(["hidden", "shown"].map((name) => `note not-checked ${name} ${name}/templates/found.yaml`));
+});
+
 test("a bump that leaves the vendored copy behind does not pass for no change", async () => {
   const asking = (version) => needing({ name: "db", version, repository: "https://charts.example.com" });
   const base = { ...asking("1.0.0"), "web/charts/db-1.0.0.tgz": packedChart("db", "1.0.0", named("1.0.0")) };
