@@ -76,7 +76,11 @@ function scan(decoded: string): Hints {
   const asking = actions.filter((action) => ASKS.test(action));
   const bare = actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
   const readsClock = /\b(now|ago)\b/.test(bare);
-  const kinds = unique([...text.matchAll(KIND)].map((match) => match[1]));
+  // Kustomize's own file shares its kind with Flux's object, and would have every kustomization searched for one.
+  const isKustomizeFile = text.includes("kustomize.config.k8s.io/") && !text.includes("kustomize.toolkit.fluxcd.io");
+  const kinds = unique([...text.matchAll(KIND)].map((match) => match[1])).filter(
+    (kind) => !(isKustomizeFile && kind === "Kustomization"),
+  );
   return {
     kinds,
     manifest:

@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Flux's variables
 import { expect, test } from "vitest";
+import { serveCharts } from "../support/chart-repository.ts";
 import { artifactGenerator, fluxData, fluxKustomization, fluxSource, helmRelease } from "../support/flux.ts";
 import { chart, configMap, crd, deployment, reviewChange, yaml } from "../support/review.ts";
 
@@ -160,4 +161,17 @@ test.each([
   const { report } = await reviewChange(base, { "charts/web/crds/w.yaml": crd({ size: "integer", colour: "string" }) });
   const messages = report.findings.filter(({ rule }) => rule === "crd-not-applied").map(({ message }) => message);
   expect(messages).toEqual(phrases.map((phrase) => expect.stringContaining(phrase)));
+});
+
+test("a new version of a HelmRepository's chart is rendered with its own values file", async () => {
+  const sized = (replicas) => ({ "big.yaml": `replicas: ${replicas}\ntag: a\n` });
+  const { url } = await serveCharts({ db: { "1.0.0": sized(3), "1.1.0": sized(5) } });
+  const sourceRef = { kind: "HelmRepository", name: "charts" };
+  const sync = (version) => ({
+    [SYNC]:
+      fluxSource(sourceRef.kind, sourceRef.name, { url: `${url}/charts` }) +
+      helmRelease({}, { chart: "db", version, sourceRef, valuesFiles: ["big.yaml"] }),
+  });
+  const result = await reviewChange(sync("1.0.0"), sync("1.x"), { offline: false });
+  expect(ofFlux(result, "web")).toEqual(["web: Deployment/web spec.replicas 3 -> 5"]);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { remoteBaseOf } from "../../src/render/kustomize/remote.ts";
-import { chart, crd, deployment, OWN_URL, reviewChange, yaml } from "../support/review.ts";
+import { recorder } from "../support/bait.ts";
+import { chart, configMap, crd, deployment, OWN_URL, reviewChange, yaml } from "../support/review.ts";
 
 const URL = "https://git.example.com/acme/bases.git";
 const app = (kustomization) => ({ "app/kustomization.yaml": yaml(kustomization) });
@@ -47,4 +48,19 @@ test("helmCharts are inflated, then transformed", async () => {
     "app: Deployment/a-r spec.replicas 2 -> 3",
     "app: added CustomResourceDefinition/widgets.example.com",
   ]);
+});
+
+test("a file at a URL is fetched, but only for a change that affects its kustomization", async () => {
+  const { url, requests } = await recorder(configMap("remote"));
+  const prefixed = (namePrefix) =>
+    app({
+      apiVersion: "kustomize.config.k8s.io/v1beta1",
+      kind: "Kustomization",
+      namePrefix,
+      resources: [`${url}/a.yaml`],
+    });
+  await reviewChange(prefixed("a-"), { "other/a.yaml": configMap("a") }, { offline: false });
+  expect(requests).toEqual([]);
+  const { changes } = await reviewChange(prefixed("a-"), prefixed("b-"), { offline: false });
+  expect(changes.toSorted()).toEqual(["app: added ConfigMap/b-remote", "app: removed ConfigMap/a-remote"]);
 });
