@@ -58,6 +58,16 @@ const release = z.strictObject({
   prune: z.boolean().optional(),
 });
 
+const marks = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String)).default({});
+
+const cluster = z.strictObject({
+  name: text,
+  server: text,
+  project: z.string().default(""),
+  labels: marks,
+  annotations: marks,
+});
+
 const promotion = z.strictObject({
   file: path.refine((pattern) => pattern.includes("{env}"), "must contain {env}").optional(),
   keys: list(text),
@@ -80,6 +90,7 @@ export const configSchema = z.strictObject({
     })
     .default([]),
   releases: z.array(release).default([]),
+  clusters: z.array(cluster).default([]),
   promotion: promotion.prefault({ keys: [] }),
   consumers: list(text),
   ignore: list(path),
@@ -91,8 +102,8 @@ export const configSchema = z.strictObject({
 export type Config = z.output<typeof configSchema>;
 export type ReleaseConfig = Config["releases"][number];
 
-export const CONFIG_KEYS: readonly string[] = [configSchema, environment, release, promotion].flatMap((schema) =>
-  Object.keys(schema.shape),
+export const CONFIG_KEYS: readonly string[] = [configSchema, environment, release, cluster, promotion].flatMap(
+  (schema) => Object.keys(schema.shape),
 );
 
 export function defaultConfig(): Config {

@@ -1,8 +1,8 @@
 import { argoCd } from "./argocd/application.ts";
+import { applicationSets } from "./argocd/applicationset/application-set.ts";
 import type { Deployer } from "./deployer.ts";
 import { flux } from "./flux/deployer.ts";
-import { unsupported } from "./unsupported.ts";
 
-export const DEPLOYERS: readonly Deployer[] = [argoCd, flux, unsupported];
+export const DEPLOYERS: readonly Deployer[] = [argoCd, applicationSets, flux];
 
 export const DECLARING_KINDS: readonly string[] = DEPLOYERS.flatMap((deployer) => deployer.kinds);

@@ -27,6 +27,8 @@ export interface Problem extends Position {
   missingChart?: string;
   /** The only templates that it bears on. A change that shows in other objects alone need not mention it. */
   concerns?: string[];
+  /** Any object of the target might come from the unseen part. Equal where that part is the same. */
+  blindSpot?: string;
   /** With no `file`: the field to blame in the object that declares the target. */
   declaredAt?: Step[];
   /** Lets a more specific rule claim the failure. */
@@ -69,6 +71,11 @@ export function unknowable(message: string, details: ProblemDetails = {}): Probl
 export function problemOf(error: unknown): Problem {
   if (error instanceof ProblemError) return error.problem;
   throw error;
+}
+
+/** Whether an object that base has and head lacks may only have gone out of sight. */
+export function hasNewBlindSpot(base: readonly Problem[], head: readonly Problem[]): boolean {
+  return head.some(({ blindSpot }) => blindSpot !== undefined && !base.some((old) => old.blindSpot === blindSpot));
 }
 
 export function messageOf(error: unknown): string {

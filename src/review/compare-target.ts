@@ -1,6 +1,7 @@
 import { compareObjects, type ObjectChange } from "../diff/compare.ts";
 import { compareStable, type RenderedTwice } from "../diff/unstable.ts";
 import { unique } from "../model/collections.ts";
+import { hasNewBlindSpot } from "../model/errors.ts";
 import { editablePath, type TreeFile } from "../model/files.ts";
 import type { TargetStatus } from "../model/review.ts";
 import type { Target } from "../model/target.ts";
@@ -55,7 +56,9 @@ async function compareViews(...views: [Viewed | undefined, Viewed | undefined]):
     const [old, current] = await Promise.all([renderAgain(base), renderAgain(head)]);
     changes = compareStable(old, current);
   }
+  const losesSight = hasNewBlindSpot(base?.rendering.problems ?? [], head?.rendering.problems ?? []);
   return changes.filter(({ action, resource }) => {
+    if (action === "removed" && losesSight) return false;
     const lacking = action === "added" ? base : action === "removed" ? head : undefined;
     return !lacking?.rendering.problems.some(({ fatal, sourceIndex, file }) =>
       fatal ? sourceIndex === resource.sourceIndex : file !== undefined && file === editablePath(resource.file),

@@ -3,7 +3,7 @@ import { environmentFinder, pathMatcher } from "../deployers/environment.ts";
 import { DECLARING_KINDS, DEPLOYERS } from "../deployers/index.ts";
 import { byIdentity } from "../diff/compare.ts";
 import { flatMapAsync, groupBy, remembered, unique } from "../model/collections.ts";
-import { UserError } from "../model/errors.ts";
+import { hasNewBlindSpot, UserError } from "../model/errors.ts";
 import { editablePath } from "../model/files.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
@@ -90,6 +90,8 @@ export class FamilyFinder {
     const index = (name: SideName, resources: readonly Resource[]): Map<string, Resource> =>
       byIdentity(parent[name] ? resources.filter((resource) => this.#isWanted(resource, parent[name])) : []);
     const [base, head] = [index("base", old ?? current ?? []), index("head", current ?? old ?? [])];
+    const gone = [...base].filter(([identity]) => !head.has(identity));
+    if (gone.length > 0 && (await this.#losesSight(parent))) for (const entry of gone) head.set(...entry);
     const nameOf = (identity: string): string | undefined => (head.get(identity) ?? base.get(identity))?.name;
     return [...groupBy(unique([...head.keys(), ...base.keys()]), nameOf).values()].flatMap((twins): Pending[] => {
       const [inBase, inHead] = [base, head].map((side) => twins.flatMap((identity) => side.get(identity) ?? []));
@@ -105,6 +107,12 @@ export class FamilyFinder {
     });
   }
 
+  async #losesSight({ base, head }: Pair): Promise<boolean> {
+    if (!base || !head) return false;
+    const [old, current] = await Promise.all([this.#sides.base.mainView(base), this.#sides.head.mainView(head)]);
+    return hasNewBlindSpot(old.rendering.problems, current.rendering.problems);
+  }
+
   #isWanted(resource: Resource, parent: Target | undefined): boolean {
     const isDeclaration = DEPLOYERS.some((deployer) => deployer.declares(resource));
     return isDeclaration && !isAncestor(resource, parent) && !this.#ignored(editablePath(resource.file) ?? "");
@@ -118,7 +126,9 @@ export class FamilyFinder {
     if (!(await side.mayRender(target, DECLARING_KINDS))) return [];
     const { resources, problems } = (await side.mainView(target)).rendering;
     const declarations = resources.filter(({ kind }) => DECLARING_KINDS.includes(kind));
-    return declarations.length === 0 && problems.some(({ fatal }) => fatal) ? undefined : declarations;
+    return declarations.length === 0 && problems.some(({ fatal, blindSpot }) => fatal && !blindSpot)
+      ? undefined
+      : declarations;
   }
 
   #objectsIn(members: readonly Family[]): (name: SideName, kind: string, named?: string) => Promise<Resource[]> {

@@ -1,0 +1,71 @@
+import { broken, unknowable } from "../../../model/errors.ts";
+import { isObject, type Json, type JsonObject, listAt, objectAt, textAt, valueAt } from "../../../model/json.ts";
+import { code } from "../../../model/words.ts";
+
+/** What one Application is made from: nested values with `goTemplate`, else strings under dotted keys. */
+export type Parameters = JsonObject;
+
+/** A matrix multiplies, so a few lines can ask for millions. */
+const MAX_SETS = 5000;
+
+export function refuseTooMany(sets: number): void {
+  if (sets <= MAX_SETS) return;
+  throw unknowable(
+    `The generators make over ${MAX_SETS.toLocaleString("en")} parameter sets, so they are not expanded.`,
+    {
+      fix: "Narrow the generators, or split the ApplicationSet.",
+    },
+  );
+}
+
+export function normalized(name: string): string {
+  return name
+    .toLowerCase()
+    .replace(/[^-a-z0-9.]/gu, "-")
+    .slice(0, 253)
+    .replace(/^[-.]+|[-.]+$/g, "");
+}
+
+/** `{a: {b: [1]}}` becomes `{"a.b.0": "1"}`. */
+export function flattened(parameters: Parameters): Record<string, string> {
+  const leaves = (key: string, value: Json): [string, string][] =>
+    typeof value === "object" && value !== null
+      ? Object.entries(value).flatMap(([name, item]) => leaves(`${key}.${name}`, item))
+      : [[key, asGoPrints(value)]];
+  return Object.fromEntries(Object.entries(parameters).flatMap(([key, value]) => leaves(key, value)));
+}
+
+/** Argo CD reads every number as a float, so a million is `1e+06`. */
+function asGoPrints(value: string | number | bigint | boolean | null): string {
+  if (value === null) return "<nil>";
+  if (typeof value !== "number" && typeof value !== "bigint") return String(value);
+  const scientific = Number(value).toExponential();
+  const exponent = Number(scientific.split("e")[1]);
+  return exponent < -4 || exponent >= 6 ? scientific.replace(/(?<=e[-+])\d$/, "0$&") : String(value);
+}
+
+/** Maps merge at every depth; anything else is replaced. */
+export function overridden(base: Parameters, override: Parameters): Parameters {
+  const merged = Object.entries(override).map(([key, value]) => {
+    const old = valueAt(base, key);
+    return [key, isObject(old) && isObject(value) ? overridden(old, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+/** A Kubernetes label selector. An empty one selects everything. */
+export function selects(selector: JsonObject, labels: JsonObject): boolean {
+  const expressions = listAt(selector, "matchExpressions").map((expression) => {
+    const value = valueAt(labels, textAt(expression, "key") ?? "");
+    const isListed = value !== undefined && listAt(expression, "values").includes(value);
+    const operator = textAt(expression, "operator") ?? "";
+    const verdicts = { In: isListed, NotIn: !isListed, Exists: value !== undefined, DoesNotExist: value === undefined };
+    const verdict = valueAt(verdicts, operator);
+    if (verdict !== undefined) return verdict;
+    throw broken(`${code(operator)} is not an operator of a selector.`, {
+      fix: "Use `In`, `NotIn`, `Exists` or `DoesNotExist`.",
+    });
+  });
+  const wanted = Object.entries(objectAt(selector, "matchLabels"));
+  return expressions.every(Boolean) && wanted.every(([key, value]) => valueAt(labels, key) === value);
+}
