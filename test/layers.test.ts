@@ -10,6 +10,7 @@ const LAYERS = [
   ["publish", "queue"],
   ["promote"],
   ["review"],
+  ["versions"],
   ["deployers"],
   ["render"],
   ["rules"],

@@ -3,7 +3,6 @@ import type { MergeRequest, Project, User } from "../forges/forge.ts";
 import { UserError } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import { type Asker, type PromotionOutcome, type PromotionRequest, promote, stepToOffer } from "../promote/promote.ts";
-import { findServices } from "../promote/services.ts";
 import { type PromotionStep, stepIfAny } from "../promote/step.ts";
 import { type Button, promotionIdOf } from "../publish/buttons.ts";
 import type { Conversation } from "../publish/conversation.ts";
@@ -12,6 +11,7 @@ import type { ProjectMirror } from "../publish/project-mirror.ts";
 import type { Locks } from "../queue/locks.ts";
 import { digest } from "../system/digest.ts";
 import { nameOf } from "../system/paths.ts";
+import { findServices } from "../versions/services.ts";
 
 /** A press or a command, and where it happened. */
 export interface Asked {

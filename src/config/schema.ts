@@ -93,6 +93,7 @@ export const configSchema = z.strictObject({
   clusters: z.array(cluster).default([]),
   promotion: promotion.prefault({ keys: [] }),
   consumers: list(text),
+  repositories: list(text),
   ignore: list(path),
   rules: z.record(z.string(), word(["off", ...SEVERITIES])).default({}),
   failOn: failOnSchema.default("error"),

@@ -8,6 +8,8 @@ export interface Forge {
   readonly name: ForgeName;
   /** How a promote button is drawn. */
   readonly button: "checkbox" | "emoji";
+  /** The language of a code block that one click puts in place of the line commented on. Not every forge has one. */
+  readonly suggestionFence?: string;
   readonly maxCommentBytes: number;
   /** Credentials, the current one first, from which the keys that sign buttons are derived. */
   readonly signingSecrets: readonly [string, ...string[]];

@@ -5,10 +5,10 @@ import { UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
 import { code, listed } from "../model/words.ts";
 import { nameOf } from "../system/paths.ts";
+import { findServices, serviceNamed } from "../versions/services.ts";
+import { withLeaves } from "../versions/version-file.ts";
 import { commitMessage, type PromotionRecord } from "./record.ts";
-import { findServices, serviceNamed } from "./services.ts";
 import { nextStep, type PromotionStep, planStep } from "./step.ts";
-import { withLeaves } from "./version-file.ts";
 
 const ATTEMPTS = 5;
 

@@ -1,8 +1,8 @@
 import { pathText } from "../model/json.ts";
 import { shortened } from "../model/words.ts";
 import type { Git } from "../sources/git.ts";
+import { valueText } from "../versions/version-file.ts";
 import type { PromotionStep } from "./step.ts";
-import { valueText } from "./version-file.ts";
 
 const ID_TRAILER = "Leadline-Promotion";
 const FORMAT = "v1";

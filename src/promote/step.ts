@@ -5,8 +5,8 @@ import { UserError } from "../model/errors.ts";
 import { type Json, pathText, valueAt } from "../model/json.ts";
 import { code, listed, nearest } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
-import type { Service, Stage } from "./services.ts";
-import { type Leaf, leavesOf, readVersions, valueText } from "./version-file.ts";
+import type { Service, Stage } from "../versions/services.ts";
+import { isEmpty, type Leaf, promotedLeaves, readVersions, valueText } from "../versions/version-file.ts";
 
 /** One service's move into one environment, as one tree has it. */
 export interface PromotionStep {
@@ -86,15 +86,6 @@ function stagesFor({ name, stages, ordered }: Service, environment: string): { f
       `${code(to.environment)} is the first environment, so there is nothing to promote from. Edit ${code(to.path)}.`,
     );
   return { from, to };
-}
-
-function isEmpty({ value }: Leaf): boolean {
-  return value === null || value === "";
-}
-
-function promotedLeaves(values: Json, { promotion: { keys } }: Config): Leaf[] {
-  const isChosen = ({ at }: Leaf): boolean => keys.some((key) => `${at.join(".")}.`.startsWith(`${key}.`));
-  return leavesOf(values).filter((leaf) => keys.length === 0 || isChosen(leaf));
 }
 
 /** A short name for what a versions file holds; undefined if it holds nothing. */

@@ -2,6 +2,7 @@ import type { InlineComment } from "../forges/forge.ts";
 import { groupBy } from "../model/collections.ts";
 import type { Finding } from "../model/review.ts";
 import { EVERYTHING, Omissions } from "../report/detail.ts";
+import { withoutControls } from "../report/escape.ts";
 import { findingGroups, subjectOf } from "../report/findings-view.ts";
 import type { FileHunks } from "../sources/hunks.ts";
 import { digest } from "../system/digest.ts";
@@ -27,7 +28,7 @@ export async function addInlineComments(
   for (const [key, group] of [...groupBy(placed, keyOf)].slice(0, MAX_INLINE_COMMENTS)) {
     if (existing.some((body) => hasMarker(body, "inline", key))) continue;
     const { file: path = "", line: wanted = 1 } = group[0];
-    const { oldPath, lines } = await hunksOf(path);
+    const { oldPath, lines, texts } = await hunksOf(path);
     const [line] = [...lines.keys()].sort((a, b) => Math.abs(a - wanted) - Math.abs(b - wanted));
     if (line !== undefined)
       comments.push({
@@ -35,7 +36,7 @@ export async function addInlineComments(
         oldPath,
         line,
         oldLine: lines.get(line),
-        body: marked("inline", key, bodyOf(group, conversation)),
+        body: marked("inline", key, bodyOf(group, line === wanted ? texts.get(line) : undefined, conversation)),
       });
   }
   if (comments.length > 0) await conversation.thread.addInlineComments(head, comments);
@@ -46,9 +47,32 @@ function keyOf(finding: Finding): string {
   return digest(finding.rule, finding.file, subjectOf(finding) ?? finding.message.replace(/\d+/g, "")).slice(0, 16);
 }
 
-function bodyOf(findings: readonly Finding[], conversation: Conversation): string {
+/** `ownLine` is the text of the line commented on, if that is the line of the findings. */
+function bodyOf(findings: readonly Finding[], ownLine: string | undefined, conversation: Conversation): string {
   const brief = { ...EVERYTHING, targetNames: 8, findingDetails: 0, findingGroups: 3, findingsPerGroup: 3 };
   return conversation.redact(
-    conversation.templates.render("inline.md", { groups: findingGroups(findings, brief, new Omissions()) }),
+    conversation.templates.render("inline.md", {
+      groups: findingGroups(findings, brief, new Omissions()),
+      suggestion: suggestionView(findings, ownLine, conversation),
+    }),
   );
+}
+
+function suggestionView(
+  findings: readonly Finding[],
+  ownLine: string | undefined,
+  conversation: Conversation,
+): { language: string; text: string } | null {
+  const here = findings.filter(({ line }) => line === findings[0]?.line);
+  const suggestion = here[0]?.suggestion;
+  // A line that feeds several targets may need another edit for each.
+  if (!suggestion || here.some((finding) => finding.suggestion?.after !== suggestion.after)) return null;
+  const { before, after } = suggestion;
+  const { suggestionFence } = conversation.forge;
+  // Findings count the lines of the merge result, and the branch may have another line under that number.
+  const isOnItsLine = ownLine?.replace(/\r$/, "") === before;
+  // A click commits the block as it is shown, so escaping must leave it alone.
+  const survives = conversation.redact(withoutControls(after)) === after && !/^\/|```/m.test(after);
+  if (suggestionFence && isOnItsLine && survives) return { language: suggestionFence, text: after };
+  return { language: "diff", text: `-${before}\n${after.replace(/^/gm, "+")}` };
 }

@@ -6,11 +6,11 @@ import type { FileTree } from "../model/files.ts";
 import { pathText } from "../model/json.ts";
 import type { Review } from "../model/review.ts";
 import { shortened } from "../model/words.ts";
-import { findServices, type Service, type Stage } from "../promote/services.ts";
 import { nextStep, type PromotionStep, stepIfAny, versionText } from "../promote/step.ts";
-import { readVersions, valueText } from "../promote/version-file.ts";
 import type { MergeSides } from "../sources/merge.ts";
 import { nameOf } from "../system/paths.ts";
+import { findServices, type Service, type Stage } from "../versions/services.ts";
+import { readVersions, valueText } from "../versions/version-file.ts";
 import type { Button } from "./buttons.ts";
 import type { Conversation } from "./conversation.ts";
 

@@ -6,6 +6,7 @@ import type { RenderTools } from "../render/tools.ts";
 import type { SideView } from "../rules/rule.ts";
 import { runRules } from "../rules/run.ts";
 import { compareTarget } from "./compare-target.ts";
+import { deliveryFacts } from "./delivery-facts.ts";
 import { isAffected } from "./discover.ts";
 import type { SideName } from "./family.ts";
 import { Locator } from "./locator.ts";
@@ -28,6 +29,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
       base: viewOf("base"),
       head: viewOf("head"),
       locate: (target, resource, at) => locator.locate(target, resource, at),
+      ...deliveryFacts(input, renderer),
       causeOf: (comparison) => locator.causeOf(comparison),
     });
 

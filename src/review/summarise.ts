@@ -18,7 +18,9 @@ export function summariseTargets(
 ): TargetReview[] {
   const moved = movedBetweenTargets(affected);
   const unblamed = new Set(findings.filter(({ rule }) => rule === "not-checked").map(({ targetId }) => targetId));
-  for (const { rule, targetId } of findings) if (rule === "render-failed") unblamed.delete(targetId);
+  for (const { rule, severity, targetId } of findings) {
+    if (rule === "render-failed" || severity === "error") unblamed.delete(targetId);
+  }
   return affected.map(({ target, base, status, changes: all, capabilities, needsApis, changedFiles }) => {
     const changes = all.filter((change) => !moved.has(change));
     const plain = (change: ObjectChange, apis: string[]): Change =>

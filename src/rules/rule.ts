@@ -3,7 +3,7 @@ import type { Config } from "../config/schema.ts";
 import type { ObjectChange } from "../diff/compare.ts";
 import type { Position, Problem } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
-import type { Step } from "../model/json.ts";
+import type { Json, Step } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Finding, Severity, TargetStatus } from "../model/review.ts";
 import type { Target } from "../model/target.ts";
@@ -92,7 +92,38 @@ export interface SideView {
   objectsInFiles(kind: string): Promise<Resource[]>;
 }
 
+/** One environment's versions file, in its service's chain of promotion. */
+export interface VersionsFile {
+  service: string;
+  environment: string;
+  path: string;
+  /** Undefined where the environment has no such file yet. */
+  file: TreeFile | undefined;
+  /** Undefined in the first environment, and where the order is not known. */
+  previous: VersionsFile | undefined;
+  /** The keys that a promotion moves, with `""` for an empty one. Undefined if the file does not parse. */
+  versions(): Promise<{ at: string[]; text: string }[] | undefined>;
+}
+
+/** `followed`: the branch that this change is merged into. */
+export type RevisionKind = "followed" | "branch" | "tag" | "commit" | "range";
+
+/** The git repositories that manifests name. An answer is undefined where one cannot be read. */
+export interface Repositories {
+  /** Of the repository under review, as `host/path`. */
+  ownAddress: string | undefined;
+  isOwn(url: string): boolean;
+  kindOf(url: string, revision: string): Promise<RevisionKind | undefined>;
+  /** As it will be after the merge. */
+  open(url: string, revision: string): Promise<FileTree | undefined>;
+}
+
 export interface RuleContext {
+  repositories: Repositories;
+  /** By path. */
+  versionsFiles(side: "base" | "head"): ReadonlyMap<string, VersionsFile>;
+  /** A values file, parsed once. Null if it is empty or does not parse. */
+  valuesIn(file: TreeFile): Promise<Json>;
   config: Config;
   affected: readonly Comparison[];
   base: SideView;

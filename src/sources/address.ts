@@ -16,6 +16,15 @@ export function canonicalAddress(url: string): string {
   );
 }
 
+/** The form in which Argo CD compares addresses. Another protocol, user or port, or a trailing slash, still differs. */
+export function argoAddress(url: string): string {
+  return url
+    .trim()
+    .toLowerCase()
+    .replace(/^([^/@:]+@[^/:]+):/, "$1/")
+    .replace(/^ssh:\/\/|\.git$/g, "");
+}
+
 /** Whether git would take `url` for an HTTP or SSH remote, and for nothing else: no option, helper or local path. */
 export function isRemoteUrl(url: string): boolean {
   const shaped =

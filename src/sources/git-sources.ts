@@ -44,6 +44,11 @@ export class GitSources {
     this.#ownAddresses = new Set(options.ownUrls.map(canonicalAddress));
   }
 
+  /** As `host/path`. Undefined for a clone with no remote. */
+  get ownAddress(): string | undefined {
+    return [...this.#ownAddresses][0];
+  }
+
   isOwn(url: string): boolean {
     return this.#ownAddresses.has(canonicalAddress(url));
   }
@@ -66,6 +71,11 @@ export class GitSources {
         throw absent(address, source, `branch, tag or commit ${code(revision)}`);
       }),
     );
+  }
+
+  /** Throws a `ProblemError`. */
+  kindOf(url: string, revision: string): ReturnType<RevisionSource["kindOf"]> {
+    return this.#read(url, (source) => source.kindOf(revision));
   }
 
   /** The highest tag that is `prefix` and a version in the range, as a revision to `open`. Throws a `ProblemError`. */

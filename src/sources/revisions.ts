@@ -9,6 +9,8 @@ export interface RevisionSource {
   resolve(revision: string): Promise<string | undefined>;
   /** The names of its tags. */
   tags(): Promise<string[]>;
+  /** Undefined for a name that it does not have. */
+  kindOf(revision: string): Promise<"branch" | "tag" | "commit" | undefined>;
   /** True where a revision that it lacks does not exist at all. A user's clone may just be behind. */
   complete: boolean;
 }
@@ -17,6 +19,12 @@ const COMMIT_ID = /^[0-9a-f]{7,64}$/i;
 
 function refsNamed(revision: string): string[] {
   return [revision, `refs/heads/${revision}`, `refs/tags/${revision}`];
+}
+
+function kindAmong(refs: ReadonlyMap<string, string>, revision: string): "branch" | "tag" | "commit" | undefined {
+  const ref = [...refsNamed(revision), `refs/remotes/origin/${revision}`].find((name) => refs.has(name));
+  if (ref || revision === "HEAD") return ref?.startsWith("refs/tags/") ? "tag" : "branch";
+  return COMMIT_ID.test(revision) ? "commit" : undefined;
 }
 
 function tagsAmong(refs: ReadonlyMap<string, string>): string[] {
@@ -29,6 +37,10 @@ export function cloneRevisions(repository: Repository): RevisionSource {
   return {
     repository,
     complete: false,
+    async kindOf(revision) {
+      refs ??= localRefs(git);
+      return kindAmong(await refs, revision);
+    },
     async tags() {
       refs ??= localRefs(git);
       return tagsAmong(await refs);
@@ -55,6 +67,10 @@ export function mirrorRevisions(mirror: Mirror, repository: Repository = new Rep
   return {
     repository,
     complete: true,
+    async kindOf(revision) {
+      refs ??= mirror.listRefs();
+      return kindAmong(await refs, revision);
+    },
     async tags() {
       refs ??= mirror.listRefs();
       return tagsAmong(await refs);

@@ -2,6 +2,7 @@ import { broken, type ProblemError } from "../../model/errors.ts";
 import type { FileTree } from "../../model/files.ts";
 import type { Step } from "../../model/json.ts";
 import { code, nearest } from "../../model/words.ts";
+import { argoAddress } from "../../sources/address.ts";
 import type { ApplicationSource, ApplicationSpec } from "./schema.ts";
 import { openSource, type SourceEntry, type SourceScope } from "./scope.ts";
 
@@ -90,14 +91,6 @@ function revisionConflict(subject: string, other: ApplicationSource, { source, a
   );
 }
 
-/** Argo CD's own comparison, to which another protocol or a trailing slash is another repository. */
 function sameRepository(a: ApplicationSource, b: ApplicationSource): boolean {
-  const [first, second] = [a, b].map(({ repoURL = "" }) =>
-    repoURL
-      .trim()
-      .toLowerCase()
-      .replace(/^([^/@:]+@[^/:]+):/, "$1/")
-      .replace(/^ssh:\/\/|\.git$/g, ""),
-  );
-  return first === second;
+  return argoAddress(a.repoURL ?? "") === argoAddress(b.repoURL ?? "");
 }

@@ -24,6 +24,7 @@ export function githubForge(settings: GitHubSettings, log: Logger): Forge {
   return {
     name: "github",
     button: "checkbox",
+    suggestionFence: "suggestion",
     maxCommentBytes: 60_000,
     signingSecrets: [settings.privateKey, ...unique([settings.previousPrivateKey])],
     async receive(webhook) {

@@ -26,6 +26,7 @@ export function gitlabForge(settings: GitLabSettings): Forge {
   return {
     name: "gitlab",
     button: "emoji",
+    suggestionFence: "suggestion:-0+0",
     maxCommentBytes: 60_000,
     signingSecrets: [settings.token, ...unique([settings.previousToken])],
     async receive(webhook) {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { loadConfig } from "../../../src/config/load.ts";
 import { commitMessage } from "../../../src/promote/record.ts";
-import { findServices, serviceNamed } from "../../../src/promote/services.ts";
 import { planStep } from "../../../src/promote/step.ts";
+import { findServices, serviceNamed } from "../../../src/versions/services.ts";
 import { memoryTree } from "../../support/memory-tree.ts";
 
 async function plan(files, service, environment) {

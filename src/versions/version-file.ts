@@ -1,4 +1,5 @@
 import { isScalar, visit } from "yaml";
+import type { Config } from "../config/schema.ts";
 import { sameValue } from "../diff/fields.ts";
 import { UserError } from "../model/errors.ts";
 import { readText, type TreeFile } from "../model/files.ts";
@@ -51,6 +52,15 @@ function parseVersions(text: string, path: string): Json {
 export function leavesOf(value: Json, at: string[] = []): Leaf[] {
   if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...at, key]));
   return at.length > 0 ? [{ at, value }] : [];
+}
+
+export function isEmpty({ value }: Leaf): boolean {
+  return value === null || value === "";
+}
+
+export function promotedLeaves(values: Json, { promotion: { keys } }: Config): Leaf[] {
+  const isChosen = ({ at }: Leaf): boolean => keys.some((key) => `${at.join(".")}.`.startsWith(`${key}.`));
+  return leavesOf(values).filter((leaf) => keys.length === 0 || isChosen(leaf));
 }
 
 export function valueText(value: Json | undefined): string {
