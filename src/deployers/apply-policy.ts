@@ -32,6 +32,15 @@ export const HELM_POLICY: ApplyPolicy = {
   exceptions: [{ ...KEEP, gives: { prunes: false, cascades: false } }],
 };
 
+/** A HelmRelease. Its controller brings its own Helm, so `helmVersion` says nothing of it. */
+export const FLUX_RELEASE_POLICY: ApplyPolicy = {
+  ...HELM_POLICY,
+  syncsOnMerge: true,
+  uninstallsOnRename: true,
+  adopts: true,
+  unknownFields: "dropped",
+};
+
 export const ARGO_SYNC_OPTIONS = "argocd.argoproj.io/sync-options";
 
 const argoOption = (...values: string[]) => ({ annotation: ARGO_SYNC_OPTIONS, values });

@@ -1,4 +1,5 @@
-import { annotated, argoChart, edited, KEEP, PRUNES } from "../support/deployed.ts";
+import { annotated, argoChart, edited, fluxChart, KEEP, PRUNES } from "../support/deployed.ts";
+import { fluxKustomization } from "../support/flux.ts";
 import { chart, crd, under } from "../support/review.ts";
 import { describeRule } from "../support/rule-cases.ts";
 
@@ -31,8 +32,22 @@ describeRule("crd-deleted", {
       finding: { severity: "error" },
       says: ["Prune=false"],
     },
+    "a Flux Kustomization that prunes": {
+      base: {
+        "flux/apps.yaml": fluxKustomization({ path: "types", prune: true }),
+        "types/a.yaml": crd(),
+        "types/b.yaml": crd(undefined, "Gadget"),
+      },
+      change: { "types/a.yaml": null },
+      finding: { severity: "error" },
+      says: ["prune: disabled"],
+    },
   },
   silent: {
+    "keep under a HelmRelease": {
+      base: fluxChart({ "templates/crd.yaml": annotated(crd(), KEEP) }),
+      change: { [TEMPLATE]: null },
+    },
     "keep at base": { base: helm(annotated(crd(), KEEP)), change: { [TEMPLATE]: null } },
     "a hook": { base: helm(hook), change: { [TEMPLATE]: null } },
     "Argo CD with prune": {

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { annotated, argoChart } from "../support/deployed.ts";
+import { annotated, argoChart, fluxChart } from "../support/deployed.ts";
 import { chart, crd } from "../support/review.ts";
 import { describeRule } from "../support/rule-cases.ts";
 
@@ -20,8 +20,14 @@ describeRule("crd-ownership", {
       change: toTemplate,
       finding: { message: expect.stringContaining("from a hook") },
     },
+    "Flux with disableTakeOwnership": {
+      base: fluxChart(files, { upgrade: { disableTakeOwnership: true } }),
+      change,
+      finding: { severity: "error" },
+    },
   },
   silent: {
+    "the same move under Flux": { base: fluxChart(files), change },
     "the same move under Argo CD": { base: argoChart("web", files), change },
     "a new CRD": { base: chart(), change: toTemplate },
   },

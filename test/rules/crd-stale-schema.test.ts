@@ -1,4 +1,4 @@
-import { argoChart, widget } from "../support/deployed.ts";
+import { argoChart, fluxChart, widget } from "../support/deployed.ts";
 import { chart, crd } from "../support/review.ts";
 import { describeRule } from "../support/rule-cases.ts";
 
@@ -33,6 +33,12 @@ describeRule("crd-stale-schema", {
       base: { ...skipping, ...argoChart("shop") },
       change: { ...wider, "charts/shop/templates/widget.yaml": widget({ color: "red" }).replace("main", "other") },
       finding: { severity: "warning", target: "web", file: "charts/shop/templates/widget.yaml" },
+    },
+    "Flux, which may apply the CRD": {
+      base: fluxChart(files),
+      change,
+      finding: { severity: "warning" },
+      says: ["Flux may not apply it"],
     },
   },
   silent: {

@@ -1,4 +1,4 @@
-import { annotated, argoChart, claim, edited, KEEP, PRUNES } from "../support/deployed.ts";
+import { annotated, argoChart, claim, edited, fluxChart, KEEP, PRUNES } from "../support/deployed.ts";
 import { application, chart } from "../support/review.ts";
 import { describeRule } from "../support/rule-cases.ts";
 
@@ -42,6 +42,12 @@ describeRule("destructive-delete", {
       change: { ...change, "charts/shop/templates/claim.yaml": claim() },
       finding: { severity: "warning" },
       says: ["If this syncs before `shop` does"],
+    },
+    "Flux uninstalls a renamed release": {
+      base: fluxChart(files()),
+      change: { "flux/web.yaml": fluxChart({}, { releaseName: "other" })["flux/web.yaml"] },
+      finding: { severity: "error" },
+      says: ["uninstalled first"],
     },
   },
   silent: {

@@ -1,4 +1,5 @@
 import { parse } from "yaml";
+import { helmRelease } from "./flux.ts";
 import { application, chart, crd, yaml } from "./manifests.ts";
 
 export const PRUNES = { syncPolicy: { automated: { prune: true } } };
@@ -35,4 +36,9 @@ export function argoChart(name: string, files = {}, spec = {}, source = {}) {
     ...chart(`charts/${name}`, files),
     [`apps/${name}.yaml`]: application(name, { path: `charts/${name}`, ...source }, spec),
   };
+}
+
+/** The chart `charts/web` with a HelmRelease that follows every commit. */
+export function fluxChart(files = {}, spec = {}) {
+  return { ...chart("charts/web", files), "flux/web.yaml": helmRelease(spec, { reconcileStrategy: "Revision" }) };
 }

@@ -3,7 +3,7 @@ import { jsonText } from "../../model/json.ts";
 import type { Output } from "../../model/output.ts";
 import { CRD_KIND, type Resource } from "../../model/resource.ts";
 import type { ApplyPolicy, CrdHandling, Source } from "../../model/target.ts";
-import { HELM_POLICY } from "../apply-policy.ts";
+import { FLUX_RELEASE_POLICY } from "../apply-policy.ts";
 import { USUAL_CRD_HANDLING } from "../crd-handling.ts";
 import { chartOf } from "./chart.ts";
 import type { Lookup } from "./lookup.ts";
@@ -20,10 +20,11 @@ export function releaseNamespace(spec: ReleaseSpec, { namespace }: Resource): st
 
 export function releasePolicy(spec: ReleaseSpec, declaration: Resource): ApplyPolicy {
   return {
-    ...HELM_POLICY,
+    ...FLUX_RELEASE_POLICY,
     syncsOnMerge: !spec.suspend,
     selfHeals: !spec.suspend && spec.driftDetection?.mode === "enabled",
     serverSide: upgradesServerSide(spec, declaration) === true,
+    adopts: !spec.upgrade.disableTakeOwnership,
   };
 }
 

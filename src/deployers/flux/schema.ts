@@ -68,6 +68,7 @@ export const releaseSpec = z.object({
   upgrade: z
     .object({
       crds: crdPolicy,
+      disableTakeOwnership: flag,
       serverSideApply: z.enum(["enabled", "disabled", "auto"]).default("auto"),
       disableSchemaValidation: flag,
     })

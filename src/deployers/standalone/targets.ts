@@ -4,7 +4,7 @@ import type { TreeFile } from "../../model/files.ts";
 import type { DeployerName, Source, Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import { folderOf, inFolder, nameOf } from "../../system/paths.ts";
-import { USUAL_POLICY } from "../apply-policy.ts";
+import { FLUX_RELEASE_POLICY, USUAL_POLICY } from "../apply-policy.ts";
 import { environmentFinder } from "../environment.ts";
 import { chartSource, configuredVariants, guessedVariants } from "./charts.ts";
 import type { Inventory } from "./inventory.ts";
@@ -51,7 +51,7 @@ export function standaloneTargets(
       cluster: `cluster of ${id}`,
       namespace: release?.namespace ?? (usual === "helm" ? "default" : undefined),
       policy: {
-        ...USUAL_POLICY[deployer],
+        ...(usual === "helm" && deployer === "flux" ? FLUX_RELEASE_POLICY : USUAL_POLICY[deployer]),
         prunes: release?.prune ?? (usual === "helm" && ["helm", "helmfile", "flux"].includes(deployer)),
       },
     };

@@ -72,6 +72,7 @@ async function describe(
   const fate = faults.every(({ kind }) => kind === "unknown-field")
     ? unknownFieldFate(policyFor(target.policy, resource.body), context.config.helmVersion)
     : "refused";
+  const isUnsure = handling.mayApplyEdited && change.action === "changed";
   const elsewhere = target === comparison.target ? "" : ` It is deployed by ${code(target.name)}.`;
   const problems = listed(
     faults.map((fault) => describeFault(fault, resource)),
@@ -79,10 +80,10 @@ async function describe(
   );
   return {
     ...(await context.locate(target, resource, faults[0].at)),
-    severity: fate === "dropped" ? "warning" : "error",
+    severity: fate === "dropped" || isUnsure ? "warning" : "error",
     resource: labelOf(resource),
-    headline: `${code(labelOf(resource))} needs a CRD that ${handling.skippedBy} will skip`,
-    message: `Until the new ${code(change.resource.name)} is applied, ${problems}. ${OUTCOMES[fate]}${elsewhere}`,
+    headline: `${code(labelOf(resource))} needs a CRD that ${handling.skippedBy} ${isUnsure ? "may" : "will"} skip`,
+    message: `Until the new ${code(change.resource.name)} is applied, ${problems}. ${isUnsure ? `${handling.skippedBy} may not apply it. ` : ""}${OUTCOMES[fate]}${elsewhere}`,
     fix: `Before deploying, apply the CRDs by hand${handling.remedy ? `, or ${handling.remedy}` : ""}.`,
   };
 }
