@@ -17,6 +17,8 @@ export interface Settings {
   renderTimeoutMs: number;
   downloadTimeoutMs: number;
   credentials: Credential[];
+  /** The templates of helmfiles may be run. */
+  helmfileTemplates: boolean;
   host: Environment;
 }
 
@@ -36,6 +38,7 @@ export function readSettings(host: Environment): Settings {
     renderTimeoutMs: numberSetting(host, "LEADLINE_RENDER_TIMEOUT", 90, [1, 3600]) * 1000,
     downloadTimeoutMs: numberSetting(host, "LEADLINE_DOWNLOAD_TIMEOUT", 60, [1, 3600]) * 1000,
     credentials: parseCredentials(secretSetting(host, "LEADLINE_CHART_CREDENTIALS") ?? ""),
+    helmfileTemplates: switchSetting(host, "LEADLINE_HELMFILE_TEMPLATES"),
     host,
   };
 }

@@ -2,7 +2,8 @@ import { argoCd } from "./argocd/application.ts";
 import { applicationSets } from "./argocd/applicationset/application-set.ts";
 import type { Deployer } from "./deployer.ts";
 import { flux } from "./flux/deployer.ts";
+import { helmfile } from "./helmfile/helmfile.ts";
 
-export const DEPLOYERS: readonly Deployer[] = [argoCd, applicationSets, flux];
+export const DEPLOYERS: readonly Deployer[] = [argoCd, applicationSets, flux, helmfile];
 
 export const DECLARING_KINDS: readonly string[] = DEPLOYERS.flatMap((deployer) => deployer.kinds);

@@ -38,6 +38,15 @@ export function objectAt(root: Json | undefined, ...steps: readonly Step[]): Jso
   return isObject(value) ? value : {};
 }
 
+/** Maps merge at every depth; anything else is replaced. */
+export function overridden(base: JsonObject, override: JsonObject): JsonObject {
+  const merged = Object.entries(override).map(([key, value]) => {
+    const old = valueAt(base, key);
+    return [key, isObject(old) && isObject(value) ? overridden(old, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
 /** `JSON.stringify` that also takes bigints, which it writes as strings of digits. */
 export function jsonText(value: unknown, indent?: number): string {
   return JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? item.toString() : item), indent);

@@ -21,6 +21,8 @@ export interface Target {
   ignoredFields?: IgnoredFields[];
   /** Set where nothing in git says that this is deployed, or how. */
   guess?: Guess;
+  /** Set on a file that could not be read: how the ids of the targets that it may declare begin. */
+  standsFor?: string;
   parent?: Target;
   /** The object, rendered by the parent, that asks for this target. */
   declaration?: Resource;

@@ -23,3 +23,13 @@ export const KUSTOMIZE: ProgramSpec = {
   condaPackage: "kustomize",
   pinned: "5.8.1",
 };
+
+export const HELMFILE: ProgramSpec = {
+  title: "helmfile",
+  commands: ["helmfile"],
+  setting: "LEADLINE_HELMFILE",
+  versionArgs: ["--version"],
+  suitable: "^1.5",
+  condaPackage: "helmfile",
+  pinned: "1.5.2",
+};

@@ -18,6 +18,8 @@ export interface Invocation {
   inputs: Readonly<Record<string, FileSet>>;
   /** Gets the folder of each input. */
   args(folders: Readonly<Record<string, string>>): string[];
+  /** Beside `HOME`. */
+  env?: Readonly<Record<string, string>>;
   /** False for output that may differ between runs, which must not be kept. */
   repeatable: boolean;
   repeat?: boolean;
@@ -46,6 +48,15 @@ export class Workshop {
   /** For example `Helm 4.2.0`. */
   programsUsed(): string[] {
     return [...this.#used].sort();
+  }
+
+  get settings(): RenderTools["settings"] {
+    return this.#tools.settings;
+  }
+
+  /** For a program that another one starts. */
+  async pathOf(program: ProgramSpec): Promise<string> {
+    return (await this.#tools.programs.find(program)).path;
   }
 
   keyOf(files: FileSet): string {
@@ -79,7 +90,7 @@ export class Workshop {
       const { renderTimeoutMs } = this.#tools.settings;
       const result = await run(program.path, invocation.args(folders), {
         cwd: home,
-        env: { HOME: home },
+        env: { ...invocation.env, HOME: home },
         timeoutMs: renderTimeoutMs,
         maxOutputBytes: MAX_OUTPUT_MIB * 2 ** 20,
       });

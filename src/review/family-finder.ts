@@ -3,7 +3,7 @@ import { environmentFinder, pathMatcher } from "../deployers/environment.ts";
 import { DECLARING_KINDS, DEPLOYERS } from "../deployers/index.ts";
 import { byIdentity } from "../diff/compare.ts";
 import { flatMapAsync, groupBy, remembered, unique } from "../model/collections.ts";
-import { hasNewBlindSpot, UserError } from "../model/errors.ts";
+import { hasNewBlindSpot, type Problem, UserError } from "../model/errors.ts";
 import { editablePath } from "../model/files.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
@@ -56,7 +56,17 @@ export class FamilyFinder {
         return found.map((target) => ({ ...target, environment: target.environment ?? this.#environmentOf(target) }));
       }),
     );
-    return pairById(base, head);
+    // A release whose file can no longer be read has not gone.
+    const problemsOf = (targets: readonly Target[], id: string): Problem[] =>
+      targets
+        .filter(({ standsFor }) => standsFor !== undefined && id.startsWith(standsFor))
+        .flatMap(({ sources }) =>
+          sources.flatMap((source) => (source.type === "unrenderable" ? [source.problem] : [])),
+        );
+    return pairById(base, head).map((pair) => {
+      const id = pair.head ? undefined : pair.base?.id;
+      return id && hasNewBlindSpot(problemsOf(base, id), problemsOf(head, id)) ? { ...pair, head: pair.base } : pair;
+    });
   }
 
   /** In rounds, because one declaration may need an object that another's target renders. The surest go first. */

@@ -1,6 +1,6 @@
 import { GITEA } from "../../demo/gitea.ts";
 import { VALKEY } from "../../src/queue/redis.ts";
-import { helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
+import { HELMFILE, helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
 import { ETCD, FLUX, KUBE_APISERVER, KUBECTL, testPrograms } from "./programs.ts";
 
 /** Before any test, so that no download counts against a test's timeout. */
@@ -10,6 +10,7 @@ export default async function setup() {
     helmProgram(4),
     helmProgram(3),
     KUSTOMIZE,
+    HELMFILE,
     VALKEY,
     GITEA,
     ETCD,

@@ -1,13 +1,13 @@
 import { canonicalText } from "../../../diff/fields.ts";
 import { remembered } from "../../../model/collections.ts";
 import { broken, unknowable } from "../../../model/errors.ts";
-import { isObject, type Json, type JsonObject, listAt, objectAt, valueAt } from "../../../model/json.ts";
+import { isObject, type Json, type JsonObject, listAt, objectAt, overridden, valueAt } from "../../../model/json.ts";
 import { code, listed, nearest } from "../../../model/words.ts";
 import { clusterSets } from "./clusters.ts";
 import { gitSets } from "./git.ts";
 import { fieldsIn } from "./go-dialect.ts";
 import { listSets } from "./list.ts";
-import { flattened, overridden, type Parameters, refuseTooMany, selects } from "./parameters.ts";
+import { flattened, type Parameters, refuseTooMany, selects } from "./parameters.ts";
 import type { GeneratorScope } from "./scope.ts";
 import { fill } from "./templating.ts";
 

@@ -1,5 +1,5 @@
 import { broken, unknowable } from "../../../model/errors.ts";
-import { isObject, type Json, type JsonObject, listAt, objectAt, textAt, valueAt } from "../../../model/json.ts";
+import { type Json, type JsonObject, listAt, objectAt, textAt, valueAt } from "../../../model/json.ts";
 import { code } from "../../../model/words.ts";
 
 /** What one Application is made from: nested values with `goTemplate`, else strings under dotted keys. */
@@ -42,15 +42,6 @@ function asGoPrints(value: string | number | bigint | boolean | null): string {
   const scientific = Number(value).toExponential();
   const exponent = Number(scientific.split("e")[1]);
   return exponent < -4 || exponent >= 6 ? scientific.replace(/(?<=e[-+])\d$/, "0$&") : String(value);
-}
-
-/** Maps merge at every depth; anything else is replaced. */
-export function overridden(base: Parameters, override: Parameters): Parameters {
-  const merged = Object.entries(override).map(([key, value]) => {
-    const old = valueAt(base, key);
-    return [key, isObject(old) && isObject(value) ? overridden(old, value) : value];
-  });
-  return { ...base, ...Object.fromEntries(merged) };
 }
 
 /** A Kubernetes label selector. An empty one selects everything. */

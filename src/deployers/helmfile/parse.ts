@@ -1,0 +1,41 @@
+import { isPair, isScalar, parseAllDocuments, visit } from "yaml";
+import { broken } from "../../model/errors.ts";
+import { describeFile, editablePath, type TreeFile } from "../../model/files.ts";
+import { isObject, type JsonObject } from "../../model/json.ts";
+
+const TEXT_FIELDS = ["name", "namespace", "version", "value", "kubeVersion"];
+
+/** helmfile does not read YAML as Kubernetes does: `yes` is a string, and `version: 1.10` keeps its zero. */
+export function parseState(text: string, file: TreeFile, holds: "state" | "values"): JsonObject {
+  const [document] = parseAllDocuments(text, {
+    merge: true,
+    prettyErrors: false,
+    uniqueKeys: false,
+    logLevel: "error",
+  });
+  if (!document) return {};
+  const invalid = (reason: string): Error =>
+    broken(`${describeFile(file)} is not valid YAML for helmfile: ${reason.replace(/: .*$/s, "")}.`, {
+      file: editablePath(file),
+      fix: "Correct the YAML. Since helmfile 1.0, a file of templates must end in `.gotmpl`.",
+    });
+  if (document.errors[0]) throw invalid(document.errors[0].message);
+  visit(document, {
+    Scalar(position, node, path) {
+      if (position === "key" || node.value === null || typeof node.value === "string" || !node.source) return;
+      const keys = path.flatMap((step) => (isPair(step) && isScalar(step.key) ? [String(step.key.value)] : []));
+      const isFreeForm = holds === "values" || keys.some((key) => key.startsWith("values"));
+      if (!isFreeForm && TEXT_FIELDS.includes(keys.at(-1) ?? "")) node.value = node.source;
+      else if (/^0[0-7]+$/.test(node.source)) node.value = Number.parseInt(node.source, 8);
+    },
+  });
+  let value: unknown;
+  try {
+    // The round trip also refuses an alias inside its own anchor.
+    value = JSON.parse(JSON.stringify(document.toJS({ maxAliasCount: 2000 }) ?? {}));
+  } catch {
+    throw invalid("an alias has no anchor, or expands too far");
+  }
+  if (isObject(value)) return value;
+  throw invalid("it is not a map");
+}
