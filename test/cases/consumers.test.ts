@@ -3,10 +3,14 @@ import { application, chart, configMap, OWN_URL, repositoryWith, reviewRepositor
 
 const CONSUMER = "https://git.example.com/acme/shop.git";
 const uses = (name, targetRevision, path = "charts/web") =>
-  application(name, [
-    { repoURL: OWN_URL, path, targetRevision, helm: { valueFiles: ["$values/values.yaml"] } },
-    { repoURL: CONSUMER, targetRevision: "main", ref: "values" },
-  ]);
+  application(
+    name,
+    [
+      { repoURL: OWN_URL, path, targetRevision, helm: { valueFiles: ["$values/values.yaml"] } },
+      { repoURL: CONSUMER, targetRevision: "main", ref: "values" },
+    ],
+    { destination: { name: "in-cluster", namespace: name } },
+  );
 const shop = {
   "root.yaml": application("root", { repoURL: CONSUMER, targetRevision: "main", path: "apps" }),
   "apps/dev.yaml": uses("dev", "main"),
