@@ -94,6 +94,12 @@ export const configSchema = z.strictObject({
   promotion: promotion.prefault({ keys: [] }),
   consumers: list(text),
   repositories: list(text),
+  noise: list(
+    z.preprocess(
+      (value) => (typeof value === "string" ? { path: value } : value),
+      z.strictObject({ path: text, kind: text.optional(), name: text.optional() }),
+    ),
+  ),
   ignore: list(path),
   rules: z.record(z.string(), word(["off", ...SEVERITIES])).default({}),
   failOn: failOnSchema.default("error"),

@@ -1,4 +1,4 @@
-import { groupBy } from "../model/collections.ts";
+import { groupBy, remembered } from "../model/collections.ts";
 import { type JsonObject, objectAt } from "../model/json.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
 import type { Action } from "../model/review.ts";
@@ -27,12 +27,29 @@ export function byIdentity(resources: readonly Resource[]): Map<string, Resource
   return found;
 }
 
-export function compareObjects(base: readonly Resource[], head: readonly Resource[]): ObjectChange[] {
+export type Differ = (before: Resource, after: Resource) => Difference[];
+
+/** Compares each pair of documents once. Targets and views share most of theirs, and a CRD can be a megabyte. */
+export function rememberingDiffer(): Differ {
+  const known = new Map<JsonObject, Map<JsonObject, Difference[]>>();
+  return (before, after) =>
+    remembered(
+      remembered(known, before.body, () => new Map()),
+      after.body,
+      () => objectDifferences(before, after),
+    );
+}
+
+export function compareObjects(
+  base: readonly Resource[],
+  head: readonly Resource[],
+  differ: Differ = objectDifferences,
+): ObjectChange[] {
   const [old, current] = [byIdentity(base), byIdentity(head)];
   return [...new Set([...current.keys(), ...old.keys()])].flatMap((identity): ObjectChange[] => {
     const [before, after] = [old.get(identity), current.get(identity)];
     if (before && after) {
-      const fields = objectDifferences(before, after);
+      const fields = differ(before, after);
       return fields.length > 0 ? [{ action: "changed", resource: after, before, after, fields }] : [];
     }
     const resource = after ?? before;

@@ -24,7 +24,7 @@ export function isHiddenAsIgnored(
   field: Difference,
 ): boolean {
   const setting = ignoredBy(base, change, field) && ignoredBy(head, change, field);
-  return setting !== undefined && !(setting.stillApplied && restartsPods(change.resource.kind, field.at));
+  return setting !== undefined && !(setting.stillApplied && restartsPods(change, field.at));
 }
 
 function covers(pattern: FieldPattern, at: readonly Step[], body: Json): boolean {

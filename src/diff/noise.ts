@@ -1,4 +1,4 @@
-import type { Step } from "../model/json.ts";
+import { objectAt, type Step, textAt } from "../model/json.ts";
 import { CRD_KIND } from "../model/resource.ts";
 import type { ObjectChange } from "./compare.ts";
 import type { Difference } from "./fields.ts";
@@ -32,8 +32,10 @@ function isSchemaProse(at: readonly Step[]): boolean {
   return propertiesInARow % 2 === 0;
 }
 
-const ROLLING_KINDS: readonly string[] = ["Deployment", "StatefulSet", "DaemonSet"];
+const ROLLING_KINDS: readonly string[] = ["Deployment", "StatefulSet", "DaemonSet", "Rollout"];
 
-export function restartsPods(kind: string, at: readonly Step[]): boolean {
-  return ROLLING_KINDS.includes(kind) && at[0] === "spec" && at[1] === "template";
+export function restartsPods({ resource: { kind, body } }: ObjectChange, at: readonly Step[]): boolean {
+  const { paused, replicas } = objectAt(body, "spec");
+  const waits = paused === true || replicas === 0 || textAt(body, "spec", "updateStrategy", "type") === "OnDelete";
+  return ROLLING_KINDS.includes(kind) && at[0] === "spec" && at[1] === "template" && !waits;
 }

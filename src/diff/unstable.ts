@@ -1,7 +1,7 @@
 import { groupBy } from "../model/collections.ts";
 import { type Json, pathText } from "../model/json.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
-import { compareObjects, type ObjectChange, objectDifferences } from "./compare.ts";
+import { compareObjects, type Differ, type ObjectChange, objectDifferences } from "./compare.ts";
 import type { Difference } from "./fields.ts";
 
 /** Two renders of one commit. */
@@ -11,12 +11,12 @@ export interface RenderedTwice {
 }
 
 /** Compares two sides, leaving out what also differs between two renders of each: random and clock values. */
-export function compareStable(base: RenderedTwice, head: RenderedTwice): ObjectChange[] {
+export function compareStable(base: RenderedTwice, head: RenderedTwice, differ?: Differ): ObjectChange[] {
   const [old, current] = [driftOf(base), driftOf(head)];
   const fixed = (side: RenderedTwice, drift: Drift): Resource[] =>
     side.first.filter((item) => !drift.renamed.has(item));
   const changes = [
-    ...compareObjects(fixed(base, old), fixed(head, current)),
+    ...compareObjects(fixed(base, old), fixed(head, current), differ),
     ...pairByTemplate([...old.renamed], [...current.renamed]),
   ];
   return changes.flatMap((change) => {

@@ -18,11 +18,21 @@ export interface Review {
   findings: Finding[];
   /** Remarks on the review itself, such as a merge conflict. */
   notices: string[];
+  /** Changed files whose author expects an effect, and that have none. */
+  idleFiles?: IdleFile[];
+  /** The change leaves `.leadline.yaml` with a mistake, which a notice names. */
+  breaksSettings?: boolean;
   failOn: Severity | "never";
   /** The programs and Kubernetes versions used, for example `Helm 4.2.0`. */
   renderedWith: string[];
   /** What was read of real clusters, for example `the live cluster`. */
   clustersRead?: string[];
+}
+
+export interface IdleFile {
+  path: string;
+  /** `unread`: it lies beside values files, and no target reads it. `switched-off`: a template that prints nothing. */
+  why: "unread" | "switched-off";
 }
 
 export interface TargetReview {
@@ -40,6 +50,13 @@ export interface TargetReview {
   changedFiles: string[];
   /** The values files of this repository that it reads. */
   valuesFiles: string[];
+  /** It is a chart with one of its `ci/` files, which nobody deploys. */
+  variant?: boolean;
+  /** Undefined where nothing in git says how it is deployed. */
+  syncsOnMerge?: boolean;
+  /** Its release names, by which its objects differ from those of its siblings. */
+  ownNames?: string[];
+  chartVersions?: { before: string; after: string };
   /** Set for a target of another repository, which takes its charts from this one. */
   consumer?: { repository: string; when: "now" | "next-bump" };
 }
@@ -60,6 +77,18 @@ export interface Change {
   fields: FieldChange[];
   /** The whole of an added object. */
   object?: Json;
+  /** What it means, in phrases such as "replicas 3 → 5". */
+  consequences?: string[];
+  /** `spec.replicas`, where git says. */
+  pods?: number;
+  /** What the deployer does with a removed object, where that is known. */
+  fate?: "deleted" | "stays";
+  /** For a changed CRD: the fields of its resources that are affected. */
+  crd?: { added: string[]; removed: string[]; stricter: string[]; unrecognised: string[] };
+  /** On an added object that only has a new hash in its name: it and its predecessor as one change. */
+  asEdit?: Change;
+  /** On that predecessor. */
+  superseded?: boolean;
 }
 
 export interface FieldChange {

@@ -3,7 +3,7 @@ import { fails, type Review } from "../model/review.ts";
 import { shortened } from "../model/words.ts";
 import { withoutControls } from "../report/escape.ts";
 import { COMMENT_BYTES, markdownReport } from "../report/formats.ts";
-import { verdictOf } from "../report/view.ts";
+import { verdictOf } from "../report/verdict.ts";
 import type { FileHunks } from "../sources/hunks.ts";
 import type { Conversation } from "./conversation.ts";
 import { addInlineComments } from "./inline.ts";
@@ -29,7 +29,9 @@ export function publishReview(
   { review, offers, hunksOf, isCurrent, onInlineFailure }: Publication,
 ): Promise<boolean> {
   const { templates, forge } = conversation;
-  const markdown = markdownReport(review, templates, forge.maxCommentBytes - MARGIN_BYTES, offers.markdown);
+  const markdown = markdownReport(review, templates, forge.maxCommentBytes - MARGIN_BYTES, {
+    promotions: offers.markdown,
+  });
   const { severity, text: title } = verdictOf(review);
   const state = fails(review) ? "failure" : severity === "error" || severity === "warning" ? "warning" : "success";
   const check: Check = { state, title, summary: markdownReport(review, templates, COMMENT_BYTES) };
@@ -39,12 +41,7 @@ export function publishReview(
       await setCheck(conversation, review.head, check);
       return false;
     }
-    const url = await ensureSummary(
-      conversation,
-      comments,
-      markdown,
-      review.targets.length > 0 || offers.markdown !== "",
-    );
+    const url = await ensureSummary(conversation, comments, markdown, hasNews(review) || offers.markdown !== "");
     await ensureOfferComments(conversation, comments, offers.buttons);
     await addInlineComments(conversation, review.findings, review.head, hunksOf).catch(onInlineFailure);
     await setCheck(conversation, review.head, { ...check, url });
@@ -75,4 +72,9 @@ export function setCheck(conversation: Conversation, head: string, check: Check)
     140,
   );
   return conversation.thread.setCheck(head, { ...check, title, summary: conversation.redact(check.summary) });
+}
+
+/** A merge request that touches no target gets no comment, unless its author plainly expects otherwise. */
+function hasNews({ targets, idleFiles = [], breaksSettings }: Review): boolean {
+  return targets.length > 0 || idleFiles.length > 0 || breaksSettings === true;
 }

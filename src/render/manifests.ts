@@ -1,9 +1,12 @@
 import { remembered } from "../model/collections.ts";
+import { readText, type TreeFile } from "../model/files.ts";
 import { isObject, type Json, type JsonObject, listAt, textAt, valueAt } from "../model/json.ts";
 import { type DocumentText, parseValue, splitDocuments } from "../yaml/parse.ts";
 
 /** Parses each distinct document once: most of base and head is the same text. */
 export class ManifestParser {
+  readonly #texts = new Map<string, Promise<string>>();
+  readonly #objects = new Map<string, Promise<JsonObject[]>>();
   readonly #values = new Map<string, Json>();
 
   /** Every document that is not empty. Throws a `YamlError`. */
@@ -16,6 +19,16 @@ export class ManifestParser {
   /** The Kubernetes objects among the documents. Throws a `YamlError`. */
   objects(stream: string): JsonObject[] {
     return this.documents(stream).flatMap(objectsIn);
+  }
+
+  /** Decoded once, for a file that many renders print as it is. */
+  textOf(file: TreeFile): Promise<string> {
+    return remembered(this.#texts, file.id, () => readText(file));
+  }
+
+  /** Throws a `YamlError`. */
+  objectsOfFile(file: TreeFile): Promise<JsonObject[]> {
+    return remembered(this.#objects, file.id, async () => this.objects(await this.textOf(file)));
   }
 
   #parse(document: DocumentText): Json {

@@ -1,123 +1,143 @@
-import { describeSchemaChanges, schemaChanges } from "../diff/crd-schema.ts";
 import { groupBy, unique } from "../model/collections.ts";
 import { isProduction } from "../model/environment.ts";
-import { jsonText } from "../model/json.ts";
 import { CRD_KIND, labelOf } from "../model/resource.ts";
-import type { Action, Change, Review, TargetReview } from "../model/review.ts";
+import type { Change, Review, TargetReview } from "../model/review.ts";
 import { code, listed, shortened } from "../model/words.ts";
 import { yamlText } from "../yaml/print.ts";
+import { type CrdTableView, crdTable } from "./crd-table.ts";
 import type { Detail, Omissions } from "./detail.ts";
 import { crdLines, diffLines, signed } from "./diff-text.ts";
+import { type Entry, type Group, groupChanges, type Shared } from "./grouping.ts";
+import { type RowView, resourcesOf, rowOf } from "./row.ts";
+
+/** Past these, diffs are folded, so that the rest of the comment stays in sight. */
+const OPEN_LINES_IN_SECTION = 12;
+const OPEN_LINES_IN_ALL = 24;
 
 /** The changes that one set of targets shares. */
 export interface SectionView {
-  targets: { name: string; environment: string | null; production: boolean; status: string | null }[];
+  targets: { name: string; remarks: string; production: boolean }[];
   moreTargets: number;
-  rows: { action: Action; resource: string; remarks: string }[];
-  /** The changed fields of all rows. */
+  /** Its targets are all in an earlier section too, so this is what they have beside that. */
+  also: boolean;
+  /** Prose: the few changed targets that a wide change passes over. */
+  except: string | null;
+  /** Only a chart's `ci/` files reach these changes. */
+  testsOnly: boolean;
+  crds: CrdTableView | null;
+  rows: RowView[];
+  /** Prose: workloads that restart though only noise changes. */
+  restartsOnly: string | null;
+  /** How many changes of the review the table, the rows and `restartsOnly` stand for. */
+  count: number;
   diff: string;
   diffLineCount: number;
+  folded: boolean;
   /** The added objects, whole. */
   added: string;
   addedCount: number;
 }
 
-interface Entry {
-  target: TargetReview;
-  change: Change;
-  /** It happens only on a cluster with undeclared APIs. */
-  possible: boolean;
-}
-
-/** Noise is counted, not listed, unless it restarts pods. */
-export function isListed(change: Change): boolean {
-  return !change.noise || change.restarts;
-}
-
 export function changeSections(review: Review, detail: Detail, omissions: Omissions): SectionView[] {
-  const entries = review.targets.flatMap((target): Entry[] => [
-    ...target.changes.filter(isListed).map((change) => ({ target, change, possible: false })),
-    ...target.possibleChanges.map((change) => ({ target, change, possible: true })),
-  ]);
-  const signatureOf = ({ change, possible }: Entry): string => {
-    const { action, kind, name, fromCrds, needsApis, restarts, object } = change;
-    const fields = change.fields.filter(({ noise }) => !noise);
-    return jsonText([action, kind, name, fromCrds, needsApis, restarts, possible, fields, object]);
-  };
-  const shared = [...groupBy(entries, signatureOf).values()];
-  const sections = [...groupBy(shared, (group) => unique(group.map(({ target }) => target.id)).join("\n")).values()];
-  const touchesProduction = (section: Entry[][]): boolean =>
-    section.flat().some(({ target }) => isProduction(target.environment));
-  sections.sort((a, b) => Number(touchesProduction(b)) - Number(touchesProduction(a)));
-  const explained = new Set(
+  const skippedCrds = new Set(
     review.findings
       .filter(({ rule }) => rule === "crd-not-applied")
       .map(({ targetId, resource }) => `${targetId} ${resource}`),
   );
-  const isSkippedCrd = ({ target, change }: Entry): boolean => explained.has(`${target.id} ${labelOf(change)}`);
-  const repeated = new Set(
-    [...groupBy(review.targets, ({ name }) => name)].flatMap(([name, twins]) => (twins.length > 1 ? [name] : [])),
-  );
+  const isSkipped = ({ target, change }: Entry): boolean => skippedCrds.has(`${target.id} ${labelOf(change)}`);
+  const groups = groupChanges(review.targets);
+  const headingOf = headings(review, groups, detail);
+  let openLines = 0;
 
   return omissions
-    .keep(sections, detail.sections, "change", ({ length }) => length)
-    .map((section) => {
-      const targets = unique(section.flat().map(({ target }) => target)).sort(
-        (a, b) => Number(isProduction(b.environment)) - Number(isProduction(a.environment)),
-      );
-      const gravestFirst = section.toSorted((a, b) => weightOf(a[0].change) - weightOf(b[0].change));
-      const rows = omissions.keep(gravestFirst, detail.rowsPerSection, "change");
-      const diff = rows.flatMap(([entry]) => clipped(entry.change, isSkippedCrd(entry), detail, omissions));
-      const added = rows.flatMap(([{ change }]) => (change.object === undefined ? [] : [change.object]));
+    .keep(groups, detail.sections, "change", ({ shared }) => sizeOf(shared))
+    .map((group) => {
+      const gravestFirst = group.shared.toSorted((a, b) => weightOf(a) - weightOf(b));
+      const kept = omissions.keep(gravestFirst, detail.rowsPerSection, "change", ({ entries }) => entries.length);
+      const first = ({ entries }: Shared): Change => entries[0].change;
+      const quiet = kept.filter((item) => first(item).noise);
+      const schemas = kept.filter((item) => first(item).crd && !first(item).noise && !item.entries[0].possible);
+      const tabled = schemas.length > 1 ? schemas : [];
+      const rows = kept.filter((item) => !quiet.includes(item) && !tabled.includes(item));
+
+      const diff = kept.flatMap((item) => clipped(first(item), isSkipped(item.entries[0]), detail, omissions));
+      const folded = diff.length > OPEN_LINES_IN_SECTION || openLines + diff.length > OPEN_LINES_IN_ALL;
+      if (!folded) openLines += diff.length;
+      const added = unique(kept.map((item) => first(item).object));
       const printed = omissions.keep(added, detail.addedObjects ? added.length : 0, "added object");
       return {
-        targets: targets
-          .slice(0, Math.min(detail.targetNames, targets.length))
-          .map(({ id, name, environment, status, consumer }) => ({
-            name: repeated.has(name) ? id : name,
-            environment: environment && !name.includes(environment) ? environment : null,
-            production: isProduction(environment),
-            status: consumer
-              ? `${consumer.repository}, ${consumer.when === "now" ? "on merge" : "on its next bump"}`
-              : status === "added"
-                ? "new"
-                : status === "removed"
-                  ? "removed"
-                  : null,
-          })),
-        moreTargets: Math.max(0, targets.length - detail.targetNames),
-        rows: rows.map((group) => {
-          const [{ change }] = group;
-          const remarks = remarksOn(group, isSkippedCrd(group[0]));
-          return { action: change.action, resource: labelOf(change), remarks: remarks.join(" · ") };
-        }),
+        ...headingOf(group),
+        crds:
+          tabled.length > 0
+            ? crdTable(
+                tabled.map(first),
+                tabled.every(({ entries }) => isSkipped(entries[0])),
+              )
+            : null,
+        rows: rows.map((item) =>
+          rowOf(item, { skipped: isSkipped(item.entries[0]), folded: folded || diff.length === 0 }),
+        ),
+        restartsOnly:
+          resourcesOf(
+            quiet.flatMap(({ entries }) => entries.map(({ change }) => change)),
+            4,
+          ) || null,
+        count: sizeOf(kept),
         diff: diff.join("\n"),
         diffLineCount: diff.length,
+        folded,
         added: printed.map((object) => signed("+", yamlText(object)).join("\n")).join("\n  ---\n"),
         addedCount: printed.length,
       };
     });
 }
 
-function weightOf({ action, noise }: Change): number {
-  return noise ? 3 : ["removed", "changed", "added"].indexOf(action);
+function sizeOf(shared: readonly Shared[]): number {
+  return shared.reduce((sum, { entries }) => sum + entries.length, 0);
 }
 
-function remarksOn(group: [Entry, ...Entry[]], isSkippedCrd: boolean): string[] {
-  const [{ change, possible, target }] = group;
-  const apis = listed(change.needsApis.map(code), 3);
-  const isTwin = (other: Change): boolean => labelOf(other) === labelOf(change) && other.namespace !== change.namespace;
-  const namespaces = unique(group.map((entry) => entry.change.namespace)).map(code);
-  const schema =
-    change.kind === CRD_KIND && !isSkippedCrd ? schemaChanges(change.fields.filter(({ noise }) => !noise)) : [];
+function weightOf({ entries: [{ change }] }: Shared): number {
+  if (change.noise) return 4;
+  return change.action === "removed" ? 0 : change.consequences?.length ? 1 : change.action === "changed" ? 2 : 3;
+}
+
+type Heading = Pick<SectionView, "targets" | "moreTargets" | "also" | "except" | "testsOnly">;
+
+function headings(review: Review, groups: readonly Group[], detail: Detail): (group: Group) => Heading {
+  const twins = groupBy(review.targets, ({ name }) => name);
+  const nameOf = ({ id, name }: TargetReview): string => shortened((twins.get(name)?.length ?? 0) > 1 ? id : name, 200);
+  const changed = unique(groups.flatMap(({ targets }) => targets)).filter(({ variant }) => !variant);
+  const seen = new Set<TargetReview>();
+  return ({ targets: all }) => {
+    const main = all.filter(({ variant }) => !variant);
+    const targets = main.length > 0 ? main : all;
+    const also = targets.every((target) => seen.has(target));
+    for (const target of targets) seen.add(target);
+    const inGroup = new Set(targets);
+    const passedOver =
+      targets.length > 5 && changed.length - targets.length <= 3
+        ? changed.filter((target) => !inGroup.has(target))
+        : [];
+    return {
+      targets: targets.slice(0, Math.min(detail.targetNames, targets.length)).map((target) => ({
+        name: nameOf(target),
+        remarks: remarksOn(target).join(", "),
+        production: isProduction(target.environment),
+      })),
+      moreTargets: Math.max(0, targets.length - detail.targetNames),
+      also,
+      except: listed(passedOver.map((target) => code(nameOf(target)))) || null,
+      testsOnly: main.length === 0 && changed.length > 0,
+    };
+  };
+}
+
+function remarksOn({ name, environment, status, consumer, chartVersions }: TargetReview): string[] {
   return [
-    target.changes.some(isTwin) ? `in ${listed(namespaces, 3)}` : "",
-    change.restarts ? `restarts its pods${change.noise ? ", though only version labels or checksums change" : ""}` : "",
-    describeSchemaChanges(schema).summary,
-    change.fromCrds
-      ? `from \`crds/\`, so ${isSkippedCrd ? "not applied, and " : ""}shown only with \`--include-crds\``
-      : "",
-    possible ? `only if the cluster has ${apis}` : apis && `shown only with \`--api-versions\` ${apis}`,
+    environment && !name.includes(environment) ? shortened(environment, 40) : "",
+    status === "added" ? "new" : status === "removed" ? "removed" : "",
+    chartVersions ? `chart ${shortened(chartVersions.before, 40)} → ${shortened(chartVersions.after, 40)}` : "",
+    consumer ? `${consumer.repository}, ${consumer.when === "now" ? "on merge" : "on its next bump"}` : "",
   ].filter(Boolean);
 }
 

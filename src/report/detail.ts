@@ -64,6 +64,10 @@ export class Omissions {
     return items.slice(0, Math.min(limit, items.length));
   }
 
+  amountOf(noun: string): number {
+    return this.#counts.get(noun)?.amount ?? 0;
+  }
+
   phrases(): string[] {
     return [...this.#counts].map(([noun, { amount, plural }]) => count(amount, noun, plural));
   }

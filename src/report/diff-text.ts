@@ -1,9 +1,11 @@
 import { structuredPatch } from "diff";
 import { schemaChanges } from "../diff/crd-schema.ts";
+import { differences } from "../diff/fields.ts";
 import { groupBy } from "../model/collections.ts";
 import { isObject, type Json, pathText } from "../model/json.ts";
 import { labelOf } from "../model/resource.ts";
 import type { Change, FieldChange } from "../model/review.ts";
+import { parseAll, YamlError } from "../yaml/parse.ts";
 import { yamlText } from "../yaml/print.ts";
 
 const CONTEXT_LINES = 2;
@@ -11,7 +13,7 @@ const MAX_EDITS_TO_ALIGN = 2000;
 
 /** An object's changed fields as a unified diff, less the noise. */
 export function diffLines(change: Change): string[] {
-  const fields = change.fields.filter(({ noise }) => !noise);
+  const fields = change.fields.filter(({ noise }) => !noise).flatMap(insideText);
   const headerOf = (field: FieldChange): string => {
     const path = pathText(isComparedByLine(field) ? field.at : field.at.slice(0, -1));
     return `@@ ${labelOf(change)}${path ? ` · ${path}` : ""} @@`.replaceAll("\n", " ");
@@ -28,6 +30,32 @@ export function crdLines(change: Change): string[] {
       `${SIGNS[action]} ${version ? `${version} ` : ""}${subject}${keywords.length > 0 ? ` (${keywords.join(", ")})` : ""}`,
   );
   return [`@@ ${labelOf(change)} · fields @@`, ...lines].map((line) => line.replaceAll("\n", " "));
+}
+
+/** YAML or JSON inside a string, such as an Application's `helm.values`, is compared field by field too. */
+function insideText(field: FieldChange): FieldChange[] {
+  const [before, after] = [field.before, field.after].map(structureIn);
+  const inner = before && after ? differences(before, after) : [];
+  // With none, only comments or layout differ, and the lines must show that.
+  return inner.length > 0
+    ? inner.flatMap((item) => insideText({ ...item, at: [...field.at, ...item.at], noise: false }))
+    : [field];
+}
+
+function structureIn(value: Json | undefined): Json | undefined {
+  if (typeof value !== "string" || !/^\s*[[{]|: .*\n.*\S|:\r?\n/.test(value)) return undefined;
+  try {
+    const documents = parseAll(value);
+    const whole = documents.length === 1 ? documents[0] : documents;
+    // A script or prose can parse too, with whole sentences for keys.
+    const isData = documents.every(
+      (item) => Array.isArray(item) || (isObject(item) && Object.keys(item).every((key) => !/\s/.test(key))),
+    );
+    return documents.length > 0 && isData ? whole : undefined;
+  } catch (error) {
+    if (error instanceof YamlError) return undefined;
+    throw error;
+  }
 }
 
 function isComparedByLine({ before, after }: FieldChange): boolean {

@@ -47,6 +47,10 @@ export function escapeProse(text: string): string {
     .join("");
 }
 
+export function escapeProseCell(text: string): string {
+  return escapeProse(text.replaceAll("|", "¦"));
+}
+
 /** A code block that its content cannot end. It must start at the beginning of a line. */
 export function fenced(text: string, language: string): string {
   const content = withoutControls(text).replace(/^\//gm, " /");

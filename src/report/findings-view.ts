@@ -13,6 +13,8 @@ export interface FindingGroupView {
   /** Prose. */
   targets: string;
   items: { resource: string | null; where: string | null; message: string; details: string[] }[];
+  /** So many, or so detailed, that they are folded. */
+  folded: boolean;
   fix: string;
   command: string | null;
 }
@@ -52,6 +54,7 @@ export function findingGroups(findings: readonly Finding[], detail: Detail, omis
           message: fault[0].message,
           details: omissions.keep(fault[0].details ?? [], detail.findingDetails, "detail line"),
         })),
+        folded: group.length > 3,
         fix,
         command: command ?? null,
       };

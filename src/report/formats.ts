@@ -21,11 +21,25 @@ export function formatReview(review: Review, format: Format, templates: Template
   }
 }
 
-/** The fullest comment that fits. `promotions` is Markdown of ours, placed after the changes. */
-export function markdownReport(review: Review, templates: Templates, maxBytes: number, promotions = ""): string {
+export interface CommentExtras {
+  /** Markdown of ours, placed after the changes. */
+  promotions?: string;
+  /** Where the whole report can be read. */
+  reportUrl?: string;
+  /** What is left out follows in more comments. */
+  continued?: boolean;
+}
+
+/** The fullest comment that fits. */
+export function markdownReport(
+  review: Review,
+  templates: Templates,
+  maxBytes: number,
+  extras: CommentExtras = {},
+): string {
   let text = "";
   for (const detail of detailSteps()) {
-    text = templates.render("review.md", { ...reviewView(review, detail), promotions });
+    text = templates.render("review.md", { ...reviewView(review, detail), ...extras });
     if (Buffer.byteLength(text) <= maxBytes) break;
   }
   return text;

@@ -39,6 +39,7 @@ function changeJson(change: Change): object {
     needsApis,
     noise,
     restarts,
+    consequences: change.consequences ?? [],
     fields,
     object,
   };

@@ -3,7 +3,16 @@ import { join } from "node:path";
 import { Liquid, type Template } from "liquidjs";
 import { messageOf, UserError } from "../model/errors.ts";
 import { packagePath } from "../system/disk.ts";
-import { codeCell, codeSpan, escapeProse, escapeText, fenced, linkTarget, withoutControls } from "./escape.ts";
+import {
+  codeCell,
+  codeSpan,
+  escapeProse,
+  escapeProseCell,
+  escapeText,
+  fenced,
+  linkTarget,
+  withoutControls,
+} from "./escape.ts";
 
 const SUFFIX = ".liquid";
 
@@ -72,7 +81,14 @@ function withoutTagLines(source: string): string {
 
 function markdownEngine(sources: Record<string, string>): Liquid {
   const liquid = newEngine(sources, escapeText);
-  const filters = { prose: escapeProse, code: codeSpan, cell: codeCell, fence: fenced, link: linkTarget };
+  const filters = {
+    prose: escapeProse,
+    proseCell: escapeProseCell,
+    code: codeSpan,
+    cell: codeCell,
+    fence: fenced,
+    link: linkTarget,
+  };
   for (const [name, write] of Object.entries(filters)) {
     liquid.registerFilter(name, {
       raw: true,

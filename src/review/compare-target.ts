@@ -51,10 +51,10 @@ async function compareViews(...views: [Viewed | undefined, Viewed | undefined]):
   // A deployer applies nothing of a target that fails.
   if (isBroken(views[1]?.rendering)) return [];
   const [base, head] = await Promise.all([lackingAlike(views[0], views[1]), lackingAlike(views[1], views[0])]);
-  let changes = compareObjects(base?.rendering.resources ?? [], head?.rendering.resources ?? []);
+  let changes = compareObjects(base?.rendering.resources ?? [], head?.rendering.resources ?? [], head?.side.differ);
   if (base && head && changes.length > 0 && (await head.side.hints(head.rendering.target)).varies) {
     const [old, current] = await Promise.all([renderAgain(base), renderAgain(head)]);
-    changes = compareStable(old, current);
+    changes = compareStable(old, current, head.side.differ);
   }
   const losesSight = hasNewBlindSpot(base?.rendering.problems ?? [], head?.rendering.problems ?? []);
   return changes.filter(({ action, resource }) => {

@@ -32,6 +32,7 @@ export async function withConsumers(own: Review, input: SurveyInput, tools: Rend
     targets: [...own.targets.filter(({ id }) => !bare.has(id)), ...targets],
     targetCount: parts.reduce((sum, part) => sum + part.targetCount, own.targetCount - bare.size),
     findings: gravestFirst(findings),
+    idleFiles: own.idleFiles?.filter(({ path }) => !covered.has(path)),
     renderedWith: unique([own, ...parts].flatMap(({ renderedWith }) => renderedWith)),
   };
 }

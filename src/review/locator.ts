@@ -1,20 +1,23 @@
 import { objectDifferences } from "../diff/compare.ts";
-import { filterAsync } from "../model/collections.ts";
+import { filterAsync, remembered } from "../model/collections.ts";
 import { type Position, problemOf } from "../model/errors.ts";
 import { editablePath, readText, type TreeFile } from "../model/files.ts";
-import { type Json, type Step, textAt } from "../model/json.ts";
+import { type Json, type Step, textAt, valueAt } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
 import { bumpedDependency } from "../render/helm/dependencies.ts";
 import type { Scanner } from "../render/scanner.ts";
 import type { Comparison } from "../rules/rule.ts";
-import { lineInFile } from "../yaml/file.ts";
+import { inFolder } from "../system/paths.ts";
+import { type LocatableDocument, locatableDocuments } from "../yaml/file.ts";
+import { editedValueBehind } from "./edited-value.ts";
 import type { Sides } from "./family.ts";
 
 /** Finds the lines, at head, that findings point to. */
 export class Locator {
   readonly #sides: Sides;
   readonly #scanner: Scanner;
+  readonly #documents = new Map<string, Promise<LocatableDocument[]>>();
 
   constructor(sides: Sides, scanner: Scanner) {
     this.#sides = sides;
@@ -24,9 +27,12 @@ export class Locator {
   async locate(target: Target, resource: Resource, at: readonly Step[]): Promise<Position> {
     const isIt = (document: Json): boolean =>
       textAt(document, "kind") === resource.kind && textAt(document, "metadata", "name") === resource.name;
+    const inValues = await this.#inEditedValues(target, resource, at);
+    if (inValues) return inValues;
     const candidates = resource.file ? [resource.file] : await this.#filesNaming(resource.kind, target);
     for (const file of candidates.filter(editablePath)) {
-      const line = await lineInFile(file, at, isIt);
+      const documents = await remembered(this.#documents, file.id, () => locatableDocuments(file));
+      const line = documents.find(({ value }) => isIt(value))?.lineOf(at);
       if (line !== undefined) return { file: file.path, line };
     }
     if (!resource.file || !editablePath(resource.file)) return {};
@@ -48,6 +54,28 @@ export class Locator {
     }
     const [path] = changedFiles;
     return path === undefined ? {} : { file: path, line: await this.#firstChangedLine(path) };
+  }
+
+  /** Where the template is as it was, the edit to a values file is what made the field so. */
+  async #inEditedValues(
+    target: Target,
+    { file, fromCrds, sourceIndex, body }: Resource,
+    at: readonly Step[],
+  ): Promise<Position | undefined> {
+    const source = target.sources[sourceIndex];
+    const isEdited = (candidate: TreeFile | undefined): candidate is TreeFile =>
+      candidate !== undefined &&
+      candidate.origin === undefined &&
+      this.#sides.base.idAt(candidate.path) !== candidate.id;
+    if (source?.type !== "helm" || fromCrds || isEdited(file)) return undefined;
+    const defaults =
+      "tree" in source.chart ? source.chart.tree.file(inFolder(source.chart.path, "values.yaml")) : undefined;
+    const edited = [defaults, ...source.values].filter(isEdited).reverse();
+    return editedValueBehind(
+      valueAt(body, ...at),
+      at,
+      edited.map((now) => ({ now, before: this.#sides.base.tree.file(now.path) })),
+    );
   }
 
   /** Kustomize does not say which file an object came from. */

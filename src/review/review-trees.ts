@@ -9,6 +9,7 @@ import { compareTarget } from "./compare-target.ts";
 import { deliveryFacts } from "./delivery-facts.ts";
 import { isAffected } from "./discover.ts";
 import type { SideName } from "./family.ts";
+import { idleFiles } from "./idle-files.ts";
 import { Locator } from "./locator.ts";
 import { sideView } from "./side-view.ts";
 import { maskFinding, summariseTargets } from "./summarise.ts";
@@ -45,7 +46,8 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
     return {
       base: input.base.revision,
       head: input.head.revision,
-      targets: summariseTargets(affected, findings, masker),
+      targets: await summariseTargets(affected, findings, { masker, noise: config.noise, crds: new Map() }),
+      idleFiles: await idleFiles(pairs, affected, sides),
       targetCount: pairs.length,
       findings: findings.map((finding) => maskFinding(finding, masker)),
       notices: minors

@@ -25,13 +25,18 @@ export async function review({ trees, git, assumed, kubeconfigs }: ReviewInput, 
   const clusters = await readClusters(config, trees.tip, kubeconfigs);
   const input = { base: trees.base, head: trees.head, config, git, assumed: { ...assumed, facts: clusters.facts } };
   const result = await withConsumers(await reviewTrees(input, tools), input, tools);
+  const mistakes = await mistakesBrought(trees);
   const onSettings = [
     ...notices,
     ...clusters.notices,
     ...strayReleaseNotices(config, [trees.base, trees.head]),
-    ...(await mistakesBrought(trees)),
+    ...mistakes,
   ];
-  return { ...result, notices: [...trees.notices, ...onSettings, ...result.notices] };
+  return {
+    ...result,
+    breaksSettings: mistakes.length > 0,
+    notices: [...trees.notices, ...onSettings, ...result.notices],
+  };
 }
 
 /** Always the target branch's. But a mistake there must not block the very merge request that mends it. */

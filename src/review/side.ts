@@ -3,6 +3,7 @@ import { apiVersionOf, builtInApis, isBuiltIn, isClusterScoped } from "../cluste
 import { type Assumptions, apisOfCrd, type ClusterProfile, clusterProfile } from "../cluster/profile.ts";
 import type { Config } from "../config/schema.ts";
 import { pathMatcher } from "../deployers/environment.ts";
+import { type Differ, rememberingDiffer } from "../diff/compare.ts";
 import { flatMapAsync, remembered, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
 import { type FileTree, readText, type TreeFile } from "../model/files.ts";
@@ -42,6 +43,7 @@ export interface MainView {
 /** Base or head: plans and renders its targets, each once. */
 export class Side {
   readonly tree: FileTree;
+  readonly differ: Differ = rememberingDiffer();
   readonly #shared: Shared;
   readonly #plans = new Map<Target, Promise<Plan[]>>();
   readonly #hints = new Map<Target, Promise<Hints>>();

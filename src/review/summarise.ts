@@ -1,30 +1,36 @@
 import type { ObjectChange } from "../diff/compare.ts";
-import { type Difference, sameValue } from "../diff/fields.ts";
-import { isHiddenAsIgnored } from "../diff/ignored.ts";
+import { sameValue } from "../diff/fields.ts";
 import type { Masker } from "../diff/mask.ts";
-import { isNoise, restartsPods } from "../diff/noise.ts";
 import { groupBy, unique } from "../model/collections.ts";
-import { editablePath, type TreeFile } from "../model/files.ts";
+import { problemOf } from "../model/errors.ts";
+import { editablePath, readText, type TreeFile } from "../model/files.ts";
 import { identityOf } from "../model/resource.ts";
-import type { Change, Finding, TargetReview } from "../model/review.ts";
-import type { Source } from "../model/target.ts";
+import type { Finding, TargetReview } from "../model/review.ts";
+import type { Source, Target } from "../model/target.ts";
+import { inFolder } from "../system/paths.ts";
 import type { Compared } from "./compare-target.ts";
+import { type Masking, plainChanges } from "./plain-change.ts";
 
 /** Turns comparisons into the plain, masked data of a review. */
 export function summariseTargets(
   affected: readonly Compared[],
   findings: readonly Finding[],
-  masker: Masker,
-): TargetReview[] {
+  masking: Masking,
+): Promise<TargetReview[]> {
   const moved = movedBetweenTargets(affected);
   const unblamed = new Set(findings.filter(({ rule }) => rule === "not-checked").map(({ targetId }) => targetId));
   for (const { rule, severity, targetId } of findings) {
     if (rule === "render-failed" || severity === "error") unblamed.delete(targetId);
   }
-  return affected.map(({ target, base, status, changes: all, capabilities, needsApis, changedFiles }) => {
+  const summaries = affected.map(async (comparison): Promise<TargetReview> => {
+    const { target, base, head, status, changes: all, capabilities, needsApis, changedFiles } = comparison;
     const changes = all.filter((change) => !moved.has(change));
-    const plain = (change: ObjectChange, apis: string[]): Change =>
-      plainChange(change, apis, masker, (field) => isHiddenAsIgnored(base?.target, target, change, field));
+    const possible = new Map(
+      capabilities.flatMap(({ known, other, apis }) =>
+        !known && other && !all.includes(other) ? [[other, apis] as const] : [],
+      ),
+    );
+    const [before, after] = await Promise.all([chartVersionOf(base?.target), chartVersionOf(head?.target)]);
     return {
       id: target.id,
       name: target.name,
@@ -37,14 +43,30 @@ export function summariseTargets(
           : status === "changed" && changes.length === 0
             ? "unchanged"
             : status,
-      changes: changes.map((change) => plain(change, needsApis.get(change) ?? [])),
-      possibleChanges: capabilities.flatMap(({ known, other, apis }) =>
-        !known && other && !all.includes(other) ? [plain(other, apis)] : [],
-      ),
+      changes: plainChanges(changes, comparison, (change) => needsApis.get(change) ?? [], masking),
+      possibleChanges: plainChanges([...possible.keys()], comparison, (change) => possible.get(change) ?? [], masking),
       changedFiles,
       valuesFiles: unique(target.sources.flatMap(valuesOf).map(editablePath)),
+      variant: target.guess === "variant",
+      syncsOnMerge: target.guess || !head ? undefined : target.policy.syncsOnMerge,
+      ownNames: target.sources.flatMap((source) => (source.type === "helm" ? [source.release] : [])),
+      chartVersions: before && after && before !== after ? { before, after } : undefined,
     };
   });
+  return Promise.all(summaries);
+}
+
+/** Of a target with just one chart. */
+async function chartVersionOf(target: Target | undefined): Promise<string | undefined> {
+  const [chart, another] = (target?.sources ?? []).flatMap((source) => (source.type === "helm" ? [source.chart] : []));
+  if (!chart || another) return undefined;
+  if ("version" in chart) return chart.version;
+  try {
+    const file = chart.tree.file(inFolder(chart.path, "Chart.yaml"));
+    return file && /^version: *["']?([\w.+-]+)/m.exec(await readText(file))?.[1];
+  } catch (error) {
+    return void problemOf(error);
+  }
 }
 
 function valuesOf(source: Source): TreeFile[] {
@@ -66,33 +88,6 @@ function movedBetweenTargets(affected: readonly Compared[]): Set<ObjectChange> {
     if (removed && added && sameValue(removed.resource.body, added.resource.body)) moved.add(removed).add(added);
   }
   return moved;
-}
-
-function plainChange(
-  change: ObjectChange,
-  needsApis: string[],
-  masker: Masker,
-  isIgnored: (field: Difference) => boolean,
-): Change {
-  const { action, resource } = change;
-  const { apiVersion, kind, namespace, name, fromCrds } = resource;
-  const fields = change.fields.map((field) => ({
-    ...masker.field(field, change),
-    noise: isNoise(kind, field.at) || isIgnored(field),
-  }));
-  return {
-    action,
-    apiVersion,
-    kind,
-    namespace: namespace && masker.text(namespace),
-    name: masker.text(name),
-    fromCrds,
-    needsApis,
-    noise: action === "changed" && fields.every(({ noise }) => noise),
-    restarts: change.fields.some((field) => restartsPods(kind, field.at) && !isIgnored(field)),
-    fields,
-    ...(action === "added" && { object: masker.value(resource.body) }),
-  };
 }
 
 export function maskFinding(finding: Finding, { text }: Masker): Finding {

@@ -41,13 +41,25 @@ export async function lineInFile(
   steps: readonly Step[],
   matches: (document: Json) => boolean = (document) => document !== null,
 ): Promise<number | undefined> {
-  for (const document of splitDocuments(await readText(file))) {
+  return (await locatableDocuments(file)).find(({ value }) => matches(value))?.lineOf(steps);
+}
+
+export interface LocatableDocument {
+  value: Json;
+  lineOf(steps: readonly Step[]): number;
+}
+
+/** The documents that parse. */
+export async function locatableDocuments(file: TreeFile): Promise<LocatableDocument[]> {
+  return splitDocuments(await readText(file)).flatMap((document) => {
     try {
       const tree = parseTree(document);
-      if (matches(treeValue(tree, document))) return lineOfField(tree, document, steps);
+      return [
+        { value: treeValue(tree, document), lineOf: (steps: readonly Step[]) => lineOfField(tree, document, steps) },
+      ];
     } catch (error) {
-      if (!(error instanceof YamlError)) throw error;
+      if (error instanceof YamlError) return [];
+      throw error;
     }
-  }
-  return undefined;
+  });
 }

@@ -26,7 +26,8 @@ export interface DocumentText {
 
 export function splitDocuments(stream: string): DocumentText[] {
   let line = 1;
-  return stream.split(/(?<=^|\n)---(?=\s|$)/).map((text) => {
+  // The look-behind comes second, so that the search can skip ahead to three dashes.
+  return stream.split(/---(?<=^---|\n---)(?=\s|$)/).map((text) => {
     const document = { text, line };
     line += lineAt(text, text.length) - 1;
     return document;

@@ -1,5 +1,5 @@
 import { broken, problemOf, unknowable } from "../../model/errors.ts";
-import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
+import { describeFile, editablePath, type TreeFile } from "../../model/files.ts";
 import { isObject, type Json, type JsonObject, textAt } from "../../model/json.ts";
 import type { Output } from "../../model/output.ts";
 import { code } from "../../model/words.ts";
@@ -9,15 +9,15 @@ import { lackingField, type ManifestParser, objectsIn } from "../manifests.ts";
 import { type Chart, findInChart } from "./chart.ts";
 import { STAND_IN_TEMPLATE } from "./stand-in.ts";
 
-const HEADER = /(?<=^|\n)---\n# Source: (.+)\n/g;
+const HEADER = /---(?<=^---|\n---)\n# Source: (.+)\n/g;
 
 /** Splits the output of `helm template --include-crds` into objects that know their file. */
 export async function readHelmOutput(stream: string, chart: Chart, parser: ManifestParser): Promise<Output> {
   const output: Output = { objects: [], problems: [] };
-  const { crdFiles, rest } = await takeCrdFiles(stream, chart);
+  const { crdFiles, rest } = await takeCrdFiles(stream, chart, parser);
   for (const file of crdFiles) {
     try {
-      for (const body of parser.objects(await readText(file))) output.objects.push({ body, file, fromCrds: true });
+      for (const body of await parser.objectsOfFile(file)) output.objects.push({ body, file, fromCrds: true });
     } catch (error) {
       output.problems.push(invalidYaml(file, error).problem);
     }
@@ -61,7 +61,11 @@ function completeObjects(documents: readonly Json[], printed: string, file: Tree
  * Helm prints each `crds/` file first, verbatim, under one header. Skipping each by its known length
  * keeps `# Source:` comments inside those files from being taken for Helm's.
  */
-async function takeCrdFiles(stream: string, chart: Chart): Promise<{ crdFiles: TreeFile[]; rest: string }> {
+async function takeCrdFiles(
+  stream: string,
+  chart: Chart,
+  parser: ManifestParser,
+): Promise<{ crdFiles: TreeFile[]; rest: string }> {
   const crdFiles: TreeFile[] = [];
   let rest = stream;
   for (;;) {
@@ -70,7 +74,7 @@ async function takeCrdFiles(stream: string, chart: Chart): Promise<{ crdFiles: T
     const file = found?.path.startsWith("crds/") ? found.chart.files.get(found.path) : undefined;
     if (!header || !file) return { crdFiles, rest };
     crdFiles.push(file);
-    rest = rest.slice(header[0].length + (await readText(file)).trimEnd().length);
+    rest = rest.slice(header[0].length + (await parser.textOf(file)).trimEnd().length);
   }
 }
 

@@ -1,0 +1,49 @@
+import { groupBy, unique } from "../model/collections.ts";
+import type { Change } from "../model/review.ts";
+import { code, count, listed, shortened } from "../model/words.ts";
+
+/** Changed CRDs, with equal rows once. Cells are prose. */
+export interface CrdTableView {
+  /** The API group, where all share one. */
+  group: string | null;
+  skipped: boolean;
+  rows: { names: string; added: string; removed: string; stricter: string }[];
+}
+
+export function crdTable(changes: readonly Change[], skipped: boolean): CrdTableView {
+  const groups = unique(changes.map(({ name }) => name.slice(name.indexOf(".") + 1)));
+  const group = groups.length === 1 ? (groups[0] ?? null) : null;
+  const rows = changes.map(({ name, crd }) => ({
+    name: code(group ? name.slice(0, -group.length - 1) : name),
+    added: cell(crd?.added ?? [], ""),
+    removed: cell(crd?.removed ?? [], "⚠️ "),
+    stricter: cell([...(crd?.stricter ?? []), ...(crd?.unrecognised ?? [])], "⚠️ "),
+  }));
+  const gravestFirst = rows.toSorted(
+    (a, b) => Number(Boolean(b.removed || b.stricter)) - Number(Boolean(a.removed || a.stricter)),
+  );
+  const merged = [
+    ...groupBy(gravestFirst, ({ added, removed, stricter }) => [added, removed, stricter].join("\n")).values(),
+  ];
+  return {
+    group,
+    skipped,
+    rows: merged.map((same) => {
+      const [{ added, removed, stricter }] = same;
+      return {
+        names: listed(
+          same.map(({ name }) => name),
+          12,
+        ),
+        added,
+        removed,
+        stricter,
+      };
+    }),
+  };
+}
+
+function cell(subjects: readonly string[], mark: string): string {
+  if (subjects.length === 0) return "";
+  return `${mark}${subjects.length <= 2 ? listed(subjects.map((subject) => code(shortened(subject, 60)))) : count(subjects.length, "field")}`;
+}

@@ -1,0 +1,72 @@
+import { groupBy, unique } from "../model/collections.ts";
+import { labelOf } from "../model/resource.ts";
+import type { Action, Change } from "../model/review.ts";
+import { code, count, listed, shortened } from "../model/words.ts";
+import type { Shared } from "./grouping.ts";
+
+/** One change in words. All but `action` and `count` is prose. */
+export interface RowView {
+  action: Action;
+  resources: string;
+  remarks: string;
+  /** How many changes of the review it stands for. */
+  count: number;
+}
+
+const FATES = { deleted: "deleted from the cluster", stays: "stays in the cluster, since nothing prunes it" } as const;
+
+export function resourcesOf(changes: readonly Change[], limit = 3): string {
+  return listed(unique(changes.map((change) => code(shortened(labelOf(change), 150)))), limit);
+}
+
+/** `folded`: its diff is not in sight, so the row must say what is edited. */
+export function rowOf(
+  { entries, byOwnNames }: Shared,
+  { skipped, folded }: { skipped: boolean; folded: boolean },
+): RowView {
+  const [{ change, possible, target }] = entries;
+  const apis = listed(change.needsApis.map(code), 3);
+  const isTwin = (other: Change): boolean => labelOf(other) === labelOf(change) && other.namespace !== change.namespace;
+  const words = change.consequences ?? [];
+  const remarks = [
+    target.changes.some(isTwin)
+      ? `in ${listed(unique(entries.map((entry) => entry.change.namespace)).map(code), 3)}`
+      : "",
+    ...words.slice(0, 6).map((phrase) => shortened(phrase, 600)),
+    change.crd ? crdSummary(change.crd) : words.length === 0 && folded ? editedKeys(change) : "",
+    change.restarts ? "restarts its pods" : "",
+    change.fate ? FATES[change.fate] : "",
+    change.fromCrds ? `from \`crds/\`, so ${skipped ? "not applied, and " : ""}shown only with \`--include-crds\`` : "",
+    possible ? `only if the cluster has ${apis}` : apis && `shown only with \`--api-versions\` ${apis}`,
+    byOwnNames ? "the same in each, but for its own names" : "",
+  ];
+  return {
+    action: change.action,
+    resources: resourcesOf(
+      entries.map((entry) => entry.change),
+      byOwnNames ? 1 : 3,
+    ),
+    remarks: remarks.filter(Boolean).join(" · "),
+    count: entries.length,
+  };
+}
+
+function crdSummary({ added, removed, stricter, unrecognised }: NonNullable<Change["crd"]>): string {
+  const part = (subjects: readonly string[], verb: string): string =>
+    subjects.length === 0
+      ? ""
+      : `${verb} ${subjects.length <= 3 ? listed(subjects.map((subject) => code(shortened(subject, 150)))) : count(subjects.length, "field")}`;
+  return [part(added, "adds"), part(removed, "removes"), part(stricter, "tightens"), part(unrecognised, "alters")]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function editedKeys({ fields }: Change): string {
+  const keys = fields
+    .filter(({ noise }) => !noise)
+    .map(({ at }) => at.findLast((step) => typeof step === "string") ?? "");
+  const counted = [...groupBy(keys, (key) => key)].map(
+    ([key, { length }]) => `${code(shortened(key, 60))}${length > 1 ? ` (${length} times)` : ""}`,
+  );
+  return counted.length > 0 ? `edits ${listed(counted, 3)}` : "";
+}

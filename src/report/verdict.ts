@@ -1,0 +1,77 @@
+import { unique } from "../model/collections.ts";
+import { isProduction } from "../model/environment.ts";
+import { labelOf } from "../model/resource.ts";
+import type { Review, Severity, TargetReview } from "../model/review.ts";
+import { code, count, listed, shortened } from "../model/words.ts";
+import { faultOf, ICONS } from "./findings-view.ts";
+import { isListed, mainOf, readable } from "./grouping.ts";
+
+const VERBS = { added: "is added", changed: "changes", removed: "is removed" } as const;
+
+export interface Verdict {
+  severity: Severity | "none";
+  icon: string;
+  /** Prose. */
+  text: string;
+}
+
+export function verdictOf(review: Review): Verdict {
+  const serious = review.findings.filter(({ severity }) => severity !== "note");
+  const [gravest] = serious;
+  if (gravest) {
+    const others = unique(serious.filter(({ headline }) => headline !== gravest.headline).map(faultOf)).filter(
+      (fault) => fault !== faultOf(gravest),
+    );
+    const more = others.length > 0 ? `, and ${count(others.length, "more problem")}` : "";
+    return {
+      severity: gravest.severity,
+      icon: ICONS[gravest.severity],
+      text: `${shortened(gravest.headline, 300)}${more}`,
+    };
+  }
+  const changed = mainOf(review.targets.filter(({ changes }) => changes.length > 0));
+  const unchecked = review.targets.filter(({ status }) => status === "not-checked" || status === "failed");
+  if (changed.length === 0 && unchecked.length > 0) {
+    return { severity: "note", icon: ICONS.note, text: `${placesOf(unchecked)} could not be checked` };
+  }
+  return {
+    severity: "none",
+    icon: "✅",
+    text: changed.length > 0 ? `No problems found: ${changeSummary(changed)}` : nothingChanges(review),
+  };
+}
+
+function nothingChanges({ targets }: Review): string {
+  return targets.length === 0 ? "No target is affected" : `Nothing changes in ${placesOf(mainOf(targets))}`;
+}
+
+function changeSummary(changed: readonly TargetReview[]): string {
+  const all = changed.flatMap(({ changes }) => readable(changes));
+  const real = all.filter(({ noise }) => !noise);
+  if (real.length === 0) {
+    const restarts = all.filter(isListed).length;
+    const restart = restarts > 0 ? `, but ${count(restarts, "workload restarts", "workloads restart")}` : "";
+    return `only labels and other noise change in ${placesOf(changed)}${restart}`;
+  }
+  const amounts = (["removed", "changed", "added"] as const)
+    .map((action) => ({ action, amount: real.filter((change) => change.action === action).length }))
+    .filter(({ amount }) => amount > 0)
+    .map(({ action, amount }, index) => `${index === 0 ? count(amount, "object") : amount} ${action}`);
+  const where = placesOf(changed.filter(({ changes }) => changes.some(({ noise }) => !noise)));
+  const [only, another] = unique(
+    real.map(
+      (change) =>
+        `${code(shortened(labelOf(change), 80))} ${change.action === "changed" && change.restarts ? "restarts" : VERBS[change.action]}`,
+    ),
+  );
+  return `${only && !another ? only : listed(amounts)} in ${where}`;
+}
+
+function placesOf(targets: readonly TargetReview[]): string {
+  const productionLast = targets.toSorted(
+    (a, b) => Number(isProduction(a.environment)) - Number(isProduction(b.environment)),
+  );
+  if (targets.length <= 3) return listed(unique(productionLast.map(({ name }) => code(shortened(name, 80)))));
+  const production = targets.filter(({ environment }) => isProduction(environment)).length;
+  return `${count(targets.length, "target")}${production > 0 ? `, ${production} of them in production` : ""}`;
+}
