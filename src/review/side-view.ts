@@ -22,6 +22,6 @@ export function sideView(side: Side, targets: readonly Target[]): SideView {
     render: async (target) => (await side.mainView(target)).rendering,
     objectsOfKind: (kind, among) =>
       among ? side.objectsOfKind(among, kind) : remembered(byKind, kind, () => side.objectsOfKind(targets, kind)),
-    objectsInFiles: (kind) => side.objectsInFiles(kind),
+    objectsInFiles: (kind, naming) => side.objectsInFiles(kind, naming),
   };
 }

@@ -106,11 +106,12 @@ export class Side {
   }
 
   /** In plain manifests anywhere in the repository. A file that does not parse has none. */
-  objectsInFiles(kind: string): Promise<Resource[]> {
+  objectsInFiles(kind: string, naming: string = kind): Promise<Resource[]> {
     const { scanner, parser } = this.#shared.renderer;
-    return remembered(this.#inFiles, kind, () =>
+    return remembered(this.#inFiles, `${kind} ${naming}`, () =>
       flatMapAsync(this.#yamlFiles(), async (file) => {
-        if (!(await scanner.hints(file)).kinds.includes(kind)) return [];
+        const { kinds } = await scanner.hints(file);
+        if (!kinds.includes(kind) || !kinds.includes(naming)) return [];
         try {
           const bodies = parser.objects(await readText(file)).filter((body) => body.kind === kind);
           return bodies.map((body) => resourceOf({ body, file, fromCrds: false }, undefined, 0));

@@ -1,5 +1,7 @@
 import { apiRemoved } from "./api-server/api-removed.ts";
 import { dryRunRefused } from "./api-server/dry-run-refused.ts";
+import { immutableField } from "./api-server/immutable-field.ts";
+import { schemaInvalid } from "./api-server/schema-invalid.ts";
 import { crdBreaking } from "./crds/crd-breaking.ts";
 import { crdDeleted } from "./crds/crd-deleted.ts";
 import { crdNotApplied } from "./crds/crd-not-applied.ts";
@@ -19,7 +21,7 @@ import type { Rule } from "./rule.ts";
 export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
   CRDs: [crdDeleted, crdOwnership, crdNotApplied, crdStaleSchema, crdBreaking, crdTemplated, crdTooLarge],
   Objects: [destructiveDelete, duplicateResource],
-  "The API server": [apiRemoved, dryRunRefused],
+  "The API server": [immutableField, schemaInvalid, apiRemoved, dryRunRefused],
   Rendering: [renderFailed, capabilityDependent, ignoredDifference, notChecked],
 };
 

@@ -88,8 +88,8 @@ export interface SideView {
   render(target: Target): Promise<Rendering>;
   /** Renders every target, or every one of `among`, whose text names the kind: dear for a common kind. */
   objectsOfKind(kind: string, among?: readonly Target[]): Promise<Placed[]>;
-  /** In plain manifests anywhere in the repository, deployed or not. Nothing is rendered. */
-  objectsInFiles(kind: string): Promise<Resource[]>;
+  /** In plain manifests anywhere in the repository, deployed or not. Nothing is rendered. `naming` spares the files that lack that second kind. */
+  objectsInFiles(kind: string, naming?: string): Promise<Resource[]>;
 }
 
 /** One environment's versions file, in its service's chain of promotion. */

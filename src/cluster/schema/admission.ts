@@ -9,6 +9,15 @@ const WEBHOOK_NAME: Format = {
   words: "a domain of at least three parts",
 };
 
+const QUOTA_NAME: Format = {
+  accepts: (text) =>
+    /\/|^(requests\.|limits\.)?(cpu|memory|(ephemeral-)?storage|hugepages-.+)$/.test(text) ||
+    /^(pods|services(\.nodeports|\.loadbalancers)?|replicationcontrollers|resourcequotas|secrets|configmaps|persistentvolumeclaims)$/.test(
+      text,
+    ),
+  words: "a resource that has quotas, such as `requests.cpu`, `pods` or `count/jobs.batch`",
+};
+
 export function checkWebhooks(configuration: Field): void {
   for (const webhook of configuration.items("webhooks")) {
     webhook.get("name").required().is(WEBHOOK_NAME);
@@ -31,7 +40,7 @@ export function checkWebhooks(configuration: Field): void {
 }
 
 export function checkQuota(quota: Field): void {
-  for (const [, amount] of quota.get("spec", "hard").entries()) checkQuantity(amount);
+  for (const [, amount] of quota.get("spec", "hard").entries()) checkQuantity(amount.keyIs(QUOTA_NAME));
 }
 
 export function checkLimitRange(range: Field): void {

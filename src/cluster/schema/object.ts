@@ -1,5 +1,5 @@
 import { groupBy } from "../../model/collections.ts";
-import { type JsonObject, objectAt, pathText } from "../../model/json.ts";
+import { isObject, type JsonObject, pathText, valueAt } from "../../model/json.ts";
 import { groupOf } from "../../model/resource.ts";
 import { builtInApis, isClusterScoped, minorOf } from "../builtin-apis.ts";
 import { checkLimitRange, checkPriorityClass, checkQuota, checkWebhooks } from "./admission.ts";
@@ -71,12 +71,7 @@ export function objectFaults(body: JsonObject, kubeVersion: string, crd?: JsonOb
   const [apiVersion, kind] = [String(body.apiVersion), String(body.kind)];
   const isBuiltIn = builtInApis(kubeVersion).includes(`${apiVersion}/${kind}`);
   if (!isBuiltIn && !groupOf(apiVersion).includes(".")) return [];
-  const faults = isBuiltIn
-    ? shapeFaults(body)
-    : [
-        ...shapeFaults({ apiVersion: "v1", kind: "ConfigMap", metadata: objectAt(body, "metadata") }),
-        ...((crd && validateCustomResource(body, crd)) ?? []),
-      ];
+  const faults = [...shapeFaults(body), ...(crd && !isBuiltIn ? (validateCustomResource(body, crd) ?? []) : [])];
   const misshapen = faults.filter((fault) => fault.kind === "type").map(({ at }) => pathText(at));
   const further: Fault[] = [];
   const object = new Field(body, further);
@@ -94,4 +89,15 @@ export function objectFaults(body: JsonObject, kubeVersion: string, crd?: JsonOb
   const independent = further.filter(({ at }) => !misshapen.some((path) => pathText(at).startsWith(path)));
   // The later check of a place knows more of what is allowed there.
   return [...groupBy([...faults, ...independent], ({ at }) => pathText(at)).values()].flatMap((same) => same.slice(-1));
+}
+
+/** Server-side apply removes a map that an update empties, so what the empty map lacks may not matter. */
+export function isInEmptiedMap({ at, kind }: Fault, before: JsonObject, after: JsonObject): boolean {
+  const size = (body: JsonObject, path: Fault["at"]): number | undefined => {
+    const value = valueAt(body, ...path);
+    return isObject(value) ? Object.keys(value).length : undefined;
+  };
+  const isEmptied = (path: Fault["at"]): boolean =>
+    path.length > 2 && typeof path.at(-1) === "string" && size(after, path) === 0 && Boolean(size(before, path));
+  return kind === "required" && (isEmptied(at) || isEmptied(at.slice(0, -1)));
 }

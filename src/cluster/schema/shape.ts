@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { isObject, type Json, type JsonObject, type Step, valueAt } from "../../model/json.ts";
+import { CRD_KIND } from "../../model/resource.ts";
 import { builtInApis } from "../builtin-apis.ts";
 import type { Fault } from "./fault.ts";
 import { isBase64, notAmong, unlessTyped } from "./keywords.ts";
@@ -8,7 +9,14 @@ import { unknownField } from "./validate.ts";
 
 /** The newest minor version whose fields are all known. The package describes the one before it. */
 export const NEWEST_SHAPE_MINOR = 34;
-const NEWER_FIELDS: readonly string[] = ["hostnameOverride", "fileKeyRef", "restartPolicyRules", "podCertificate"];
+/** Those of that version, and `description`, which the package strips from its schemas even where it is a field. */
+const UNLISTED_FIELDS: readonly string[] = [
+  "hostnameOverride",
+  "fileKeyRef",
+  "restartPolicyRules",
+  "podCertificate",
+  "description",
+];
 
 /** The schemas call many more fields required than the server does. These it insists on, wherever they are listed. */
 const INSISTED_ON: ReadonlySet<string> = new Set(
@@ -27,17 +35,17 @@ interface SchemaError {
 
 type Validator = (this: unknown) => void;
 
-/** Unknown fields, wrong types and the like in an object of a built-in kind. None where the package lacks the kind. */
+/** Unknown fields, wrong types and the like in an object of a built-in kind. Of any other, only in its metadata. */
 export function shapeFaults(body: JsonObject): Fault[] {
   const validator = validatorOf(String(body.apiVersion), String(body.kind));
-  if (!validator) return [];
+  if (!validator) return shapeFaults({ apiVersion: "v1", kind: "ConfigMap", metadata: body.metadata ?? null });
   const { status: _status, ...wanted } = body;
   const maps: WatchedMap[] = [];
   const errors = errorsOf(validator, watched(wanted, [], maps));
   const unknown = maps.flatMap(({ at, keys, read }) =>
     // A map of which nothing was read is free-form.
     keys
-      .filter((key) => read.size > 0 && !read.has(key) && !NEWER_FIELDS.includes(key))
+      .filter((key) => read.size > 0 && !read.has(key) && !UNLISTED_FIELDS.includes(key))
       .map((key) => unknownField([...at, key], [...read])),
   );
   const paths = new Set(errors.map(({ instancePath }) => instancePath));
@@ -52,6 +60,8 @@ export function shapeFaults(body: JsonObject): Fault[] {
 
 /** Loaded on first use: most reviews need few kinds, and many need none. */
 function validatorOf(apiVersion: string, kind: string): Validator | undefined {
+  // The package does not know the `x-kubernetes-` keywords.
+  if (kind === CRD_KIND) return undefined;
   // The names come from a merge request, and must not choose any other module.
   if (!builtInApis(`1.${NEWEST_SHAPE_MINOR}`).includes(`${apiVersion}/${kind}`)) return undefined;
   try {
