@@ -2,6 +2,12 @@ import { apiRemoved } from "./api-server/api-removed.ts";
 import { dryRunRefused } from "./api-server/dry-run-refused.ts";
 import { immutableField } from "./api-server/immutable-field.ts";
 import { schemaInvalid } from "./api-server/schema-invalid.ts";
+import { appCascadeDelete } from "./applications/app-cascade-delete.ts";
+import { appOrphaned } from "./applications/app-orphaned.ts";
+import { applicationNamespace } from "./applications/application-namespace.ts";
+import { projectDeletedFirst } from "./applications/project-deleted-first.ts";
+import { rootIncludesItself } from "./applications/root-includes-itself.ts";
+import { syncPolicyWeakened } from "./applications/sync-policy-weakened.ts";
 import { crdBreaking } from "./crds/crd-breaking.ts";
 import { crdDeleted } from "./crds/crd-deleted.ts";
 import { crdNotApplied } from "./crds/crd-not-applied.ts";
@@ -16,12 +22,34 @@ import { ignoredDifference } from "./rendering/ignored-difference.ts";
 import { notChecked } from "./rendering/not-checked.ts";
 import { renderFailed } from "./rendering/render-failed.ts";
 import type { Rule } from "./rule.ts";
+import { chartUnpinned } from "./sources/chart-unpinned.ts";
+import { repoUrlEmpty } from "./sources/repo-url-empty.ts";
+import { repoUrlMismatch } from "./sources/repo-url-mismatch.ts";
+import { sourcePathMissing } from "./sources/source-path-missing.ts";
+import { valuesIgnored } from "./values/values-ignored.ts";
+import { valuesListReplaced } from "./values/values-list-replaced.ts";
+import { valuesOrder } from "./values/values-order.ts";
+import { valuesRefInvalid } from "./values/values-ref-invalid.ts";
+import { valuesRefPinned } from "./values/values-ref-pinned.ts";
+import { versionHandEdited } from "./versions/version-hand-edited.ts";
+import { versionUnpromoted } from "./versions/version-unpromoted.ts";
 
 /** By subject, as the manual lists them. Of two findings of one severity, the earlier rule's comes first. */
 export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
   CRDs: [crdDeleted, crdOwnership, crdNotApplied, crdStaleSchema, crdBreaking, crdTemplated, crdTooLarge],
   Objects: [destructiveDelete, duplicateResource],
   "The API server": [immutableField, schemaInvalid, apiRemoved, dryRunRefused],
+  Values: [valuesListReplaced, valuesOrder, valuesIgnored, valuesRefInvalid, valuesRefPinned],
+  Versions: [versionUnpromoted, versionHandEdited],
+  Sources: [repoUrlEmpty, repoUrlMismatch, sourcePathMissing, chartUnpinned],
+  Applications: [
+    rootIncludesItself,
+    applicationNamespace,
+    syncPolicyWeakened,
+    appCascadeDelete,
+    appOrphaned,
+    projectDeletedFirst,
+  ],
   Rendering: [renderFailed, capabilityDependent, ignoredDifference, notChecked],
 };
 

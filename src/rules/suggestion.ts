@@ -25,7 +25,7 @@ export async function suggesting(
  * Turns `key: from` into `key: to`, keeping indentation, quotes and comment. The line must spell `from` out, once:
  * a template action or an alias there has its value from elsewhere.
  */
-export function replacingValue(key: string, from: string, to: string): LineEdit {
+export function replacingValue(key: string, from: string, to: string | boolean): LineEdit {
   const literal = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const pair = new RegExp(
     `(?<=^[^#]*)((?:^|[\\s{,])["']?${literal(key)}["']?:)(\\s+(["']?)${literal(from)}\\3${from ? "" : "|"})(?=\\s*$|\\s+#|\\s*[,}])`,
@@ -35,9 +35,14 @@ export function replacingValue(key: string, from: string, to: string): LineEdit 
     const [match, second] = line.matchAll(pair);
     if (!match || second || line.includes("{{")) return undefined;
     const [whole, start = "", value = "", quote] = match;
-    const isPlain = /^[\w./@:+-]+$/.test(to) && yamlText(to).trim() === to;
-    const written = quote === "'" ? `'${to.replaceAll("'", "''")}'` : quote || !isPlain ? JSON.stringify(to) : to;
     const gap = /^\s+(?=\S)/.exec(value)?.[0] ?? " ";
-    return `${line.slice(0, match.index)}${start}${gap}${written}${line.slice(match.index + whole.length)}`;
+    return `${line.slice(0, match.index)}${start}${gap}${scalarText(to, quote)}${line.slice(match.index + whole.length)}`;
   };
+}
+
+function scalarText(value: string | boolean, quote: string | undefined): string {
+  if (typeof value === "boolean") return String(value);
+  if (quote === "'") return `'${value.replaceAll("'", "''")}'`;
+  const isPlain = !quote && /^[\w./@:+-]+$/.test(value) && yamlText(value).trim() === value;
+  return isPlain ? value : JSON.stringify(value);
 }

@@ -1,0 +1,44 @@
+import { editablePath, type TreeFile } from "../../model/files.ts";
+import { isObject, type Json } from "../../model/json.ts";
+import type { HelmSource, Target } from "../../model/target.ts";
+import { inFolder } from "../../system/paths.ts";
+import type { RuleContext } from "../rule.ts";
+
+/** One file of a chart's values. */
+export interface Layer {
+  file: TreeFile;
+  values: Json;
+  /** The chart's own `values.yaml`. */
+  isDefaults: boolean;
+}
+
+/** For each source of the target, lowest precedence first. A chart's defaults count only if it is in this repository. */
+export function layersOf(target: Target | undefined, context: RuleContext): Promise<Layer[][]> {
+  const read = async (file: TreeFile, isDefaults: boolean): Promise<Layer> => ({
+    file,
+    isDefaults,
+    values: await context.valuesIn(file),
+  });
+  return Promise.all(
+    (target?.sources ?? []).map((source) => {
+      if (source.type !== "helm" || source.values.length === 0) return [];
+      return Promise.all([
+        ...defaultsOf(source).map((file) => read(file, true)),
+        ...source.values.map((file) => read(file, false)),
+      ]);
+    }),
+  );
+}
+
+function defaultsOf({ chart, replacesDefaults, values }: HelmSource): TreeFile[] {
+  if (!("tree" in chart) || replacesDefaults) return [];
+  const file = chart.tree.filesBelow(chart.path).get("values.yaml");
+  const isListed = values.some((other) => editablePath(other) === inFolder(chart.path, "values.yaml"));
+  return file && editablePath(file) && !isListed ? [file] : [];
+}
+
+/** Every value that is no map. A list is one value, because Helm replaces it whole. */
+export function settingsOf(value: Json | undefined, at: string[] = []): { at: string[]; value: Json }[] {
+  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => settingsOf(item, [...at, key]));
+  return at.length > 0 && value !== undefined ? [{ at, value }] : [];
+}
