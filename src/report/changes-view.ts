@@ -132,7 +132,7 @@ function headings(review: Review, groups: readonly Group[], detail: Detail): (gr
   };
 }
 
-function remarksOn({ name, environment, status, consumer, chartVersions }: TargetReview): string[] {
+export function remarksOn({ name, environment, status, consumer, chartVersions }: TargetReview): string[] {
   return [
     environment && !name.includes(environment) ? shortened(environment, 40) : "",
     status === "added" ? "new" : status === "removed" ? "removed" : "",

@@ -1,10 +1,11 @@
 import type { Review } from "../model/review.ts";
 import { detailSteps, EVERYTHING } from "./detail.ts";
+import { htmlReport } from "./html/index.ts";
 import { jsonReport } from "./json.ts";
 import type { Templates } from "./templates.ts";
 import { reviewView } from "./view.ts";
 
-export const FORMATS = ["text", "markdown", "json"] as const;
+export const FORMATS = ["text", "markdown", "json", "html"] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** Under the smallest forge limit, GitHub's 65,536. */
@@ -18,6 +19,8 @@ export function formatReview(review: Review, format: Format, templates: Template
       return markdownReport(review, templates, COMMENT_BYTES);
     case "json":
       return jsonReport(review);
+    case "html":
+      return htmlReport(review, templates);
   }
 }
 

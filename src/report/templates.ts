@@ -19,11 +19,12 @@ const SUFFIX = ".liquid";
 /** The texts that users read. In a `.md` template every output is escaped, unless a filter of ours wrote it. */
 export class Templates {
   readonly #parsed = new Map<string, { engine: Liquid; template: Template[] }>();
+  readonly #overrides: string | undefined;
 
   /** A file in `overrides` replaces the built-in one of its name. Throws a `UserError` for one that does not parse. */
   constructor(overrides: string | undefined) {
-    const builtIn = packagePath("templates");
-    const names = readdirSync(builtIn).filter((name) => name.endsWith(SUFFIX));
+    this.#overrides = overrides;
+    const names = readdirSync(packagePath("templates")).filter((name) => name.endsWith(SUFFIX));
     if (overrides && !existsSync(overrides))
       throw new UserError(`LEADLINE_TEMPLATES_DIR names ${overrides}, which does not exist.`);
     const stray = overrides && readdirSync(overrides).find((name) => name.endsWith(SUFFIX) && !names.includes(name));
@@ -31,17 +32,20 @@ export class Templates {
       throw new UserError(`${stray} in LEADLINE_TEMPLATES_DIR replaces no template. Use one of: ${names.join(", ")}.`);
 
     const sources = Object.fromEntries(
-      names.map((name) => {
-        const folder = overrides && existsSync(join(overrides, name)) ? overrides : builtIn;
-        const text = new TextDecoder().decode(readFileSync(join(folder, name))).replaceAll("\r\n", "\n");
-        return [name.slice(0, -SUFFIX.length), withoutTagLines(text)];
-      }),
+      names.map((name) => [name.slice(0, -SUFFIX.length), withoutTagLines(this.asset(name))]),
     );
     const [markdown, plain] = [markdownEngine(sources), plainEngine(sources)];
     for (const [name, source] of Object.entries(sources)) {
       const engine = name.endsWith(".md") ? markdown : plain;
       this.#parsed.set(name, { engine, template: blaming(name, () => engine.parse(source)) });
     }
+  }
+
+  /** The text of a file among the templates. */
+  asset(name: string): string {
+    const own = this.#overrides && join(this.#overrides, name);
+    const path = own && existsSync(own) ? own : join(packagePath("templates"), name);
+    return new TextDecoder().decode(readFileSync(path)).replaceAll("\r\n", "\n");
   }
 
   /** `name` is the file's name less `.liquid`. */

@@ -62,7 +62,7 @@ function withoutTestEchoes({ findings, targets }: Review): Finding[] {
 }
 
 /** An edit that reaches nothing is usually switched off or overridden, and its author expects otherwise. */
-function noEffectSentences({ targets, idleFiles = [] }: Review): string[] {
+export function noEffectSentences({ targets, idleFiles = [] }: Review): string[] {
   const names = (items: readonly string[]): string =>
     listed(
       items.map((item) => code(shortened(item, 200))),
@@ -91,7 +91,7 @@ function noEffectSentences({ targets, idleFiles = [] }: Review): string[] {
   return sentences.flatMap(([items, say]) => (items.length > 0 ? [say(names(items))] : []));
 }
 
-function footerOf(review: Review): string {
+export function footerOf(review: Review): string {
   const changes = mainOf(review.targets).flatMap((target) => target.changes);
   const hiddenFields = changes.flatMap(({ kind, noise, fields }) =>
     fields

@@ -1,0 +1,108 @@
+import { groupBy, remembered } from "../../model/collections.ts";
+import { isProduction } from "../../model/environment.ts";
+import { type Json, jsonText } from "../../model/json.ts";
+import {
+  type Change,
+  type FieldChange,
+  type Finding,
+  gravestFirst,
+  type Review,
+  type TargetReview,
+} from "../../model/review.ts";
+import { yamlText } from "../../yaml/print.ts";
+import { remarksOn } from "../changes-view.ts";
+import { diffLines, signed } from "../diff-text.ts";
+import { faultOf, subjectOf, whereOf } from "../findings-view.ts";
+import { readable } from "../grouping.ts";
+import { onMergeSentence } from "../on-merge.ts";
+import { rowOf } from "../row.ts";
+import { verdictOf } from "../verdict.ts";
+import { footerOf, noEffectSentences } from "../view.ts";
+
+/** What `templates/report.js` draws. In prose, backticks mark code. */
+export function pageData(review: Review): object {
+  const diffs = new Diffs();
+  const twins = groupBy(review.targets, ({ name }) => name);
+  const rank = ({ variant, environment }: TargetReview): number => (variant ? 2 : isProduction(environment) ? 0 : 1);
+  const targets = review.targets
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((target) => ({
+      id: target.id,
+      name: twins.get(target.name)?.length === 1 ? target.name : target.id,
+      environment: target.environment,
+      production: isProduction(target.environment),
+      status: target.status,
+      remarks: [
+        `${target.deployer}${target.guessed ? " (guessed)" : ""}`,
+        ...remarksOn({ ...target, environment: undefined }),
+      ],
+      changedFiles: target.changedFiles,
+      changes: [
+        ...readable(target.changes).map((change) => changeData(target, change, false, diffs)),
+        ...target.possibleChanges.map((change) => changeData(target, change, true, diffs)),
+      ],
+    }));
+  const onMerge = onMergeSentence(review.targets);
+  return {
+    verdict: verdictOf(review),
+    sentences: [...review.notices, ...(onMerge ? [`On merge: ${onMerge}`] : []), ...noEffectSentences(review)],
+    footer: footerOf(review),
+    findings: findingData(review.findings),
+    targets,
+    diffs: diffs.all,
+  };
+}
+
+/** One entry for a fault, however many targets run into it. */
+function findingData(findings: readonly Finding[]): object[] {
+  const faults = groupBy(gravestFirst(findings), (finding) =>
+    jsonText([faultOf(finding), finding.severity, finding.fix, finding.command, finding.details]),
+  );
+  return [...faults.values()].map((same) => {
+    const [first] = same;
+    const { rule, severity, headline, message, details = [], fix, command, suggestion } = first;
+    return {
+      ...{ rule, severity, headline, message, details, fix, command },
+      suggestion: suggestion && [...signed("-", suggestion.before), ...signed("+", suggestion.after)],
+      resource: subjectOf(first),
+      where: whereOf(first),
+      targets: [...new Map(same.map(({ targetId, target }) => [targetId, { id: targetId, name: target }])).values()],
+    };
+  });
+}
+
+function changeData(target: TargetReview, change: Change, possible: boolean, diffs: Diffs): object {
+  const { action, kind, namespace, name, fromCrds, needsApis, noise, restarts, consequences = [] } = change;
+  // A row keeps only the first few consequences, and the page has room for all.
+  const entry = { target: { ...target, changes: [] }, change: { ...change, consequences: [] }, possible };
+  const { remarks } = rowOf({ entries: [entry], byOwnNames: false }, { skipped: false, folded: false });
+  const fields = groupBy(change.fields, (field) => field.noise);
+  return {
+    ...{ action, kind, namespace, name, fromCrds, noise, restarts, possible },
+    needsApis: needsApis.length > 0,
+    remarks: [...consequences, remarks].filter(Boolean).join(" · "),
+    diff: change.object === undefined ? diffs.ofFields(change, fields.get(false) ?? []) : diffs.ofAdded(change.object),
+    noiseDiff: diffs.ofFields(change, fields.get(true) ?? []),
+  };
+}
+
+/** Each distinct diff is worked out and stored once; a change holds its index. */
+class Diffs {
+  readonly all: string[][] = [];
+  readonly #indexes = new Map<string, number>();
+
+  ofAdded(object: Json): number {
+    return this.#indexOf({ object }, () => signed("+", yamlText(object)));
+  }
+
+  ofFields(change: Change, fields: readonly FieldChange[]): number {
+    const nameless = { ...change, kind: "", name: "", fields: fields.map((field) => ({ ...field, noise: false })) };
+    return this.#indexOf(fields, () =>
+      diffLines(nameless).map((line) => line.replace(/^@@ \/(?: · )?(.*) @@$/s, "@ $1")),
+    );
+  }
+
+  #indexOf(content: object, lines: () => string[]): number {
+    return remembered(this.#indexes, jsonText(content), () => this.all.push(lines()) - 1);
+  }
+}
