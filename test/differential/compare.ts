@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { parseAllDocuments } from "yaml";
 import { waitFor } from "../../demo/waiting.ts";
 import { updateRefusals } from "../../src/cluster/immutable/refusals.ts";
-import { isInEmptiedMap, objectFaults } from "../../src/cluster/schema/object.ts";
+import { isInEmptiedPart, objectFaults } from "../../src/cluster/schema/object.ts";
 import { remembered } from "../../src/model/collections.ts";
 import { pathText } from "../../src/model/json.ts";
 import type { ApiServer } from "../support/api-server.ts";
@@ -36,7 +36,7 @@ function foreseen(edit, kubeVersion: string): string[] {
   const { before, after, serverSide } = edit;
   const tolerated = serverSide ? [] : ["unknown-field", "duplicate-key"];
   const faults = objectFaults(after, kubeVersion, find("CustomResourceDefinition")).filter(
-    (fault) => !isUpdate(edit) || !isInEmptiedMap(fault, before, after),
+    (fault) => !isUpdate(edit) || !isInEmptiedPart(fault, before, after),
   );
   const refusals = isUpdate(edit)
     ? updateRefusals({ before, after }, { serverSide, storageClass: find("StorageClass") })

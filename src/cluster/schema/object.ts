@@ -35,8 +35,10 @@ const KINDS: Readonly<Record<string, KindChecks>> = {
   ClusterRoleBinding: { check: checkBinding },
   ConfigMap: { name: DNS_NAME, check: checkConfigMap },
   CronJob: { name: { ...DNS_NAME, maxLength: 52 }, check: checkCronJob },
+  CSIDriver: { name: DNS_NAME },
   DaemonSet: { name: DNS_NAME, check: checkDaemonSet },
   Deployment: { name: DNS_NAME, check: checkDeployment },
+  EndpointSlice: { name: DNS_NAME, check: (slice) => slice.get("addressType").required() },
   HorizontalPodAutoscaler: { name: DNS_NAME, check: checkAutoscaler },
   Ingress: { name: DNS_NAME, check: checkIngress },
   IngressClass: { name: DNS_NAME, check: checkIngressClass },
@@ -61,6 +63,7 @@ const KINDS: Readonly<Record<string, KindChecks>> = {
   StatefulSet: { name: DNS_LABEL, check: checkStatefulSet },
   StorageClass: { name: DNS_NAME, check: checkStorageClass },
   ValidatingWebhookConfiguration: { name: DNS_NAME, check: checkWebhooks },
+  VolumeAttributesClass: { name: DNS_NAME },
 };
 
 /**
@@ -91,13 +94,15 @@ export function objectFaults(body: JsonObject, kubeVersion: string, crd?: JsonOb
   return [...groupBy([...faults, ...independent], ({ at }) => pathText(at)).values()].flatMap((same) => same.slice(-1));
 }
 
-/** Server-side apply removes a map that an update empties, so what the empty map lacks may not matter. */
-export function isInEmptiedMap({ at, kind }: Fault, before: JsonObject, after: JsonObject): boolean {
+/** Server-side apply removes a map or list that an update empties, so what it then lacks may not matter. */
+export function isInEmptiedPart({ at, kind }: Fault, before: JsonObject, after: JsonObject): boolean {
   const size = (body: JsonObject, path: Fault["at"]): number | undefined => {
     const value = valueAt(body, ...path);
-    return isObject(value) ? Object.keys(value).length : undefined;
+    return isObject(value) || Array.isArray(value) ? Object.keys(value).length : undefined;
   };
   const isEmptied = (path: Fault["at"]): boolean =>
-    path.length > 2 && typeof path.at(-1) === "string" && size(after, path) === 0 && Boolean(size(before, path));
-  return kind === "required" && (isEmptied(at) || isEmptied(at.slice(0, -1)));
+    typeof path.at(-1) === "string" && size(after, path) === 0 && Boolean(size(before, path));
+  if (kind === "bound") return isEmptied(at);
+  const holders = [at, at.slice(0, -1)].filter((path) => path.length > 2 && isObject(valueAt(after, ...path)));
+  return kind === "required" && holders.some(isEmptied);
 }

@@ -1,6 +1,6 @@
 import { minorOf } from "../../cluster/builtin-apis.ts";
 import type { Fault } from "../../cluster/schema/fault.ts";
-import { isInEmptiedMap, objectFaults } from "../../cluster/schema/object.ts";
+import { isInEmptiedPart, objectFaults } from "../../cluster/schema/object.ts";
 import { NEWEST_SHAPE_MINOR } from "../../cluster/schema/shape.ts";
 import type { ObjectChange } from "../../diff/compare.ts";
 import { flatMapAsync, groupBy } from "../../model/collections.ts";
@@ -66,10 +66,10 @@ async function judge({ before, after }: ObjectChange, comparison: Comparison, co
     }
     if (
       before &&
-      isInEmptiedMap(fault, before.body, after.body) &&
+      isInEmptiedPart(fault, before.body, after.body) &&
       appliesServerSide(policy, context.config.helmVersion) !== false
     ) {
-      return maybeRefused("A server-side apply may remove the empty map; any other deploy will be refused.");
+      return maybeRefused("A server-side apply may remove what is left empty; any other deploy will be refused.");
     }
     const mayBeNewer = ["unknown-field", "enum"].includes(fault.kind) && crds.bodies.length === 0;
     if (mayBeNewer && minorOf(kubeVersion) > NEWEST_SHAPE_MINOR) {
