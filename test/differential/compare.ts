@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { parseAllDocuments } from "yaml";
 import { waitFor } from "../../demo/waiting.ts";
 import { updateRefusals } from "../../src/cluster/immutable/refusals.ts";
-import { isInEmptiedPart, objectFaults } from "../../src/cluster/schema/object.ts";
+import { objectFaults } from "../../src/cluster/schema/object.ts";
+import { mayPassOnUpdate } from "../../src/cluster/schema/update.ts";
 import { remembered } from "../../src/model/collections.ts";
 import { pathText } from "../../src/model/json.ts";
 import type { ApiServer } from "../support/api-server.ts";
@@ -36,7 +37,7 @@ function foreseen(edit, kubeVersion: string): string[] {
   const { before, after, serverSide } = edit;
   const tolerated = serverSide ? [] : ["unknown-field", "duplicate-key"];
   const faults = objectFaults(after, kubeVersion, find("CustomResourceDefinition")).filter(
-    (fault) => !isUpdate(edit) || !isInEmptiedPart(fault, before, after),
+    (fault) => !isUpdate(edit) || !mayPassOnUpdate(fault, before, after, serverSide),
   );
   const refusals = isUpdate(edit)
     ? updateRefusals({ before, after }, { serverSide, storageClass: find("StorageClass") })
@@ -46,7 +47,7 @@ function foreseen(edit, kubeVersion: string): string[] {
   );
 }
 
-/** Sends each edit to the server as a dry run, and holds its answer against the offline verdict. */
+/** Sends each edit to the server, and holds its answer against the offline verdict. */
 export async function compareWithServer(server: ApiServer, seed: number, amount: number) {
   const kubeVersion = JSON.parse((await server.api("GET", "/version")).text).gitVersion.slice(1);
   const collections = new Map();
@@ -58,12 +59,18 @@ export async function compareWithServer(server: ApiServer, seed: number, amount:
     const { before, after, serverSide } = edit;
     const collection = await addressOf(before);
     const name = encodeURIComponent(after.metadata?.name);
+    // A dry run does not check node ports, so a Service is really written, and then put back.
+    const mode = before.kind === "Service" ? "" : "dryRun=All";
     // An object with no name has no address to apply it to.
     const { status, text } =
       serverSide && after.metadata?.name
-        ? await server.api("PATCH", `${collection}/${name}?fieldManager=test&force=true&dryRun=All`, after, APPLY)
-        : await server.api("POST", `${collection}?dryRun=All`, after);
+        ? await server.api("PATCH", `${collection}/${name}?fieldManager=test&force=true&${mode}`, after, APPLY)
+        : await server.api("POST", `${collection}?${mode}`, after);
     const refused = status >= 300;
+    if (!refused && !mode) {
+      await demand(server, "DELETE", `${collection}/${name}`);
+      if (isUpdate(edit)) await install(before);
+    }
     results.push({
       ...edit,
       refused,

@@ -1,5 +1,5 @@
 import { groupBy } from "../../model/collections.ts";
-import { isObject, type JsonObject, pathText, valueAt } from "../../model/json.ts";
+import { type JsonObject, pathText } from "../../model/json.ts";
 import { groupOf } from "../../model/resource.ts";
 import { builtInApis, isClusterScoped, minorOf } from "../builtin-apis.ts";
 import { checkLimitRange, checkPriorityClass, checkQuota, checkWebhooks } from "./admission.ts";
@@ -92,17 +92,4 @@ export function objectFaults(body: JsonObject, kubeVersion: string, crd?: JsonOb
   const independent = further.filter(({ at }) => !misshapen.some((path) => pathText(at).startsWith(path)));
   // The later check of a place knows more of what is allowed there.
   return [...groupBy([...faults, ...independent], ({ at }) => pathText(at)).values()].flatMap((same) => same.slice(-1));
-}
-
-/** Server-side apply removes a map or list that an update empties, so what it then lacks may not matter. */
-export function isInEmptiedPart({ at, kind }: Fault, before: JsonObject, after: JsonObject): boolean {
-  const size = (body: JsonObject, path: Fault["at"]): number | undefined => {
-    const value = valueAt(body, ...path);
-    return isObject(value) || Array.isArray(value) ? Object.keys(value).length : undefined;
-  };
-  const isEmptied = (path: Fault["at"]): boolean =>
-    typeof path.at(-1) === "string" && size(after, path) === 0 && Boolean(size(before, path));
-  if (kind === "bound") return isEmptied(at);
-  const holders = [at, at.slice(0, -1)].filter((path) => path.length > 2 && isObject(valueAt(after, ...path)));
-  return kind === "required" && holders.some(isEmptied);
 }

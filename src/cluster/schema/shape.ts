@@ -119,7 +119,9 @@ function stepsOf(pointer: string, body: JsonObject): Step[] {
 /** The errors at one place, in the server's terms. A value with two possible types has an error for each. */
 function translated(errors: SchemaError[], at: Step[], body: JsonObject): Fault[] {
   const value = valueAt(body, ...at) ?? null;
-  if (value === null) return [];
+  // Go also reads bytes from a list of numbers.
+  const holdsBytes = at.length === 2 && at[0] === (body.kind === "Secret" ? "data" : "binaryData");
+  if (value === null || (holdsBytes && Array.isArray(value) && value.every(Number.isInteger))) return [];
   const params = errors.map((error) => error.params);
   const format = params.find((param) => param.format)?.format;
   const types = params.flatMap(({ type }) => type ?? []);

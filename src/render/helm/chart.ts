@@ -67,6 +67,8 @@ export async function assembleChart(folder: Folder, supply: Supply, depth = 0): 
     for (const [name, file] of chart.files) files.set(`charts/${folderName}/${name}`, file);
     return chart;
   });
+  // Notes yield no object, and often read the defaults of a subchart, which a stand-in lacks.
+  if (charts.some(({ standsInFor }) => standsInFor)) files.delete("templates/NOTES.txt");
   const subcharts = new Map(charts.map((chart) => [chart.name, chart]));
   for (const dependency of dependencies) {
     const named = charts.filter(({ name }) => name === dependency.name);

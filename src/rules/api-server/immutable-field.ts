@@ -113,9 +113,7 @@ function remedyFor({ patch }: Refusal, resource: Resource, target: Target): Pick
     };
   }
   // A guessed namespace in a command that deletes could hit the wrong object.
-  const namespace = target.guess
-    ? resource.namespace && textAt(resource.body, "metadata", "namespace")
-    : resource.namespace;
+  const namespace = target.guess && resource.namespace === target.namespace ? undefined : resource.namespace;
   const object = `${namespace ? `--namespace=${shellWord(namespace)} ` : ""}-- ${shellWord(`${resource.kind.toLowerCase()}/${resource.name}`)}`;
   if (patch) {
     return {

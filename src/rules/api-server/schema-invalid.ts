@@ -1,7 +1,8 @@
 import { minorOf } from "../../cluster/builtin-apis.ts";
 import type { Fault } from "../../cluster/schema/fault.ts";
-import { isInEmptiedPart, objectFaults } from "../../cluster/schema/object.ts";
+import { objectFaults } from "../../cluster/schema/object.ts";
 import { NEWEST_SHAPE_MINOR } from "../../cluster/schema/shape.ts";
+import { mayPassOnUpdate } from "../../cluster/schema/update.ts";
 import type { ObjectChange } from "../../diff/compare.ts";
 import { flatMapAsync, groupBy } from "../../model/collections.ts";
 import { type JsonObject, pathText, type Step, textAt, valueAt } from "../../model/json.ts";
@@ -64,12 +65,9 @@ async function judge({ before, after }: ObjectChange, comparison: Comparison, co
     if (fault.at[0] !== "metadata" && !crds.certain && outcome === REFUSED) {
       return maybeRefused("The API server will refuse it, if the cluster's CRD is the one in this repository.");
     }
-    if (
-      before &&
-      isInEmptiedPart(fault, before.body, after.body) &&
-      appliesServerSide(policy, context.config.helmVersion) !== false
-    ) {
-      return maybeRefused("A server-side apply may remove what is left empty; any other deploy will be refused.");
+    const serverSide = appliesServerSide(policy, context.config.helmVersion) !== false;
+    if (before && mayPassOnUpdate(fault, before.body, after.body, serverSide)) {
+      return maybeRefused("That may pass as an update of the live object, but a fresh install will be refused.");
     }
     const mayBeNewer = ["unknown-field", "enum"].includes(fault.kind) && crds.bodies.length === 0;
     if (mayBeNewer && minorOf(kubeVersion) > NEWEST_SHAPE_MINOR) {
