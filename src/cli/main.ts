@@ -6,6 +6,7 @@ import { ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
 import { packagePath } from "../system/disk.ts";
+import { addCheckCommand } from "./check.ts";
 import { addClusterCommand } from "./cluster.ts";
 import { explain } from "./explain.ts";
 import { fetchPrograms } from "./fetch-programs.ts";
@@ -20,6 +21,7 @@ async function main(): Promise<void> {
   const program = new Command("leadline").description(description).version(version).exitOverride();
   const settings = (): Settings => readSettings(process.env);
   addReviewCommand(program, settings);
+  addCheckCommand(program, settings);
   addInspectCommands(program, settings);
   addClusterCommand(program, settings);
   program

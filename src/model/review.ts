@@ -22,11 +22,26 @@ export interface Review {
   idleFiles?: IdleFile[];
   /** The change leaves `.leadline.yaml` with a mistake, which a notice names. */
   breaksSettings?: boolean;
+  /** By `# leadline-ignore` comments. */
+  silenced?: SilencedFinding[];
+  /** There is no change: these are the findings of all that head holds. */
+  wholeRepository?: boolean;
   failOn: Severity | "never";
   /** The programs and Kubernetes versions used, for example `Helm 4.2.0`. */
   renderedWith: string[];
   /** What was read of real clusters, for example `the live cluster`. */
   clustersRead?: string[];
+}
+
+export interface SilencedFinding extends Finding {
+  reason: string;
+}
+
+/** Objects that are applied together, as `Kind/name` in order. */
+export interface SyncStep {
+  phase: string;
+  wave: number;
+  resources: string[];
 }
 
 export interface IdleFile {
@@ -56,6 +71,8 @@ export interface TargetReview {
   syncsOnMerge?: boolean;
   /** Its release names, by which its objects differ from those of its siblings. */
   ownNames?: string[];
+  /** For a new Application. */
+  syncOrder?: SyncStep[];
   chartVersions?: { before: string; after: string };
   /** Set for a target of another repository, which takes its charts from this one. */
   consumer?: { repository: string; when: "now" | "next-bump" };

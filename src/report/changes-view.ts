@@ -11,8 +11,8 @@ import { type Entry, type Group, groupChanges, type Shared } from "./grouping.ts
 import { type RowView, resourcesOf, rowOf } from "./row.ts";
 
 /** Past these, diffs are folded, so that the rest of the comment stays in sight. */
-const OPEN_LINES_IN_SECTION = 12;
-const OPEN_LINES_IN_ALL = 24;
+const OPEN_LINES_IN_SECTION = 10;
+const OPEN_LINES_IN_ALL = 20;
 
 /** The changes that one set of targets shares. */
 export interface SectionView {
@@ -36,6 +36,8 @@ export interface SectionView {
   /** The added objects, whole. */
   added: string;
   addedCount: number;
+  /** For a new Application: its phases and waves, with their objects as prose. */
+  syncOrder: { phase: string; wave: number; resources: string }[];
 }
 
 export function changeSections(review: Review, detail: Detail, omissions: Omissions): SectionView[] {
@@ -52,6 +54,7 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
   return omissions
     .keep(groups, detail.sections, "change", ({ shared }) => sizeOf(shared))
     .map((group) => {
+      const heading = headingOf(group);
       const gravestFirst = group.shared.toSorted((a, b) => weightOf(a) - weightOf(b));
       const kept = omissions.keep(gravestFirst, detail.rowsPerSection, "change", ({ entries }) => entries.length);
       const first = ({ entries }: Shared): Change => entries[0].change;
@@ -66,7 +69,7 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
       const added = unique(kept.map((item) => first(item).object));
       const printed = omissions.keep(added, detail.addedObjects ? added.length : 0, "added object");
       return {
-        ...headingOf(group),
+        ...heading,
         crds:
           tabled.length > 0
             ? crdTable(
@@ -88,8 +91,21 @@ export function changeSections(review: Review, detail: Detail, omissions: Omissi
         folded,
         added: printed.map((object) => signed("+", yamlText(object)).join("\n")).join("\n  ---\n"),
         addedCount: printed.length,
+        syncOrder: heading.also ? [] : syncSteps(group, detail),
       };
     });
+}
+
+function syncSteps({ targets }: Group, detail: Detail): SectionView["syncOrder"] {
+  const steps = detail.linesPerDiff > 0 ? (targets[0]?.syncOrder ?? []) : [];
+  return steps.slice(0, Math.min(steps.length, detail.linesPerDiff)).map(({ phase, wave, resources }) => ({
+    phase,
+    wave,
+    resources: listed(
+      resources.map((label) => code(shortened(label, 150))),
+      detail.targetNames * 3,
+    ),
+  }));
 }
 
 function sizeOf(shared: readonly Shared[]): number {

@@ -59,12 +59,15 @@ export function groupChanges(targets: readonly TargetReview[]): Group[] {
     ([first, ...rest]): Shared => ({ ...first, entries: [...first.entries, ...rest.flatMap((item) => item.entries)] }),
   );
   const idsOf = (item: Shared): string =>
-    targetsOf(item.entries)
+    mainOf(targetsOf(item.entries))
       .map(({ id }) => id)
       .sort()
       .join("\n");
   return [...groupBy(merged, idsOf).values()]
-    .map((group) => ({ targets: targetsOf(group[0].entries).sort((a, b) => rank(a) - rank(b)), shared: group }))
+    .map((group) => ({
+      targets: targetsOf(group.flatMap((item) => item.entries)).sort((a, b) => rank(a) - rank(b)),
+      shared: group,
+    }))
     .sort((a, b) => isTest(a) - isTest(b) || mainCount(b) - mainCount(a) || rank(a.targets[0]) - rank(b.targets[0]));
 }
 

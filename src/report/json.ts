@@ -21,6 +21,7 @@ export function jsonReport(review: Review): string {
       }),
     ),
     findings: review.findings.map(findingJson),
+    silenced: (review.silenced ?? []).map((finding) => ({ ...findingJson(finding), reason: finding.reason })),
     notices: review.notices,
   };
   return `${jsonText(report, 2)}\n`;

@@ -29,6 +29,8 @@ export function verdictOf(review: Review): Verdict {
       text: `${shortened(gravest.headline, 300)}${more}`,
     };
   }
+  if (review.wholeRepository)
+    return { severity: "none", icon: "✅", text: `No problems found in ${count(review.targetCount, "target")}` };
   const changed = mainOf(review.targets.filter(({ changes }) => changes.length > 0));
   const unchecked = review.targets.filter(({ status }) => status === "not-checked" || status === "failed");
   if (changed.length === 0 && unchecked.length > 0) {

@@ -108,13 +108,20 @@ export function footerOf(review: Review): string {
     [hiddenFields.filter((kind) => kind === "other").length, "other field of noise", "other fields of noise"],
   ];
   const hidden = amounts.filter(([amount]) => amount > 0).map((args) => count(...args));
+  const silenced = unique((review.silenced ?? []).map(faultOf)).length;
+  const [head, base] = [review.head, review.base].map((commit) => code(commit.slice(0, 7)));
+  const clusters = review.clustersRead?.length
+    ? `checked against ${listed(review.clustersRead, 3)}`
+    : "no cluster read";
   return [
-    `${review.targets.length} of ${count(review.targetCount, "target")} affected`,
-    hidden.length > 0 ? `hidden: ${listed(hidden)}` : "nothing hidden",
-    `${code(review.head.slice(0, 7))} merged into ${code(review.base.slice(0, 7))}`,
-    [
-      ...review.renderedWith,
-      review.clustersRead?.length ? `checked against ${listed(review.clustersRead, 3)}` : "no cluster read",
-    ].join(", "),
+    ...(review.wholeRepository
+      ? [`${count(review.targetCount, "target")} checked at ${head}`]
+      : [
+          `${review.targets.length} of ${count(review.targetCount, "target")} affected`,
+          hidden.length > 0 ? `hidden: ${listed(hidden)}` : "nothing hidden",
+          `${head} merged into ${base}`,
+        ]),
+    ...(silenced > 0 ? [`${count(silenced, "finding")} silenced by \`leadline-ignore\``] : []),
+    [...review.renderedWith, clusters].join(", "),
   ].join(" · ");
 }

@@ -54,7 +54,8 @@ export async function capabilityEffects(
   const misjudged = asked.filter((api) =>
     isBuiltIn(api) && apiVersionOf(api) === api ? !isServed(api) : isServed(api),
   );
-  if (misjudged.length > 0 && !failure(head)) {
+  // The bare view gives only notes, and a chart's test values are not worth two more renders for those.
+  if (misjudged.length > 0 && !failure(head) && head.rendering.target.guess !== "variant") {
     const bare = await Promise.all([inView(base, () => []), inView(head, () => [])]);
     const effects = bare.some(failure) ? [] : await effectsOf(bare, misjudged, true);
     for (const { main, other, apis } of effects) {

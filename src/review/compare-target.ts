@@ -53,8 +53,10 @@ async function compareViews(...views: [Viewed | undefined, Viewed | undefined]):
   const [base, head] = await Promise.all([lackingAlike(views[0], views[1]), lackingAlike(views[1], views[0])]);
   let changes = compareObjects(base?.rendering.resources ?? [], head?.rendering.resources ?? [], head?.side.differ);
   if (base && head && changes.length > 0 && (await head.side.hints(head.rendering.target)).varies) {
-    const [old, current] = await Promise.all([renderAgain(base), renderAgain(head)]);
-    changes = compareStable(old, current, head.side.differ);
+    const current = await renderAgain(head);
+    // Only what drifts on both sides is dropped, so a steady head settles it.
+    if (compareObjects(current.first, current.again).length > 0)
+      changes = compareStable(await renderAgain(base), current, head.side.differ);
   }
   const losesSight = hasNewBlindSpot(base?.rendering.problems ?? [], head?.rendering.problems ?? []);
   return changes.filter(({ action, resource }) => {

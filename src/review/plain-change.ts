@@ -100,7 +100,10 @@ function crdFields({
 }: ReturnType<typeof crdImpact>): NonNullable<Change["crd"]> {
   const subjects = (effects: readonly Effect[]): string[] => unique(effects.map(({ subject }) => subject));
   return {
-    added: subjects(added),
+    // A new status subresource comes with its field.
+    added: subjects(added).filter(
+      (subject, _index, all) => subject !== "status" || !all.includes("status subresource"),
+    ),
     removed: subjects(removed),
     stricter: subjects(stricter),
     unrecognised: subjects(unrecognised),

@@ -12,6 +12,7 @@ import type { SideName } from "./family.ts";
 import { idleFiles } from "./idle-files.ts";
 import { Locator } from "./locator.ts";
 import { sideView } from "./side-view.ts";
+import { applyIgnoreComments } from "./silencing.ts";
 import { maskFinding, summariseTargets } from "./summarise.ts";
 import { type SurveyInput, withSurvey } from "./survey.ts";
 
@@ -24,7 +25,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
 
     const locator = new Locator(sides, renderer.scanner);
     const viewOf = (name: SideName): SideView => sideView(sides[name], unique(pairs.map((pair) => pair[name])));
-    const findings = await runRules({
+    const found = await runRules({
       config,
       affected,
       base: viewOf("base"),
@@ -33,6 +34,8 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
       ...deliveryFacts(input, renderer),
       causeOf: (comparison) => locator.causeOf(comparison),
     });
+
+    const { findings, silenced } = await applyIgnoreComments(found, input.head);
 
     const masker = new Masker(
       affected.flatMap(({ base, head, capabilities }) => [
@@ -50,6 +53,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
       idleFiles: await idleFiles(pairs, affected, sides),
       targetCount: pairs.length,
       findings: findings.map((finding) => maskFinding(finding, masker)),
+      silenced: silenced.map((finding) => ({ ...maskFinding(finding, masker), reason: masker.text(finding.reason) })),
       notices: minors
         .filter((minor) => minor > NEWEST_KUBE_MINOR)
         .map((minor) => `Kubernetes 1.${minor} is taken to have the built-in APIs of 1.${NEWEST_KUBE_MINOR}.`),

@@ -1,11 +1,12 @@
+import { syncOrder } from "../deployers/argocd/sync-order.ts";
 import type { ObjectChange } from "../diff/compare.ts";
 import { sameValue } from "../diff/fields.ts";
 import type { Masker } from "../diff/mask.ts";
 import { groupBy, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
 import { editablePath, readText, type TreeFile } from "../model/files.ts";
-import { identityOf } from "../model/resource.ts";
-import type { Finding, TargetReview } from "../model/review.ts";
+import { identityOf, type Resource } from "../model/resource.ts";
+import type { Finding, SyncStep, TargetReview } from "../model/review.ts";
 import type { Source, Target } from "../model/target.ts";
 import { inFolder } from "../system/paths.ts";
 import type { Compared } from "./compare-target.ts";
@@ -50,10 +51,16 @@ export function summariseTargets(
       variant: target.guess === "variant",
       syncsOnMerge: target.guess || !head ? undefined : target.policy.syncsOnMerge,
       ownNames: target.sources.flatMap((source) => (source.type === "helm" ? [source.release] : [])),
+      syncOrder:
+        !base && head && target.declaration?.kind === "Application" ? maskedOrder(head.resources, masking) : undefined,
       chartVersions: before && after && before !== after ? { before, after } : undefined,
     };
   });
   return Promise.all(summaries);
+}
+
+function maskedOrder(resources: readonly Resource[], { masker }: Masking): SyncStep[] {
+  return syncOrder(resources).map((step) => ({ ...step, resources: step.resources.map(masker.text) }));
 }
 
 /** Of a target with just one chart. */

@@ -16,6 +16,8 @@ export interface Rule {
   /** For the manual, in Markdown: when it fires, and what will happen. */
   explanation: string;
   fix: string;
+  /** It judges an edit, so it would only be noise where a whole repository is checked. */
+  needsBase?: boolean;
   check(comparison: Comparison, context: RuleContext): Promise<Draft[]>;
 }
 

@@ -97,7 +97,10 @@ async function breaks(
         .filter(Boolean)
         .join(" "),
       details: fits ? [] : lines,
-      fix: "Before the CRD is applied, update the resources that this affects, also those that are not in this repository.",
+      fix:
+        hit.length > 0
+          ? "Before the CRD is applied, update the resources that this affects, also those that are not in this repository."
+          : "No resource that this repository sends to that cluster breaks. Check those kept elsewhere before the CRD is applied.",
     },
   ];
 }

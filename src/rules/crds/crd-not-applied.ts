@@ -2,11 +2,13 @@ import { describeSchemaChanges, schemaChanges } from "../../diff/crd-schema.ts";
 import { realFields } from "../../diff/noise.ts";
 import { unique } from "../../model/collections.ts";
 import { editablePath } from "../../model/files.ts";
+import { jsonText } from "../../model/json.ts";
 import { labelOf } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import { count, shellWord } from "../../model/words.ts";
 import type { Draft, Rule } from "../rule.ts";
 import { applyCommand } from "./apply-command.ts";
+import { ANNOTATIONS_LIMIT } from "./crd-too-large.ts";
 import { type SkippedChange, skippedCrdChanges } from "./skipped.ts";
 
 export const crdNotApplied: Rule = {
@@ -20,6 +22,7 @@ export const crdNotApplied: Rule = {
   check(comparison, context) {
     const skipped = skippedCrdChanges(comparison, context).filter(({ appliedLate }) => !appliedLate);
     const toApply = skipped.filter(({ change }) => change.action === "added" || realFields(change).length > 0);
+    const onSize = sizeWarning(toApply);
     return Promise.all(
       skipped.map(async (entry): Promise<Draft> => {
         const { change } = entry;
@@ -28,7 +31,7 @@ export const crdNotApplied: Rule = {
           ? await context.locate(comparison.target, change.after, (realFields(change)[0] ?? change.fields[0])?.at ?? [])
           : { file: editablePath(resource.file) };
         const draft = toApply.includes(entry)
-          ? mustApply(entry, toApply)
+          ? mustApply(entry, toApply, onSize)
           : change.after
             ? onlyProse(entry)
             : stays(entry, comparison.target);
@@ -46,7 +49,14 @@ export const crdNotApplied: Rule = {
   },
 };
 
-function mustApply({ change, handling }: SkippedChange, all: readonly SkippedChange[]): Draft {
+/** People drop flags that they do not understand. */
+function sizeWarning(all: readonly SkippedChange[]): string {
+  const large = all.filter(({ change }) => jsonText(change.resource.body).length > ANNOTATIONS_LIMIT).length;
+  const which = all.length === 1 ? "it is" : `${large} of them ${large === 1 ? "is" : "are"}`;
+  return large > 0 ? ` \`--server-side\` is required: ${which} over the 256 KiB limit of a client-side apply.` : "";
+}
+
+function mustApply({ change, handling }: SkippedChange, all: readonly SkippedChange[], onSize: string): Draft {
   const { summary, lines } = describeSchemaChanges(schemaChanges(realFields(change)));
   const them = all.length === 1 ? "it" : "them";
   const outcome = handling.mayApplyEdited
@@ -57,7 +67,7 @@ function mustApply({ change, handling }: SkippedChange, all: readonly SkippedCha
     message:
       change.action === "added" ? `It is new, and ${handling.skippedBy} will not create it.` : `${summary} ${outcome}`,
     details: lines,
-    fix: `Before deploying, apply ${them} by hand${handling.remedy ? `, or ${handling.remedy}` : ""}.`,
+    fix: `Before deploying, apply ${them} by hand${handling.remedy ? `, or ${handling.remedy}` : ""}.${onSize}`,
     command: applyCommand(unique(all.map((entry) => entry.change.resource.file))),
   };
 }

@@ -7,7 +7,7 @@ import { code, count } from "../../model/words.ts";
 import { byDeployer } from "../assumptions.ts";
 import type { Rule } from "../rule.ts";
 
-const ANNOTATIONS_LIMIT = 262_144;
+export const ANNOTATIONS_LIMIT = 262_144;
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 export const crdTooLarge: Rule = {

@@ -5,6 +5,7 @@ import type { CapabilityEffect, Draft, Rule } from "../rule.ts";
 export const capabilityDependent: Rule = {
   id: "capability-dependent",
   severity: "warning",
+  needsBase: true,
   explanation:
     "The chart reads `.Capabilities.APIVersions`, and the change comes out differently with and without an API. It is a note where the " +
     "cluster is known to have that API, so that only plain `helm template` is misled, and a warning where nothing in git says.",

@@ -1,0 +1,47 @@
+import { remembered } from "../model/collections.ts";
+import { problemOf } from "../model/errors.ts";
+import { type FileTree, readText } from "../model/files.ts";
+import type { Finding, SilencedFinding } from "../model/review.ts";
+
+const COMMENT = /(?:^|\s)#\s*leadline-ignore:\s*([\w-]+)[ \t]*(.*)$/i;
+/** These say that the review is incomplete, and a merge request may not hide that. */
+const NEVER_SILENCED: readonly string[] = ["render-failed", "not-checked"];
+
+/** Takes out the findings whose line, or the comment lines right above it, say `# leadline-ignore: RULE reason`. */
+export async function applyIgnoreComments(
+  all: readonly Finding[],
+  tree: FileTree,
+): Promise<{ findings: Finding[]; silenced: SilencedFinding[] }> {
+  const texts = new Map<string, Promise<string[]>>();
+  const findings: Finding[] = [];
+  const silenced: SilencedFinding[] = [];
+  for (const finding of all) {
+    const { rule, file, line } = finding;
+    const canBe = file !== undefined && line !== undefined && !NEVER_SILENCED.includes(rule);
+    const reason = canBe ? reasonAt(await remembered(texts, file, () => linesOf(tree, file)), line, rule) : undefined;
+    if (reason) silenced.push({ ...finding, reason });
+    else
+      findings.push(
+        reason === undefined
+          ? finding
+          : { ...finding, fix: `${finding.fix} The \`leadline-ignore\` comment needs a reason.` },
+      );
+  }
+  return { findings, silenced };
+}
+
+async function linesOf(tree: FileTree, path: string): Promise<string[]> {
+  try {
+    const file = tree.file(path);
+    return file ? (await readText(file)).split("\n").map((line) => line.trimEnd()) : [];
+  } catch (error) {
+    problemOf(error);
+    return [];
+  }
+}
+
+function reasonAt(lines: readonly string[], line: number, rule: string): string | undefined {
+  const firstComment = lines.slice(0, line - 1).findLastIndex((text) => !/^\s*#/.test(text)) + 1;
+  const comments = lines.slice(firstComment, line).map((text) => COMMENT.exec(text));
+  return comments.find((comment) => comment?.[1]?.toLowerCase() === rule)?.[2];
+}
