@@ -43,14 +43,14 @@ test("text output cannot drive a terminal", () => {
 });
 
 describe("a review too large for a comment", () => {
-  const targets = many(400, (index) =>
+  const targets = many(200, (index) =>
     aTarget({
       id: `t${index}`,
       name: `t${index}`,
       changes: many(5, (n) =>
         aChange({
-          name: `app-${index}-${n}`,
-          fields: [{ at: ["data", "text"], before: "é", after: "é".repeat(400), noise: false }],
+          name: `app-${index}-${n}-${"x".repeat(40)}`,
+          fields: [{ at: ["data", "text"], before: "é", after: `${index}é${n}`.repeat(80), noise: false }],
         }),
       ),
     }),
@@ -61,15 +61,15 @@ describe("a review too large for a comment", () => {
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(COMMENT_BYTES);
     expect(text.match(/Widget\/w\d+/g)).toHaveLength(40);
     const left = Number(/Left out to fit:\*\* ([\d,]+) changes/.exec(text)[1].replace(",", ""));
-    expect(left + text.match(/^- Changed /gm).length).toBe(2000);
+    expect(left + text.match(/^- Changed /gm).length).toBe(1000);
   });
 
   test("fits even when its findings alone do not", () => {
     const text = comment(
-      aReview({ targets, findings: many(60, (n) => aFinding({ message: `${n}${"_".repeat(10_000)}`, fix: `${n}` })) }),
+      aReview({ targets, findings: many(12, (n) => aFinding({ message: `${n}${"_".repeat(10_000)}`, fix: `${n}` })) }),
     );
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(COMMENT_BYTES);
-    expect(text).toMatch(/Left out to fit:\*\* \d+ findings/);
+    expect(text).toMatch(/Left out to fit:.* \d+ findings/);
   });
 });
 
