@@ -8,7 +8,8 @@ import { readClusters } from "../review/clusters.ts";
 import { type InspectInput, listTargets, renderTarget } from "../review/inspect.ts";
 import { yamlText } from "../yaml/print.ts";
 import { withLocalRepository } from "./local-repository.ts";
-import { type RepositoryOptions, terminalTools, withRepositoryOptions } from "./options.ts";
+import { type RepositoryOptions, withRepositoryOptions } from "./options.ts";
+import { withTerminalTools } from "./terminal.ts";
 
 export interface InspectOptions extends RepositoryOptions {
   head?: string;
@@ -22,7 +23,7 @@ export function addInspectCommands(program: Command, settings: () => Settings): 
     .addOption(new Option("--format <format>", "what to print").choices(["text", "json"]).default("text"));
   withOneTreeOptions(targets).action(async (options: InspectOptions & { render?: boolean; format: string }) => {
     const found = await withOneTree(options, settings(), (input) =>
-      listTargets(input, terminalTools(settings()), options.render === true),
+      withTerminalTools(settings(), (tools) => listTargets(input, tools, options.render === true)),
     );
     const templates = new Templates(settings().templatesFolder);
     process.stdout.write(
@@ -38,7 +39,7 @@ export function addInspectCommands(program: Command, settings: () => Settings): 
     .argument("<target>", "its name or id");
   withOneTreeOptions(render).action(async (target: string, options: InspectOptions) => {
     const { objects, problems } = await withOneTree(options, settings(), (input) =>
-      renderTarget(input, terminalTools(settings()), target),
+      withTerminalTools(settings(), (tools) => renderTarget(input, tools, target)),
     );
     process.stdout.write(objects.map((object) => `---\n${yamlText(object)}`).join(""));
     for (const { message } of problems) process.stderr.write(`leadline: ${withoutControls(message)}\n`);

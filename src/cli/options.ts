@@ -2,8 +2,6 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { z } from "zod";
 import type { Assumptions } from "../cluster/profile.ts";
 import { apiVersionSchema, kubeVersionSchema } from "../config/schema.ts";
-import type { Settings } from "../config/settings.ts";
-import { type RenderTools, renderTools } from "../render/tools.ts";
 import type { LocalOptions } from "./local-repository.ts";
 
 export type RepositoryOptions = Pick<LocalOptions, "repo" | "mapRepo" | "offline"> & Assumptions;
@@ -17,11 +15,6 @@ export function withRepositoryOptions(command: Command): Command {
     .option("--api-versions <a,b>", "APIs that the clusters serve, beyond the built-in ones", addApis)
     .addOption(mapRepo.argParser(addMapping).default([], "none"))
     .option("--offline", "read nothing over the network");
-}
-
-/** Progress goes to standard error, so that the result can be piped. */
-export function terminalTools(settings: Settings): RenderTools {
-  return renderTools(settings, (message) => process.stderr.write(`${message}\n`));
 }
 
 export function checkedBy<Value>(schema: z.ZodType<Value>): (text: string) => Value {

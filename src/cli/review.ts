@@ -7,8 +7,10 @@ import { FORMATS, type Format, formatReview } from "../report/formats.ts";
 import { Templates } from "../report/templates.ts";
 import type { Kubeconfigs } from "../review/clusters.ts";
 import { review } from "../review/review.ts";
+import { RULES } from "../rules/index.ts";
 import { type LocalOptions, withLocalRepository } from "./local-repository.ts";
-import { checkedBy, type RepositoryOptions, terminalTools, withRepositoryOptions } from "./options.ts";
+import { checkedBy, type RepositoryOptions, withRepositoryOptions } from "./options.ts";
+import { wantsColour, withTerminalTools } from "./terminal.ts";
 
 interface ReviewOptions extends LocalOptions, RepositoryOptions {
   format: Format;
@@ -35,10 +37,13 @@ export function addReviewCommand(program: Command, settings: () => Settings): vo
 async function runReview(options: ReviewOptions, settings: Settings): Promise<void> {
   const templates = new Templates(settings.templatesFolder);
   const found = await withLocalRepository(options, settings, (trees, git) =>
-    review({ trees, git, assumed: options, kubeconfigs: options.kubeconfig }, terminalTools(settings)),
+    withTerminalTools(settings, (tools) =>
+      review({ trees, git, assumed: options, kubeconfigs: options.kubeconfig }, tools),
+    ),
   );
   const result = { ...found, failOn: options.failOn ?? found.failOn };
-  process.stdout.write(formatReview(result, options.format, templates));
+  const colour = wantsColour(process.stdout, process.env);
+  process.stdout.write(formatReview(result, options.format, templates, { colour, rules: RULES }));
   process.exitCode = fails(result) ? 1 : 0;
 }
 

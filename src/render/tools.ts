@@ -9,6 +9,8 @@ export interface RenderTools {
   programs: Programs;
   /** Bounds how many renderers run at once. */
   slots: LimitFunction;
+  /** Called each time a renderer has run. */
+  onRendered?: () => void;
 }
 
 export function renderTools(settings: Settings, onProgress: (message: string) => void): RenderTools {

@@ -94,6 +94,7 @@ export class Workshop {
         timeoutMs: renderTimeoutMs,
         maxOutputBytes: MAX_OUTPUT_MIB * 2 ** 20,
       });
+      this.#tools.onRendered?.();
       if (result.exceeded === "time") {
         throw unknowable(`${program.title} was stopped after ${renderTimeoutMs / 1000} seconds.`, {
           fix: "Look for a runaway loop, or have the operator raise `LEADLINE_RENDER_TIMEOUT`.",

@@ -2,23 +2,38 @@ import type { Review } from "../model/review.ts";
 import { detailSteps, EVERYTHING } from "./detail.ts";
 import { htmlReport } from "./html/index.ts";
 import { jsonReport } from "./json.ts";
+import { type RuleText, sarifReport } from "./sarif.ts";
 import type { Templates } from "./templates.ts";
 import { reviewView } from "./view.ts";
 
-export const FORMATS = ["text", "markdown", "json", "html"] as const;
+export const FORMATS = ["text", "markdown", "json", "sarif", "html"] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** Under the smallest forge limit, GitHub's 65,536. */
 export const COMMENT_BYTES = 60_000;
 
-export function formatReview(review: Review, format: Format, templates: Templates): string {
+export interface FormatOptions {
+  /** For text. */
+  colour?: boolean;
+  /** For SARIF, which explains each rule. */
+  rules?: readonly RuleText[];
+}
+
+export function formatReview(
+  review: Review,
+  format: Format,
+  templates: Templates,
+  { colour = false, rules = [] }: FormatOptions = {},
+): string {
   switch (format) {
     case "text":
-      return templates.render("review.txt", reviewView(review, EVERYTHING));
+      return templates.render("review.txt", reviewView(review, EVERYTHING), colour);
     case "markdown":
       return markdownReport(review, templates, COMMENT_BYTES);
     case "json":
       return jsonReport(review);
+    case "sarif":
+      return sarifReport(review, rules);
     case "html":
       return htmlReport(review, templates);
   }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Liquid, type Template } from "liquidjs";
 import { messageOf, UserError } from "../model/errors.ts";
 import { packagePath } from "../system/disk.ts";
+import { painted } from "./colour.ts";
 import {
   codeCell,
   codeSpan,
@@ -48,11 +49,13 @@ export class Templates {
     return new TextDecoder().decode(readFileSync(path)).replaceAll("\r\n", "\n");
   }
 
-  /** `name` is the file's name less `.liquid`. */
-  render(name: string, variables: object): string {
+  /** `name` is the file's name less `.liquid`. Without `colour`, the `paint` filter adds none. */
+  render(name: string, variables: object, colour = false): string {
     const found = this.#parsed.get(name);
     if (!found) throw new Error(`There is no template ${name}.`);
-    const text: string = blaming(name, () => found.engine.renderSync(found.template, variables));
+    const text: string = blaming(name, () =>
+      found.engine.renderSync(found.template, variables, { globals: { colour } }),
+    );
     return `${text.trim()}\n`;
   }
 }
@@ -107,5 +110,11 @@ function plainEngine(sources: Record<string, string>): Liquid {
   liquid.registerFilter("indent", (value: unknown, width: number) =>
     String(value).replace(/^(?=.)/gm, " ".repeat(width)),
   );
+  liquid.registerFilter("paint", {
+    raw: true,
+    handler(value: unknown, role: string) {
+      return painted(String(value), role, this.context.getSync(["colour"]) === true);
+    },
+  });
   return liquid;
 }

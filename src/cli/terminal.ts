@@ -1,0 +1,39 @@
+import { WriteStream } from "node:tty";
+import type { Settings } from "../config/settings.ts";
+import { count } from "../model/words.ts";
+import { type RenderTools, renderTools } from "../render/tools.ts";
+
+/** A run that is over sooner shows no progress. */
+const PROGRESS_EVERY_MS = 1000;
+
+/** Node's own reading of `FORCE_COLOR`, `NO_COLOR` and `TERM`. */
+export function wantsColour(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv): boolean {
+  return (stream.isTTY === true || env.FORCE_COLOR !== undefined) && WriteStream.prototype.hasColors(env);
+}
+
+/** Progress goes to standard error, so that the result can be piped. On a terminal, one line counts the renders. */
+export async function withTerminalTools<Result>(
+  settings: Settings,
+  work: (tools: RenderTools) => Promise<Result>,
+  stream: NodeJS.WriteStream = process.stderr,
+): Promise<Result> {
+  const status = (text: string): void => {
+    if (stream.isTTY) stream.write(`\r\x1b[K${text}`);
+  };
+  let [renders, seconds] = [0, 0];
+  const tools = renderTools(settings, (message) => {
+    status("");
+    stream.write(`${message}\n`);
+  });
+  const timer = setInterval(() => {
+    seconds += PROGRESS_EVERY_MS / 1000;
+    const left = tools.slots.activeCount + tools.slots.pendingCount;
+    status(`Working for ${seconds} s: ${count(renders, "render")} done${left > 0 ? `, ${left} under way` : ""}`);
+  }, PROGRESS_EVERY_MS);
+  try {
+    return await work({ ...tools, onRendered: () => renders++ });
+  } finally {
+    clearInterval(timer);
+    if (seconds > 0) status("");
+  }
+}

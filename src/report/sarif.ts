@@ -1,0 +1,80 @@
+import { groupBy, unique } from "../model/collections.ts";
+import { jsonText } from "../model/json.ts";
+import { type Finding, gravestFirst, type Review, type Severity } from "../model/review.ts";
+import { code, listed, shortened } from "../model/words.ts";
+import { withoutControls } from "./escape.ts";
+import { faultOf, subjectOf } from "./findings-view.ts";
+
+/** GitHub's limit on a rule's descriptions. */
+const DESCRIPTION_LENGTH = 1024;
+
+/** `explanation` and `fix` are Markdown. */
+export interface RuleText {
+  id: string;
+  severity: Severity;
+  explanation: string;
+  fix: string;
+}
+
+/** SARIF 2.1.0, with all that GitHub code scanning requires. A fault that several targets share is one result. */
+export function sarifReport(review: Review, rules: readonly RuleText[]): string {
+  const faults = groupBy(gravestFirst(review.findings), (finding) =>
+    jsonText([faultOf(finding), finding.severity, finding.fix, finding.command]),
+  );
+  const causes = new Map(review.targets.map(({ id, changedFiles }) => [id, changedFiles[0]]));
+  const run = {
+    tool: { driver: { name: "leadline", rules: rules.map(descriptorOf) } },
+    invocations: [
+      {
+        executionSuccessful: true,
+        toolExecutionNotifications: review.notices.map((notice) => ({ level: "warning", message: message(notice) })),
+      },
+    ],
+    results: [...faults.values()].map((same) => {
+      const [{ rule, severity, file, line, targetId }] = same;
+      // GitHub refuses a result with no location. A target with no changed file is affected through the settings.
+      const path = file ?? causes.get(targetId) ?? ".leadline.yaml";
+      const physicalLocation = {
+        artifactLocation: { uri: path.split("/").map(encodeURIComponent).join("/"), uriBaseId: "%SRCROOT%" },
+        region: { startLine: line ?? 1 },
+      };
+      return { ruleId: rule, level: severity, message: message(textOf(same)), locations: [{ physicalLocation }] };
+    }),
+  };
+  return `${jsonText({ $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] }, 2)}\n`;
+}
+
+function descriptorOf({ id, severity, explanation, fix }: RuleText): object {
+  const oneLine = explanation.replace(/\s+/g, " ");
+  const [firstSentence = oneLine] = oneLine.split(/(?<=\.) (?=[A-Z`])/);
+  return {
+    id,
+    shortDescription: message(shortened(firstSentence, DESCRIPTION_LENGTH / 2)),
+    fullDescription: { text: shortened(message(oneLine).text, DESCRIPTION_LENGTH) },
+    help: { ...message(`${explanation}\n\nFix: ${fix}`), markdown: braced(`${explanation}\n\n**Fix:** ${fix}`) },
+    defaultConfiguration: { level: severity },
+  };
+}
+
+function textOf(same: readonly [Finding, ...Finding[]]): string {
+  const [first] = same;
+  const subject = subjectOf(first);
+  const targets = listed(unique(same.map(({ target }) => code(target))), 10);
+  return [
+    `${first.headline}.`,
+    `${subject ? `${code(subject)} in` : "In"} ${targets}: ${first.message}`,
+    ...(first.details ?? []),
+    `Fix: ${first.fix}`,
+    ...(first.command ? [first.command] : []),
+  ].join("\n");
+}
+
+/** SARIF reads `[text](address)` as a link, even in plain text. */
+function message(text: string): { text: string } {
+  return { text: braced(withoutControls(text).replaceAll("](", "] (")) };
+}
+
+/** A single brace would start a placeholder. */
+function braced(text: string): string {
+  return text.replace(/[{}]/g, "$&$&");
+}
