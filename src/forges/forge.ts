@@ -111,8 +111,8 @@ export interface Thread {
   deleteComment(id: string): Promise<void>;
   /** Makes a comment pressable, where the button is an emoji. Safe to repeat. */
   addButton?(commentId: string): Promise<void>;
-  /** The bodies of the bot's own inline comments. */
-  ownInlineComments(): Promise<string[]>;
+  /** The inline comments with which the bot started a discussion. */
+  ownInlineComments(): Promise<PostedInlineComment[]>;
   /** A comment whose line the forge refuses is dropped: the summary has it too. */
   addInlineComments(head: string, comments: readonly InlineComment[]): Promise<void>;
   setCheck(head: string, check: Check): Promise<void>;
@@ -149,6 +149,15 @@ export interface InlineComment {
   /** The same line in the old file, where it is unchanged context. */
   oldLine?: number;
   body: string;
+}
+
+export interface PostedInlineComment {
+  body: string;
+  /** It can be deleted by itself, and nobody has replied to it. */
+  removable: boolean;
+  remove(): Promise<void>;
+  /** Replaces its text, and marks its discussion as resolved where the API can. */
+  resolve(body: string): Promise<void>;
 }
 
 export interface Check {

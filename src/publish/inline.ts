@@ -1,4 +1,4 @@
-import type { InlineComment } from "../forges/forge.ts";
+import type { InlineComment, PostedInlineComment } from "../forges/forge.ts";
 import { groupBy } from "../model/collections.ts";
 import type { Finding } from "../model/review.ts";
 import { EVERYTHING, Omissions } from "../report/detail.ts";
@@ -7,39 +7,54 @@ import { findingGroups, subjectOf } from "../report/findings-view.ts";
 import type { FileHunks } from "../sources/hunks.ts";
 import { digest } from "../system/digest.ts";
 import type { Conversation } from "./conversation.ts";
-import { hasMarker, marked } from "./markers.ts";
+import { keyIn, marked, withoutMarker } from "./markers.ts";
 
 /** Forges ration new comments, and the summary has every finding anyway. */
 const MAX_INLINE_COMMENTS = 20;
 
-/** Puts each error and warning on its line, unless an earlier push got that comment already. */
-export async function addInlineComments(
+/** A removed field is located at its parent, which may lie just above what the diff shows. */
+const MAX_LINES_FROM_DIFF = 3;
+
+/** Puts each error and warning on its line, once, and withdraws the comments whose finding is gone. */
+export async function ensureInlineComments(
   conversation: Conversation,
   findings: readonly Finding[],
   head: string,
   hunksOf: (path: string) => Promise<FileHunks>,
 ): Promise<void> {
-  const placed = findings.filter(
-    ({ severity, file, line }) => severity !== "note" && file !== undefined && line !== undefined,
+  const wanted = groupBy(
+    findings.filter(({ severity, file, line }) => severity !== "note" && file !== undefined && line !== undefined),
+    keyOf,
   );
-  if (placed.length === 0) return;
-  const existing = await conversation.thread.ownInlineComments();
+  const standing = new Set<string>();
+  for (const posted of await conversation.thread.ownInlineComments()) {
+    const key = keyIn(posted.body, "inline");
+    if (key && wanted.has(key)) standing.add(key);
+    else if (key) await withdraw(posted, key, head, conversation);
+  }
   const comments: InlineComment[] = [];
-  for (const [key, group] of [...groupBy(placed, keyOf)].slice(0, MAX_INLINE_COMMENTS)) {
-    if (existing.some((body) => hasMarker(body, "inline", key))) continue;
-    const { file: path = "", line: wanted = 1 } = group[0];
-    const { oldPath, lines, texts } = await hunksOf(path);
-    const [line] = [...lines.keys()].sort((a, b) => Math.abs(a - wanted) - Math.abs(b - wanted));
-    if (line !== undefined)
-      comments.push({
-        path,
-        oldPath,
-        line,
-        oldLine: lines.get(line),
-        body: marked("inline", key, bodyOf(group, line === wanted ? texts.get(line) : undefined, conversation)),
-      });
+  const diffs = new Map<string, FileHunks>();
+  for (const [key, group] of wanted) {
+    if (standing.size + comments.length >= MAX_INLINE_COMMENTS) break;
+    if (standing.has(key)) continue;
+    const { file: path = "", line: own = 1 } = group[0];
+    const hunks = diffs.get(path) ?? (await hunksOf(path));
+    diffs.set(path, hunks);
+    const distance = (line: number): number => Math.abs(line - own);
+    const [line] = [...hunks.lines.keys()].sort((a, b) => distance(a) - distance(b));
+    if (line === undefined || distance(line) > MAX_LINES_FROM_DIFF) continue;
+    const body = bodyOf(group, line === own ? hunks.texts.get(line) : undefined, conversation);
+    const { oldPath, lines } = hunks;
+    comments.push({ path, oldPath, line, oldLine: lines.get(line), body: marked("inline", key, body) });
   }
   if (comments.length > 0) await conversation.thread.addInlineComments(head, comments);
+}
+
+/** What stays keeps its text, for the replies' sake, but nothing to click. A finding that returns gets a new comment. */
+function withdraw(posted: PostedInlineComment, key: string, head: string, { templates }: Conversation): Promise<void> {
+  if (posted.removable) return posted.remove();
+  const earlier = withoutMarker(posted.body).replace(/^(`{3,})suggestion.*$/gm, "$1");
+  return posted.resolve(marked("resolved", key, templates.render("resolved.md", { head: head.slice(0, 7), earlier })));
 }
 
 /** Without the line, which moves with every push. One file can fail to render in several ways, so there the cause counts. */

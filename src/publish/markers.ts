@@ -1,7 +1,7 @@
 import type { Comment } from "../forges/forge.ts";
 
 /** What a comment of ours is. These strings live on in threads: a new shape needs a new version, and the old one read. */
-export type MarkerKind = "summary" | "inline" | "offer" | "reply";
+export type MarkerKind = "summary" | "inline" | "resolved" | "offer" | "reply";
 
 function marker(kind: MarkerKind, key: string): string {
   return `<!-- leadline:${kind} v1${key ? ` ${key}` : ""} -->`;
@@ -9,6 +9,16 @@ function marker(kind: MarkerKind, key: string): string {
 
 export function marked(kind: MarkerKind, key: string, body: string): string {
   return `${marker(kind, key)}\n\n${body}`;
+}
+
+export function withoutMarker(body: string): string {
+  return body.replace(/^<!-- leadline:.*-->\s*/, "");
+}
+
+/** The key of a marker of that kind on the first line. */
+export function keyIn(body: string, kind: MarkerKind): string | undefined {
+  const key = /^<!-- leadline:\w+ v1 (\S+) -->/.exec(body)?.[1];
+  return hasMarker(body, kind, key) ? key : undefined;
 }
 
 /** Only the first line counts, since the rest may quote a merge request. */

@@ -6,7 +6,7 @@ import { COMMENT_BYTES, markdownReport } from "../report/formats.ts";
 import { verdictOf } from "../report/verdict.ts";
 import type { FileHunks } from "../sources/hunks.ts";
 import type { Conversation } from "./conversation.ts";
-import { addInlineComments } from "./inline.ts";
+import { ensureInlineComments } from "./inline.ts";
 import type { Offers } from "./offers.ts";
 import { ensureOfferComments, ensureSummary } from "./summary.ts";
 
@@ -43,7 +43,7 @@ export function publishReview(
     }
     const url = await ensureSummary(conversation, comments, markdown, hasNews(review) || offers.markdown !== "");
     await ensureOfferComments(conversation, comments, offers.buttons);
-    await addInlineComments(conversation, review.findings, review.head, hunksOf).catch(onInlineFailure);
+    await ensureInlineComments(conversation, review.findings, review.head, hunksOf).catch(onInlineFailure);
     await setCheck(conversation, review.head, { ...check, url });
     return true;
   });

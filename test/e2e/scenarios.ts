@@ -25,7 +25,7 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
   };
 
   describe("reviews", () => {
-    test("one comment, edited in place; an inline comment, once; and a check", async () => {
+    test("one comment, edited in place; an inline comment, once and while it holds; and a check", async () => {
       const change = await stage.open(exampleFiles("change"));
       const [summary] = await change.summaries();
       expect(summary.body).toContain("## ⚠️ Apply 1 CRD first: `helm upgrade` will skip it");
@@ -45,6 +45,17 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
           body: expect.stringContaining("kubectl apply --server-side"),
         },
       ]);
+
+      const crd = "charts/sensor/crds/widget.yaml";
+      const inlineWith = async (example) => {
+        await stage.settle(() => change.push({ [crd]: exampleFiles(example)[crd] }));
+        return (await change.request.inlineComments()).map(({ body }) => body);
+      };
+      expect(await inlineWith("gitops")).toEqual([]);
+      expect(await inlineWith("change")).toEqual([expect.stringContaining("leadline:inline")]);
+      if (!change.request.replyInline) return;
+      await change.request.replyInline("reader", "Is that so?");
+      expect(await inlineWith("gitops")).toEqual([expect.stringContaining("No longer reported"), "Is that so?"]);
     });
 
     test("no comment while no target is touched, whatever a stranger's comment claims to be", async () => {

@@ -43,6 +43,8 @@ export interface RequestDriver {
   close(): Promise<void>;
   comments(): Promise<SeenComment[]>;
   inlineComments(): Promise<{ path: string; line: number; body: string }[]>;
+  /** Answers the newest inline comment. Gitea's API has no way to. */
+  replyInline?(person: Person, body: string): Promise<void>;
   /** The bot's newest check or status on that commit. */
   check(commit: string): Promise<{ state: "running" | "passed" | "failed"; title: string } | undefined>;
   comment(person: Person, body: string): Promise<void>;

@@ -61,11 +61,23 @@ export function giteaThread(client: GiteaClient, repo: string, number: number, b
       const reviews = (await client.getAll(`${repo}/pulls/${number}/reviews`, review)).filter(
         ({ user }) => user?.id === botId,
       );
-      const bodies = z
-        .object({ body: z.string() })
-        .transform(({ body }) => body)
-        .array();
-      return flatMapAsync(reviews, ({ id }) => client.get(`${repo}/pulls/${number}/reviews/${id}/comments`, bodies));
+      return flatMapAsync(reviews, async ({ id: reviewId }) => {
+        const path = `${repo}/pulls/${number}/reviews/${reviewId}`;
+        const all = await client.get(`${path}/comments`, comment.array());
+        return all
+          .filter(({ user }) => user.id === botId)
+          .map(({ id, body }) => ({
+            body,
+            // Only a whole review can be deleted, and replies are filed under the review that they answer.
+            removable: all.length === 1,
+            async remove() {
+              await unlessMissing(client.send("DELETE", path));
+            },
+            async resolve(text: string) {
+              await unlessMissing(client.send("PATCH", `${repo}/issues/comments/${id}`, { body: text }));
+            },
+          }));
+      });
     },
     async addInlineComments(head, comments) {
       await client.send("POST", `${repo}/pulls/${number}/reviews`, {

@@ -7,7 +7,7 @@ import type { Repo } from "./client.ts";
 import { githubUser } from "./webhook.ts";
 
 /** GitHub asks for a text on a review. */
-const REVIEW_BODY = "leadline has findings on these lines.";
+const REVIEW_BODY = "Findings of leadline at this commit. Its summary comment has the current ones.";
 const DELETED_USER = { id: "", login: "ghost" };
 
 const pullRequest = z.object({
@@ -55,7 +55,20 @@ export function githubThread(
     },
     async ownInlineComments() {
       const all = await client.paginate(client.pulls.listReviewComments, { ...pull, per_page: 100 });
-      return all.map(toComment).flatMap(({ own, body }) => (own ? [body] : []));
+      const answered = new Set(all.map(({ in_reply_to_id }) => in_reply_to_id));
+      return all
+        .filter((found) => toComment(found).own && !found.in_reply_to_id)
+        .map(({ id: comment_id, body }) => ({
+          body,
+          removable: !answered.has(comment_id),
+          async remove() {
+            await unlessMissing(client.pulls.deleteReviewComment({ ...repo, comment_id }));
+          },
+          // Only GraphQL can resolve a conversation.
+          async resolve(text) {
+            await unlessMissing(client.pulls.updateReviewComment({ ...repo, comment_id, body: text }));
+          },
+        }));
     },
     async addInlineComments(head, inline) {
       const onHead = { ...pull, commit_id: head };

@@ -1,5 +1,33 @@
-import { ForgeError, type InlineComment } from "../forge.ts";
+import { z } from "zod";
+import { ForgeError, type InlineComment, type PostedInlineComment, unlessMissing } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
 import { type RequestHandle, showRequest } from "./merge-request.ts";
+import { isInline, note } from "./notes.ts";
+
+const discussion = z.object({ id: z.string(), notes: note.array() });
+
+export async function ownDiscussions(
+  { api, projectId, iid }: RequestHandle,
+  botId: string,
+): Promise<PostedInlineComment[]> {
+  const all = apiAnswer(discussion.array(), await api.MergeRequestDiscussions.all(projectId, iid, { perPage: 100 }));
+  return all.flatMap(({ id, notes: [first, ...replies] }) => {
+    if (!first || !isInline(first) || first.author.id !== botId) return [];
+    return {
+      body: first.body,
+      // GitLab itself notes in a discussion that its line has changed, and would leave that behind.
+      removable: replies.length === 0,
+      async remove() {
+        await unlessMissing(api.MergeRequestNotes.remove(projectId, iid, first.id));
+      },
+      async resolve(body: string) {
+        // First, since the new text is what tells a later job that all is done.
+        await unlessMissing(api.MergeRequestDiscussions.resolve(projectId, iid, id, true));
+        await unlessMissing(api.MergeRequestNotes.edit(projectId, iid, first.id, { body }));
+      },
+    };
+  });
+}
 
 export async function addDiscussions(
   handle: RequestHandle,

@@ -1,15 +1,18 @@
 import { z } from "zod";
+import { gitlabUser } from "./client.ts";
 
 export const BUTTON_EMOJI = "rocket";
 
 /** The API and webhooks say alike what kind a note is. */
 export const noteKind = z.object({ system: z.boolean(), type: z.string().nullish() });
 
+export const note = noteKind.extend({ id: z.number(), body: z.string(), author: gitlabUser });
+
 export function isInline({ type }: z.output<typeof noteKind>): boolean {
   return type === "DiffNote" || type === "LegacyDiffNote";
 }
 
 /** A plain note turns into a `DiscussionNote` when someone replies to it, and still counts. */
-export function isInMainThread(note: z.output<typeof noteKind>): boolean {
-  return !note.system && !isInline(note);
+export function isInMainThread(kind: z.output<typeof noteKind>): boolean {
+  return !kind.system && !isInline(kind);
 }

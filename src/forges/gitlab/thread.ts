@@ -1,13 +1,11 @@
-import { z } from "zod";
+import type { z } from "zod";
 import { type Comment, ForgeError, type Thread, unlessMissing } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
-import { gitlabUser } from "./client.ts";
-import { addDiscussions } from "./discussions.ts";
+import { addDiscussions, ownDiscussions } from "./discussions.ts";
 import { headRefOf, type RequestHandle, showRequest } from "./merge-request.ts";
-import { BUTTON_EMOJI, isInline, isInMainThread, noteKind } from "./notes.ts";
+import { BUTTON_EMOJI, isInMainThread, note } from "./notes.ts";
 import { setStatus } from "./status.ts";
 
-const note = noteKind.extend({ id: z.number(), body: z.string(), author: gitlabUser });
 type Note = z.output<typeof note>;
 
 export interface ThreadOptions {
@@ -57,8 +55,7 @@ export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitS
       // A second award of the same emoji is answered with 404.
       await unlessMissing(api.MergeRequestNoteAwardEmojis.award(projectId, iid, Number(id), BUTTON_EMOJI));
     },
-    ownInlineComments: async () =>
-      (await notes()).filter((found) => isInline(found) && found.author.id === botId).map(({ body }) => body),
+    ownInlineComments: () => ownDiscussions(handle, botId),
     addInlineComments: (head, comments) => addDiscussions(handle, head, comments),
     async setCheck(head, check) {
       if (commitStatus) await setStatus(handle, head, check);

@@ -49,6 +49,11 @@ function requestDriver({ users }, repository, pull): RequestDriver {
       repository.inlineComments
         .filter(({ number }) => number === pull.number)
         .map(({ path, line, body }) => ({ path, line, body })),
+    async replyInline(person, body) {
+      const parent = repository.inlineComments.findLast(({ number }) => number === pull.number);
+      const id = repository.github.nextId();
+      repository.inlineComments.push({ ...parent, id, in_reply_to_id: parent.id, user: users[person], body });
+    },
     async check(commit) {
       const run = repository.checkRuns.findLast(({ head_sha }) => head_sha === commit);
       if (!run) return undefined;

@@ -7,6 +7,8 @@ const review = z.strictObject({ commit_id: z.string(), event: z.literal("COMMENT
 
 const text = (input) => valid(z.strictObject({ body }), input).body;
 
+const inlineComment = ({ repository, id }) => found(repository.inlineComments.find((one) => one.id === Number(id)));
+
 /** All of them, or none. */
 function addInline({ github, repository, pull }, commit, comments) {
   for (const { path, line, side } of comments) {
@@ -62,6 +64,18 @@ export const pullRoutes = {
     (call) => {
       const { commit_id, ...comment } = valid(inline.extend({ commit_id: z.string() }), call.input);
       return { json: addInline(call, commit_id, [comment])[0] };
+    },
+  ],
+  "PATCH /repos/acme/:repo/pulls/comments/:id": [
+    "pull_requests=write",
+    (call) => ({ json: Object.assign(inlineComment(call), { body: text(call.input) }) }),
+  ],
+  "DELETE /repos/acme/:repo/pulls/comments/:id": [
+    "pull_requests=write",
+    (call) => {
+      const { inlineComments } = call.repository;
+      inlineComments.splice(inlineComments.indexOf(inlineComment(call)), 1);
+      return { status: 204 };
     },
   ],
   "POST /repos/acme/:repo/pulls/:number/reviews": [

@@ -61,6 +61,13 @@ function requestDriver(request: FakeMergeRequest, people, sender: WebhookSender)
       notes.all.flatMap(({ position, body }) =>
         position ? { path: position.new_path, line: position.new_line, body } : [],
       ),
+    replyInline: acting((person, body) =>
+      notes.reply(
+        people[person],
+        notes.all.findLast(({ position }) => position),
+        body,
+      ),
+    ),
     async check(commit) {
       const status = project.pipelines.statuses.findLast(({ pipeline }) => pipeline.sha === commit);
       return status && { state: STATES[status.state], title: status.description };

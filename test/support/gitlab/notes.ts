@@ -12,6 +12,9 @@ export interface Note {
   author: Account;
   system: boolean;
   position?: { new_path: string; old_path: string; new_line: number | null; old_line: number | null };
+  /** The note that began its discussion, if it is a reply. */
+  replyTo?: number;
+  resolved?: boolean;
   awards: { id: number; name: string; user: Account }[];
 }
 
@@ -38,6 +41,15 @@ export class Notes {
     const body = this.#runQuickActions(author, text);
     if (!body) return undefined;
     return this.#save({ type: position ? "DiffNote" : null, body, author, system: false, position });
+  }
+
+  reply(author: Account, { id, type, position }: Note, body: string) {
+    return this.#save({ type, body, author, system: false, position, replyTo: id });
+  }
+
+  discussions() {
+    const idOf = ({ id, replyTo }: Note) => `discussion-${replyTo ?? id}`;
+    return [...new Set(this.all.map(idOf))].map((id) => ({ id, notes: this.all.filter((note) => idOf(note) === id) }));
   }
 
   addSystemNote(author: Account, body: string) {

@@ -80,6 +80,16 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
     const { id, name } = request.notes.award(user, note, required(params, "name").name);
     return { id, name, user: userJson(user) };
   },
+  [`GET ${REQUEST}/discussions`]: ({ request }) =>
+    request.notes.discussions().map(({ id, notes }) => ({ id, notes: notes.map(noteJson) })),
+  [`PUT ${REQUEST}/discussions/:discussion`]: ({ request, path, params }) => {
+    const { id, notes } = found(
+      request.notes.discussions().find((discussion) => discussion.id === path.discussion),
+      "Discussion",
+    );
+    for (const note of notes) note.resolved = String(required(params, "resolved").resolved) === "true";
+    return { id, notes: notes.map(noteJson) };
+  },
   [`POST ${REQUEST}/discussions`]: ({ request, user, params }) => {
     const { body, position } = required(params, "body");
     const note = request.notes.add(user, body, position && request.checkedPosition(position));

@@ -42,7 +42,7 @@ describe("comments", () => {
       );
     expect(await callsOf(() => add(6, 7))).toEqual([expect.stringMatching(/reviews$/)]);
     await add(8, 1, 9);
-    expect(await thread.ownInlineComments()).toEqual(["On 6", "On 7", "On 8", "On 9"]);
+    expect((await thread.ownInlineComments()).map(({ body }) => body)).toEqual(["On 6", "On 7", "On 8", "On 9"]);
 
     github.faults.push(new Refusal(422, "Validation Failed", { errors: [{ message: "was submitted too quickly" }] }));
     await expect(add(8, 9)).rejects.toMatchObject({ kind: "transient" });

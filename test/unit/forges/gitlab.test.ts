@@ -136,7 +136,7 @@ describe("inline comments", () => {
       { new_path: FILE, new_line: 3, old_line: 2 },
     ]);
     request.notes.add(people.reader, "Not the bot's", request.notes.all[0].position);
-    expect(await thread.ownInlineComments()).toEqual(["On\nline 2", "On\nline 3"]);
+    expect((await thread.ownInlineComments()).map(({ body }) => body)).toEqual(["On\nline 2", "On\nline 3"]);
   });
 
   test("wait for a diff that is missing, empty or behind", async () => {
