@@ -15,12 +15,18 @@ function bareChartOf(target: Target | undefined): Target | undefined {
 }
 
 /** Whether the bare chart has environments and they all render, so that nobody deploys it bare. */
-export function environmentsRender({ target }: Comparison, { affected }: RuleContext): boolean {
+export function environmentsRender({ target, changedFiles }: Comparison, { affected, head }: RuleContext): boolean {
   const chart = bareChartOf(target);
-  const environments = affected.filter(
-    (other) => chart && other.head && other.target.guess === "files" && other.target.id.startsWith(`${chart.id}/`),
+  if (!chart) return false;
+  const own = head.targets.filter(({ guess, id }) => guess === "files" && id.startsWith(`${chart.id}/`));
+  // An Application that a bare chart declares may point at a second chart, whose environments then speak for it.
+  const others = affected.filter(
+    (other) => other.target.environment && other.changedFiles.some((path) => changedFiles.includes(path)),
   );
-  return environments.length > 0 && environments.every(({ status }) => status !== "failed");
+  const environments = new Set([...own, ...(target === chart ? [] : others.map((other) => other.target))]);
+  return (
+    environments.size > 0 && !affected.some((other) => environments.has(other.target) && other.status === "failed")
+  );
 }
 
 /** A guess is never the author's fault: true where the failure may only show that we guessed wrong. */
