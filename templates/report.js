@@ -13,6 +13,8 @@ const searchTexts = new WeakMap();
 const BATCH = { findings: 25, targets: 50, changes: 50, rows: 400 };
 /** Targets start open until they hold this many changes, and a diff does up to this many lines. */
 const OPEN = { changes: 30, lines: 60 };
+/** How many removed lines are searched for an added line's key. */
+const LOOKAHEAD = 50;
 
 function byId(id) {
   return document.getElementById(id);
@@ -76,14 +78,20 @@ function inBatches(items, size, noun, draw) {
 
 // Diffs
 
-/** A unified diff as rows: a run of removed lines stands beside the added lines that follow it. */
+/** A unified diff as rows: a run of removed lines stands beside the added lines that follow it, key by key. */
 function sideBySide(lines) {
+  const keyOf = (text) => text.split(":", 1)[0];
   const rows = [];
   let unpaired = 0;
   for (const line of lines) {
     const [sign, text] = [line[0], line.slice(2)];
-    if (sign === "+" && unpaired < rows.length) rows[unpaired++].after = text;
-    else if (sign === "-") rows.push({ before: text });
+    if (sign === "+" && unpaired < rows.length) {
+      const sameKey = rows
+        .slice(unpaired, unpaired + LOOKAHEAD)
+        .findIndex(({ before }) => keyOf(before) === keyOf(text));
+      unpaired += Math.max(sameKey, 0);
+      rows[unpaired++].after = text;
+    } else if (sign === "-") rows.push({ before: text });
     else unpaired = rows.push(sign === "+" ? { after: text } : sign === "@" ? { path: text } : { same: text });
   }
   return rows.filter(({ path }) => path !== "");

@@ -41,12 +41,7 @@ export interface SectionView {
 }
 
 export function changeSections(review: Review, detail: Detail, omissions: Omissions): SectionView[] {
-  const skippedCrds = new Set(
-    review.findings
-      .filter(({ rule }) => rule === "crd-not-applied")
-      .map(({ targetId, resource }) => `${targetId} ${resource}`),
-  );
-  const isSkipped = ({ target, change }: Entry): boolean => skippedCrds.has(`${target.id} ${labelOf(change)}`);
+  const isSkipped = skippedCrdTest(review);
   const groups = groupChanges(review.targets);
   const headingOf = headings(review, groups, detail);
   let openLines = 0;
@@ -106,6 +101,16 @@ function syncSteps({ targets }: Group, detail: Detail): SectionView["syncOrder"]
       detail.targetNames * 3,
     ),
   }));
+}
+
+/** Tells whether a change is to a CRD that the deployer will not apply. */
+export function skippedCrdTest(review: Review): (entry: Entry) => boolean {
+  const skippedCrds = new Set(
+    review.findings
+      .filter(({ rule }) => rule === "crd-not-applied")
+      .map(({ targetId, resource }) => `${targetId} ${resource}`),
+  );
+  return ({ target, change }) => skippedCrds.has(`${target.id} ${labelOf(change)}`);
 }
 
 function sizeOf(shared: readonly Shared[]): number {

@@ -64,7 +64,13 @@ const shop = aReview({
     }),
     aTarget({
       ...{ id: "prod", name: "prod", environment: "prod" },
-      changes: [aChange({ kind: "Deployment", name: "web", fields: [field(["spec", "replicas"], 3, 5), label] })],
+      changes: [
+        aChange({
+          kind: "Deployment",
+          name: "web",
+          fields: [field(["spec", "paused"], true, undefined), field(["spec", "replicas"], 3, 5), label],
+        }),
+      ],
     }),
   ],
 });
@@ -74,8 +80,15 @@ test("the verdict leads, production comes first, and a diff has two sides", asyn
   const { page, texts, surprises } = await open(shop);
   expect(await texts("h1")).toEqual(["web fails, and 1 more problem"]);
   expect(await texts(CHANGES)).toEqual(["web", "settings", "widgets", "monitor", "route"]);
-  expect(await texts(".target:first-child :is(.path, del, ins)")).toEqual(["spec", "replicas: 3", "replicas: 5"]);
-  const [before, after] = await Promise.all(["del", "ins"].map((tag) => page.locator(tag).first().boundingBox()));
+  expect(await texts(".target:first-child :is(.path, del, ins)")).toEqual([
+    "spec",
+    "paused: true",
+    "replicas: 3",
+    "replicas: 5",
+  ]);
+  const [before, after] = await Promise.all(
+    ["del", "ins"].map((tag) => page.locator(tag, { hasText: "replicas" }).boundingBox()),
+  );
   expect([after.y, after.x]).toEqual([before.y, before.x + before.width]);
 
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);

@@ -10,10 +10,10 @@ import {
   type TargetReview,
 } from "../../model/review.ts";
 import { yamlText } from "../../yaml/print.ts";
-import { remarksOn } from "../changes-view.ts";
+import { remarksOn, skippedCrdTest } from "../changes-view.ts";
 import { diffLines, signed } from "../diff-text.ts";
 import { faultOf, subjectOf, whereOf } from "../findings-view.ts";
-import { readable } from "../grouping.ts";
+import { type Entry, readable } from "../grouping.ts";
 import { onMergeSentence } from "../on-merge.ts";
 import { rowOf } from "../row.ts";
 import { verdictOf } from "../verdict.ts";
@@ -22,6 +22,7 @@ import { footerOf, noEffectSentences } from "../view.ts";
 /** What `templates/report.js` draws. In prose, backticks mark code. */
 export function pageData(review: Review): object {
   const diffs = new Diffs();
+  const isSkipped = skippedCrdTest(review);
   const twins = groupBy(review.targets, ({ name }) => name);
   const rank = ({ variant, environment }: TargetReview): number => (variant ? 2 : isProduction(environment) ? 0 : 1);
   const targets = review.targets
@@ -38,9 +39,9 @@ export function pageData(review: Review): object {
       ],
       changedFiles: target.changedFiles,
       changes: [
-        ...readable(target.changes).map((change) => changeData(target, change, false, diffs)),
-        ...target.possibleChanges.map((change) => changeData(target, change, true, diffs)),
-      ],
+        ...readable(target.changes).map((change) => ({ target, change, possible: false })),
+        ...target.possibleChanges.map((change) => ({ target, change, possible: true })),
+      ].map((entry) => changeData(entry, isSkipped(entry), diffs)),
     }));
   const onMerge = onMergeSentence(review.targets);
   return {
@@ -71,11 +72,12 @@ function findingData(findings: readonly Finding[]): object[] {
   });
 }
 
-function changeData(target: TargetReview, change: Change, possible: boolean, diffs: Diffs): object {
+function changeData({ target, change, possible }: Entry, skipped: boolean, diffs: Diffs): object {
   const { action, kind, namespace, name, fromCrds, needsApis, noise, restarts, consequences = [] } = change;
   // A row keeps only the first few consequences, and the page has room for all.
+  // It names the namespace only of twins, and the page does of all.
   const entry = { target: { ...target, changes: [] }, change: { ...change, consequences: [] }, possible };
-  const { remarks } = rowOf({ entries: [entry], byOwnNames: false }, { skipped: false, folded: false });
+  const { remarks } = rowOf({ entries: [entry], byOwnNames: false }, { skipped, folded: false });
   const fields = groupBy(change.fields, (field) => field.noise);
   return {
     ...{ action, kind, namespace, name, fromCrds, noise, restarts, possible },
