@@ -59,15 +59,18 @@ export async function compareWithServer(server: ApiServer, seed: number, amount:
     const { before, after, serverSide } = edit;
     const collection = await addressOf(before);
     const name = encodeURIComponent(after.metadata?.name);
-    // A dry run does not check node ports, so a Service is really written, and then put back.
-    const mode = before.kind === "Service" ? "" : "dryRun=All";
     // An object with no name has no address to apply it to.
-    const { status, text } =
+    const send = (mode: string) =>
       serverSide && after.metadata?.name
-        ? await server.api("PATCH", `${collection}/${name}?fieldManager=test&force=true&${mode}`, after, APPLY)
-        : await server.api("POST", `${collection}?${mode}`, after);
+        ? server.api("PATCH", `${collection}/${name}?fieldManager=test&force=true&${mode}`, after, APPLY)
+        : server.api("POST", `${collection}?${mode}`, after);
+    const dry = await send("dryRun=All");
+    // A dry run does not check node ports, so a Service that passes is really written, and then put back.
+    // Not one that fails: given a bad name, the server tries to allocate every address in its range.
+    const writes = before.kind === "Service" && dry.status < 300;
+    const { status, text } = writes ? await send("") : dry;
     const refused = status >= 300;
-    if (!refused && !mode) {
+    if (!refused && writes) {
       await demand(server, "DELETE", `${collection}/${name}`);
       if (isUpdate(edit)) await install(before);
     }
