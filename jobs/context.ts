@@ -4,6 +4,8 @@ import { type Forge, ForgeError, type RequestRef } from "../src/forges/forge.ts"
 import { ProblemError, UserError } from "../src/model/errors.ts";
 import { Conversation, type Voice } from "../src/publish/conversation.ts";
 import { ProjectMirror } from "../src/publish/project-mirror.ts";
+import type { ReportStore } from "../src/publish/report-store.ts";
+import type { Locks } from "../src/queue/locks.ts";
 import type { Queues } from "../src/queue/queues.ts";
 import type { RenderTools } from "../src/render/tools.ts";
 
@@ -12,6 +14,8 @@ export interface Services extends Voice {
   forges: readonly Forge[];
   tools: RenderTools;
   queues: Queues;
+  locks: Locks;
+  reports: ReportStore;
   grants: readonly SourceGrant[];
   clusters: readonly ClusterGrant[];
 }

@@ -4,8 +4,10 @@ import { clustersFor } from "../src/publish/cluster-access.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
 import { offersFor } from "../src/publish/offers.ts";
 import type { ProjectMirror } from "../src/publish/project-mirror.ts";
-import { publishFailure, publishReview, setCheck } from "../src/publish/publish.ts";
+import { publishFailure, publishReview } from "../src/publish/publish.ts";
+import { whileReviewing } from "../src/publish/running.ts";
 import type { ReviewJob } from "../src/queue/jobs.ts";
+import { htmlReport } from "../src/report/html/index.ts";
 import { configFor, review } from "../src/review/review.ts";
 import { shownHunks } from "../src/sources/hunks.ts";
 import { isHopeless, type JobContext, withRequest } from "./context.ts";
@@ -19,7 +21,8 @@ export function runReview({ request: ref }: ReviewJob, context: JobContext): Pro
       const request = await conversation.thread.request();
       if (request.state === "closed") return;
       head = request.head;
-      if (await reviewAndPublish(request, conversation, mirror, context)) return;
+      if (await whileReviewing(conversation, head, () => reviewAndPublish(request, conversation, mirror, context)))
+        return;
       context.log.info({ head }, "overtaken");
       // The push that overtook us has queued a review too, unless its webhook was lost.
       await context.queues.review(ref);
@@ -34,11 +37,6 @@ async function reviewAndPublish(
   mirror: ProjectMirror,
   context: JobContext,
 ): Promise<boolean> {
-  await setCheck(conversation, request.head, {
-    state: "running",
-    title: "Reviewing",
-    summary: "Rendering base and head.",
-  });
   const trees = await mirror.sides(request);
   const git = mirror.sources(request.targetBranch, context.grants);
   const { kubeconfigs, notices } = clustersFor(request, conversation.project, context.clusters);
@@ -58,6 +56,10 @@ async function reviewAndPublish(
   return publishReview(conversation, {
     review: result,
     offers,
+    storeReport: () =>
+      context.reports.save(conversation.key, request.head, conversation.forge.signingSecrets[0], () =>
+        conversation.redact(htmlReport(result, context.templates)),
+      ),
     hunksOf: (path) => shownHunks(mirror.repository.git, trees.base.revision, request.head, path),
     isCurrent: async () => {
       const now = await conversation.thread.request();

@@ -44,6 +44,8 @@ export interface BotSettings {
   gitea: TokenSettings | undefined;
   address: string;
   port: number;
+  /** Where people reach `serve`. */
+  publicUrl: string | undefined;
   redisUrl: string | undefined;
   concurrency: number;
   grants: SourceGrant[];
@@ -76,6 +78,7 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
     ...forges,
     address: setting(host, "LEADLINE_HOST") ?? "127.0.0.1",
     port: numberSetting(host, "LEADLINE_PORT", 3000, [0, 65535]),
+    publicUrl: setting(host, "LEADLINE_PUBLIC_URL") && reader.url("LEADLINE_PUBLIC_URL"),
     redisUrl,
     concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),
     grants: readGrants(setting(host, "LEADLINE_READABLE_SOURCES") ?? ""),

@@ -115,7 +115,8 @@ export interface Thread {
   ownInlineComments(): Promise<PostedInlineComment[]>;
   /** A comment whose line the forge refuses is dropped: the summary has it too. */
   addInlineComments(head: string, comments: readonly InlineComment[]): Promise<void>;
-  setCheck(head: string, check: Check): Promise<void>;
+  /** Returns false where the forge has no place to show it. */
+  setCheck(head: string, check: Check): Promise<boolean>;
 }
 
 export interface MergeRequest {

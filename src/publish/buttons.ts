@@ -1,8 +1,9 @@
-import { createHmac, hkdfSync, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Forge } from "../forges/forge.ts";
-import { digest, sameSecret } from "../system/digest.ts";
+import { digest } from "../system/digest.ts";
+import { isSigned, sign } from "./signature.ts";
 
 const payload = z.object({
   /** Forge, repository id and number. */
@@ -42,14 +43,14 @@ export class Buttons {
   /** One line of Markdown. */
   draw({ offer, label }: Button): string {
     const data = Buffer.from(JSON.stringify({ ...offer, nonce: randomUUID().slice(0, 8) })).toString("base64url");
-    const signature = sign(this.#forge.signingSecrets[0], label, data);
+    const signature = sign("button v1", this.#forge.signingSecrets[0], `${data}\n${label}`);
     return `${this.#forge.button === "checkbox" ? "- [ ] " : ""}${label} <!-- leadline:button v1 ${data}.${signature} -->`;
   }
 
   /** Undefined unless we drew exactly this. */
   read(line: string): Button | undefined {
     const [, label = "", data = "", signature] = BUTTON_LINE.exec(line.trimEnd()) ?? [];
-    if (!signature || !this.#forge.signingSecrets.some((secret) => sameSecret(signature, sign(secret, label, data))))
+    if (!signature || !isSigned("button v1", this.#forge.signingSecrets, `${data}\n${label}`, signature))
       return undefined;
     const { nonce: _nonce, ...offer } = payload.parse(JSON.parse(Buffer.from(data, "base64url").toString()));
     return { offer, label };
@@ -63,11 +64,6 @@ export class Buttons {
       return (button && drawn.find((old) => isDeepStrictEqual(this.read(old), button))) ?? line;
     });
   }
-}
-
-function sign(secret: string, label: string, data: string): string {
-  const key = Buffer.from(hkdfSync("sha256", secret, "", "leadline button v1", 32));
-  return createHmac("sha256", key).update(`${data}\n${label}`).digest("base64url");
 }
 
 export function looksLikeButton(line: string): boolean {

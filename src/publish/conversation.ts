@@ -7,7 +7,7 @@ import { marked, ownMarked } from "./markers.ts";
 
 export interface Voice {
   templates: Templates;
-  locks: Locks;
+  locks: Pick<Locks, "holding">;
   /** Hides the operator's secrets. */
   redact(text: string): string;
 }

@@ -1,7 +1,7 @@
 import type { Comment } from "../forges/forge.ts";
 
 /** What a comment of ours is. These strings live on in threads: a new shape needs a new version, and the old one read. */
-export type MarkerKind = "summary" | "inline" | "resolved" | "offer" | "reply";
+export type MarkerKind = "summary" | "continued" | "running" | "inline" | "resolved" | "offer" | "reply";
 
 function marker(kind: MarkerKind, key: string): string {
   return `<!-- leadline:${kind} v1${key ? ` ${key}` : ""} -->`;

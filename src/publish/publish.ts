@@ -2,13 +2,15 @@ import type { Check } from "../forges/forge.ts";
 import { fails, type Review } from "../model/review.ts";
 import { shortened } from "../model/words.ts";
 import { withoutControls } from "../report/escape.ts";
-import { COMMENT_BYTES, markdownReport } from "../report/formats.ts";
+import { COMMENT_BYTES, fittedComment, markdownReport } from "../report/formats.ts";
 import { verdictOf } from "../report/verdict.ts";
+import type { ReviewView } from "../report/view.ts";
 import type { FileHunks } from "../sources/hunks.ts";
+import { continuations, isIncomplete } from "./continuation.ts";
 import type { Conversation } from "./conversation.ts";
 import { ensureInlineComments } from "./inline.ts";
 import type { Offers } from "./offers.ts";
-import { ensureOfferComments, ensureSummary } from "./summary.ts";
+import { ensureContinuations, ensureOfferComments, ensureSummary } from "./summary.ts";
 
 /** Leaves room for the marker. */
 const MARGIN_BYTES = 200;
@@ -16,6 +18,8 @@ const MARGIN_BYTES = 200;
 export interface Publication {
   review: Review;
   offers: Offers;
+  /** Keeps the full report, and returns its address if it has one. */
+  storeReport?(): Promise<string | undefined>;
   hunksOf(path: string): Promise<FileHunks>;
   /** Asked once no other worker can write: a stale result must never overwrite a newer one. */
   isCurrent(): Promise<boolean>;
@@ -26,12 +30,10 @@ export interface Publication {
 /** Puts a review on its merge request. Returns false, having commented nothing, if it is out of date. */
 export function publishReview(
   conversation: Conversation,
-  { review, offers, hunksOf, isCurrent, onInlineFailure }: Publication,
+  { review, offers, storeReport, hunksOf, isCurrent, onInlineFailure }: Publication,
 ): Promise<boolean> {
   const { templates, forge } = conversation;
-  const markdown = markdownReport(review, templates, forge.maxCommentBytes - MARGIN_BYTES, {
-    promotions: offers.markdown,
-  });
+  const maxBytes = forge.maxCommentBytes - MARGIN_BYTES;
   const { severity, text: title } = verdictOf(review);
   const state = fails(review) ? "failure" : severity === "error" || severity === "warning" ? "warning" : "success";
   const check: Check = { state, title, summary: markdownReport(review, templates, COMMENT_BYTES) };
@@ -41,7 +43,20 @@ export function publishReview(
       await setCheck(conversation, review.head, check);
       return false;
     }
-    const url = await ensureSummary(conversation, comments, markdown, hasNews(review) || offers.markdown !== "");
+    const wanted = hasNews(review) || offers.markdown !== "";
+    const reportUrl = wanted ? await storeReport?.() : undefined;
+    const goesOn = (view: ReviewView): boolean => wanted && !reportUrl && isIncomplete(view);
+    const { text, view } = fittedComment(review, templates, maxBytes, (shown) => ({
+      promotions: offers.markdown,
+      reportUrl,
+      continued: goesOn(shown),
+    }));
+    const url = await ensureSummary(conversation, comments, text, wanted);
+    await ensureContinuations(
+      conversation,
+      comments,
+      goesOn(view) ? continuations(review, view, templates, maxBytes) : [],
+    );
     await ensureOfferComments(conversation, comments, offers.buttons);
     await ensureInlineComments(conversation, review.findings, review.head, hunksOf).catch(onInlineFailure);
     await setCheck(conversation, review.head, { ...check, url });
@@ -56,6 +71,7 @@ export function publishFailure(conversation: Conversation, head: string, cause: 
   return conversation.editing(async (comments) => {
     if ((await conversation.thread.request()).head !== head) return;
     const url = await ensureSummary(conversation, comments, markdown, true);
+    await ensureContinuations(conversation, comments, []);
     await ensureOfferComments(conversation, comments, []);
     await setCheck(conversation, head, {
       state: "failure",
@@ -66,7 +82,7 @@ export function publishFailure(conversation: Conversation, head: string, cause: 
   });
 }
 
-export function setCheck(conversation: Conversation, head: string, check: Check): Promise<void> {
+export function setCheck(conversation: Conversation, head: string, check: Check): Promise<boolean> {
   const title = shortened(
     withoutControls(conversation.redact(check.title)).replaceAll("`", "").replace(/\s+/g, " "),
     140,

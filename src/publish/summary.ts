@@ -1,7 +1,7 @@
 import type { Comment } from "../forges/forge.ts";
 import { type Button, promotionIdOf } from "./buttons.ts";
 import type { Conversation } from "./conversation.ts";
-import { marked, ownMarked } from "./markers.ts";
+import { keyIn, marked, ownMarked } from "./markers.ts";
 
 /** Edits the one summary comment, or adds it if `wanted`. Returns its address. Call it while `editing`. */
 export async function ensureSummary(
@@ -20,6 +20,23 @@ export async function ensureSummary(
   const edited = conversation.buttons.keeping(summary.body, body);
   if (summary.body.trim() !== edited.trim()) await thread.editComment(summary.id, edited);
   return summary.url;
+}
+
+/** Edits, adds and deletes the comments that continue the summary, until they are `parts`. Call it while `editing`. */
+export async function ensureContinuations(
+  conversation: Conversation,
+  comments: readonly Comment[],
+  parts: readonly string[],
+): Promise<void> {
+  const { thread } = conversation;
+  const existing = comments.filter(({ own, body }) => own && keyIn(body, "continued"));
+  for (const [index, part] of parts.entries()) {
+    const body = marked("continued", String(index + 1), conversation.redact(part));
+    const comment = existing[index];
+    if (!comment) await thread.addComment(body);
+    else if (comment.body.trim() !== body.trim()) await thread.editComment(comment.id, body);
+  }
+  for (const { id } of existing.slice(parts.length)) await thread.deleteComment(id);
 }
 
 /**

@@ -4,7 +4,7 @@ import { htmlReport } from "./html/index.ts";
 import { jsonReport } from "./json.ts";
 import { type RuleText, sarifReport } from "./sarif.ts";
 import type { Templates } from "./templates.ts";
-import { reviewView } from "./view.ts";
+import { type ReviewView, reviewView } from "./view.ts";
 
 export const FORMATS = ["text", "markdown", "json", "sarif", "html"] as const;
 export type Format = (typeof FORMATS)[number];
@@ -55,10 +55,20 @@ export function markdownReport(
   maxBytes: number,
   extras: CommentExtras = {},
 ): string {
-  let text = "";
-  for (const detail of detailSteps()) {
-    text = templates.render("review.md", { ...reviewView(review, detail), ...extras });
-    if (Buffer.byteLength(text) <= maxBytes) break;
+  return fittedComment(review, templates, maxBytes, () => extras).text;
+}
+
+/** That comment, with the view that it shows. Its extras may depend on what the view leaves out. */
+export function fittedComment(
+  review: Review,
+  templates: Templates,
+  maxBytes: number,
+  extrasFor: (view: ReviewView) => CommentExtras,
+): { text: string; view: ReviewView } {
+  const steps = detailSteps();
+  for (;;) {
+    const view = reviewView(review, steps.shift() ?? EVERYTHING);
+    const text = templates.render("review.md", { ...view, ...extrasFor(view) });
+    if (Buffer.byteLength(text) <= maxBytes || steps.length === 0) return { text, view };
   }
-  return text;
 }

@@ -27,6 +27,7 @@ export interface ReviewView {
   omitted: string | null;
   /** How many changes are in no section. */
   omittedChanges: number;
+  omittedFindings: number;
   footer: string;
 }
 
@@ -51,7 +52,12 @@ export function reviewView(review: Review, detail: Detail): ReviewView {
     noteRules: unique((kinds.get("notes") ?? []).map(({ rule }) => rule)).join(", "),
     footer: footerOf(review),
   };
-  return { ...view, omitted: listed(omissions.phrases()) || null, omittedChanges: omissions.amountOf("change") };
+  return {
+    ...view,
+    omitted: listed(omissions.phrases()) || null,
+    omittedChanges: omissions.amountOf("change"),
+    omittedFindings: omissions.amountOf("finding"),
+  };
 }
 
 /** A fault of the chart itself need not be said again for each of its `ci/` files. */

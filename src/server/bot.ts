@@ -4,6 +4,7 @@ import { startWorkers } from "../../jobs/worker.ts";
 import { readBotSettings } from "../config/bot-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import { configuredForges } from "../forges/index.ts";
+import { ReportStore } from "../publish/report-store.ts";
 import { Locks } from "../queue/locks.ts";
 import { Queues } from "../queue/queues.ts";
 import { builtInRedis, connectRedis, externalRedis } from "../queue/redis.ts";
@@ -45,6 +46,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       queues,
       templates,
       redact,
+      reports: new ReportStore(failing, bot.publicUrl),
       locks: new Locks(failing),
       grants: bot.grants,
       clusters: bot.clusters,
@@ -54,7 +56,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     cleanUps.push(() => stopWorkers(waiting.status !== "ready"));
     const names = forges.map(({ name }) => name);
     if (role === "serve") {
-      const server = await listenForWebhooks(bot.address, bot.port, { forges, queues, log });
+      const server = await listenForWebhooks(bot.address, bot.port, { ...services, log });
       cleanUps.push(() => new Promise((resolve) => server.close(resolve)));
       log.info({ address: bot.address, port: (server.address() as AddressInfo).port, forges: names }, "listening");
     } else {

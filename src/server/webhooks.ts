@@ -3,8 +3,10 @@ import type { Logger } from "pino";
 import { enqueue } from "../commands/events.ts";
 import { type Forge, WebhookRefusal } from "../forges/forge.ts";
 import { messageOf, UserError } from "../model/errors.ts";
+import { REPORTS_PATH, type ReportStore } from "../publish/report-store.ts";
 import type { Queues } from "../queue/queues.ts";
 import { answer, readBody } from "../system/http.ts";
+import { answerReport } from "./reports.ts";
 
 /** GitHub's own limit. */
 const MAX_WEBHOOK_MIB = 25;
@@ -12,6 +14,7 @@ const MAX_WEBHOOK_MIB = 25;
 export interface WebhookServices {
   forges: readonly Forge[];
   queues: Queues;
+  reports: ReportStore;
   log: Logger;
 }
 
@@ -35,10 +38,16 @@ export async function listenForWebhooks(address: string, port: number, services:
 async function route(
   request: IncomingMessage,
   response: ServerResponse,
-  { forges, queues, log }: WebhookServices,
+  { forges, queues, reports, log }: WebhookServices,
 ): Promise<void> {
   const path = request.url?.replace(/\/?(\?.*)?$/, "");
   if (path === "/healthz") return answer(response, 200, "ok");
+  if (path?.startsWith(REPORTS_PATH)) {
+    return answerReport(path, request, response, { forges, reports }).catch((error) => {
+      log.error({ cause: messageOf(error) }, "report not read");
+      answer(response, 503, "The report cannot be read now. Try again in a moment.");
+    });
+  }
   const forge = forges.find(({ name }) => path === `/hooks/${name}`);
   if (!forge)
     return answer(response, 404, `Webhooks go to ${forges.map(({ name }) => `/hooks/${name}`).join(" or ")}.`);

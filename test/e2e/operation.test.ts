@@ -94,6 +94,6 @@ describe("on Gitea, with a second worker and a Helm that can be held", () => {
     await stage.idle();
     const { body } = await change.button();
     expect(body).toContain("`1.5.0` → **`2.0`**");
-    expect(body).not.toContain("merge first");
+    expect(body).not.toContain("once this is merged");
   });
 });

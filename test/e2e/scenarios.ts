@@ -5,6 +5,7 @@ import { type Stage, startStage } from "../support/stage.ts";
 
 const version = (environment: string) => `apps/orders/versions/${environment}.yaml`;
 const tagged = (tag: string) => `image:\n  tag: "${tag}"\n`;
+const PUBLIC_URL = "https://bot.example.com/leadline";
 const REPLICAS = { "apps/orders/prod.yaml": "replicas: 8\n" };
 
 /** What the bot does alike on every forge. In the example, dev and staging run 1.5.0 and prod runs 1.4.0. */
@@ -13,7 +14,7 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
   let stage: Stage;
   beforeAll(async () => {
     forge = await startForge();
-    stage = await startStage(forge);
+    stage = await startStage(forge, { LEADLINE_PUBLIC_URL: PUBLIC_URL });
   });
   afterAll(() => stage?.stop());
 
@@ -36,7 +37,20 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
         title: "Apply 1 CRD first: helm upgrade will skip it",
       });
 
+      const link = /\[full report\]\((\S+)\)/.exec(summary.body)[1].replace(PUBLIC_URL, stage.bot.url);
+      const report = await fetch(link);
+      expect(await report.text()).toContain("orders:1.6.0");
+      expect(Object.fromEntries(report.headers)).toMatchObject({
+        "content-type": "text/html; charset=utf-8",
+        "cache-control": "no-store",
+        "referrer-policy": "no-referrer",
+        "x-robots-tag": "noindex, nofollow",
+      });
+      expect((await fetch(link.replace(/\.(\d+)\.([\w-]+)$/, ".9$1.$2"))).status).toBe(404);
+
       await stage.settle(() => change.push(REPLICAS));
+      const replaced = await fetch(link);
+      expect([replaced.status, await replaced.text()]).toEqual([410, expect.stringContaining("`/leadline diff`")]);
       expect(await change.summaries()).toEqual([{ ...summary, body: expect.stringContaining("+ replicas: 8") }]);
       expect(await change.request.inlineComments()).toEqual([
         {

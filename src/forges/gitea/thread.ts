@@ -93,6 +93,7 @@ export function giteaThread(client: GiteaClient, repo: string, number: number, b
         description: title,
         target_url: url,
       });
+      return true;
     },
   };
 }

@@ -39,6 +39,7 @@ export function checkSetter(client: Octokit, repo: Repo, number: number, appId: 
         ? await client.checks.update({ ...fields, check_run_id: run.id })
         : await client.checks.create({ ...fields, name: NAME, head_sha: head, external_id });
     runs.set(head, data);
+    return true;
   };
 }
 

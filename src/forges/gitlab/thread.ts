@@ -57,8 +57,6 @@ export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitS
     },
     ownInlineComments: () => ownDiscussions(handle, botId),
     addInlineComments: (head, comments) => addDiscussions(handle, head, comments),
-    async setCheck(head, check) {
-      if (commitStatus) await setStatus(handle, head, check);
-    },
+    setCheck: async (head, check) => commitStatus && setStatus(handle, head, check),
   };
 }
