@@ -61,10 +61,7 @@ async function reviewAndPublish(
         conversation.redact(htmlReport(result, context.templates)),
       ),
     hunksOf: (path) => shownHunks(mirror.repository.git, trees.base.revision, request.head, path),
-    isCurrent: async () => {
-      const now = await conversation.thread.request();
-      return now.head === request.head && now.targetBranch === request.targetBranch;
-    },
+    isCurrent: () => conversation.isStill(request),
     onInlineFailure: (error) => {
       if (!isHopeless(error) && !context.isLastAttempt) throw error;
       // The summary has every finding, and must not give way to "could not review".

@@ -78,7 +78,7 @@ async function identityOf(git: Git): Promise<string> {
   return realpathSync(await git.text(["rev-parse", "--path-format=absolute", "--git-common-dir"]));
 }
 
-async function openOther(
+export async function openOther(
   url: string,
   clone: Git | undefined,
   options: LocalOptions,

@@ -10,10 +10,12 @@ import { review } from "../review/review.ts";
 import { RULES } from "../rules/index.ts";
 import { type LocalOptions, withLocalRepository } from "./local-repository.ts";
 import { checkedBy, type RepositoryOptions, withRepositoryOptions } from "./options.ts";
+import type { Reviewer } from "./post.ts";
 import { wantsColour, withTerminalTools } from "./terminal.ts";
 
 interface ReviewOptions extends LocalOptions, RepositoryOptions {
   format: Format;
+  post?: boolean;
   failOn?: Review["failOn"];
   kubeconfig?: Kubeconfigs;
 }
@@ -22,8 +24,14 @@ export function addReviewCommand(program: Command, settings: () => Settings): vo
   const command = program
     .command("review")
     .description("say what merging a change would do to the clusters")
-    .requiredOption("--base <rev>", "the branch that the change would be merged into")
+    .option("--base <rev>", "the branch that the change would be merged into (required without --post)")
     .option("--head <rev>", "the change (default: the work tree, uncommitted edits included)")
+    .addOption(
+      new Option(
+        "--post",
+        "in GitHub Actions or GitLab CI, review the job's merge request and comment on it",
+      ).conflicts(["base", "head", "repo"]),
+    )
     .addOption(new Option("--format <format>", "what to print").choices(FORMATS).default("text"))
     .option("--fail-on <level>", "exit 1 from this severity: note, warning, error or never", checkedBy(failOnSchema))
     .addOption(
@@ -31,20 +39,28 @@ export function addReviewCommand(program: Command, settings: () => Settings): vo
         .argParser(addKubeconfig)
         .conflicts("offline"),
     );
-  withRepositoryOptions(command).action((options: ReviewOptions) => runReview(options, settings()));
+  withRepositoryOptions(command).action((options: ReviewOptions) => {
+    if (options.base === undefined && !options.post)
+      command.error("error: required option '--base <rev>' not specified");
+    return runReview(options, settings());
+  });
 }
 
 async function runReview(options: ReviewOptions, settings: Settings): Promise<void> {
   const templates = new Templates(settings.templatesFolder);
-  const found = await withLocalRepository(options, settings, (trees, git) =>
-    withTerminalTools(settings, (tools) =>
-      review({ trees, git, assumed: options, kubeconfigs: options.kubeconfig }, tools),
-    ),
-  );
-  const result = { ...found, failOn: options.failOn ?? found.failOn };
-  const colour = wantsColour(process.stdout, process.env);
-  process.stdout.write(formatReview(result, options.format, templates, { colour, rules: RULES }));
-  process.exitCode = fails(result) ? 1 : 0;
+  const reviewer: Reviewer = async (trees, git, kubeconfigs) => {
+    const found = await withTerminalTools(settings, (tools) =>
+      review({ trees, git, assumed: options, kubeconfigs }, tools),
+    );
+    const result = { ...found, failOn: options.failOn ?? found.failOn };
+    const colour = wantsColour(process.stdout, process.env);
+    process.stdout.write(formatReview(result, options.format, templates, { colour, rules: RULES }));
+    process.exitCode = fails(result) ? 1 : 0;
+    return result;
+  };
+  // Loaded on demand, like the bot.
+  if (options.post) await (await import("./post.ts")).reviewAndPost(options, settings, templates, reviewer);
+  else await withLocalRepository(options, settings, (trees, git) => reviewer(trees, git, options.kubeconfig));
 }
 
 function addKubeconfig(text: string, earlier: Kubeconfigs = new Map()): Kubeconfigs {

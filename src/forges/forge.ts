@@ -18,6 +18,9 @@ export interface Forge {
   open(project: ProjectRef): Promise<Project>;
 }
 
+/** A forge for a process that only writes to it. */
+export type OutboundForge = Omit<Forge, "receive">;
+
 export interface Webhook {
   headers: IncomingHttpHeaders;
   body: Buffer;

@@ -3,6 +3,8 @@ import type { MergeRequest, Project } from "../forges/forge.ts";
 import type { Kubeconfigs } from "../review/clusters.ts";
 import { canonicalAddress } from "../sources/address.ts";
 
+export const FORK_NOTICE = "This comes from a fork, so no live cluster was asked.";
+
 /** The live clusters that a merge request may be checked against. A fork's objects never reach one. */
 export function clustersFor(
   { fromFork }: Pick<MergeRequest, "fromFork">,
@@ -12,7 +14,7 @@ export function clustersFor(
   const names = [path, ...addresses].map(canonicalAddress);
   const granted = grants.filter(({ repository }) => names.includes(canonicalAddress(repository)));
   if (fromFork && granted.length > 0) {
-    return { kubeconfigs: new Map(), notices: ["This comes from a fork, so no live cluster was asked."] };
+    return { kubeconfigs: new Map(), notices: [FORK_NOTICE] };
   }
   return {
     kubeconfigs: new Map(granted.map(({ environment, kubeconfig }) => [environment, { path: kubeconfig }])),

@@ -1,4 +1,4 @@
-import type { Comment, Forge, Project, RequestRef, Thread } from "../forges/forge.ts";
+import type { Comment, MergeRequest, OutboundForge, Project, RequestRef, Thread } from "../forges/forge.ts";
 import type { Locks } from "../queue/locks.ts";
 import { requestKey } from "../queue/queues.ts";
 import type { Templates } from "../report/templates.ts";
@@ -14,14 +14,14 @@ export interface Voice {
 
 /** The bot's side of one merge request. Every write can be repeated without doubling. */
 export class Conversation {
-  readonly forge: Forge;
+  readonly forge: OutboundForge;
   readonly project: Project;
   readonly thread: Thread;
   readonly key: string;
   readonly buttons: Buttons;
   readonly #voice: Voice;
 
-  constructor(forge: Forge, project: Project, request: RequestRef, voice: Voice) {
+  constructor(forge: OutboundForge, project: Project, request: RequestRef, voice: Voice) {
     this.forge = forge;
     this.project = project;
     this.thread = project.thread(request.number);
@@ -36,6 +36,12 @@ export class Conversation {
 
   redact(text: string): string {
     return this.#voice.redact(text);
+  }
+
+  /** Whether a review of that state would still be the right one. */
+  async isStill({ head, targetBranch }: MergeRequest): Promise<boolean> {
+    const now = await this.thread.request();
+    return now.head === head && now.targetBranch === targetBranch;
   }
 
   /** Reads the thread and keeps other workers from writing to it until `work` ends. */

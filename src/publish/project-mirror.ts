@@ -62,12 +62,22 @@ export class ProjectMirror {
     const readable = grants.flatMap(({ repository, sources }) =>
       names.some((name) => matches(name, repository)) ? sources : [],
     );
+    return this.sourcesWith(targetBranch, {
+      openOther: (url) => this.#openOther(url, readable),
+      fetcher: new Fetcher(this.#settings, grantedReach(path, readable)),
+    });
+  }
+
+  /** The caller decides what may be read beyond this repository. */
+  sourcesWith(
+    targetBranch: string,
+    beyond: { openOther(url: string): Promise<RevisionSource>; fetcher: Fetcher },
+  ): GitSources {
     return new GitSources({
       ownUrls: this.#project.addresses,
       followed: targetBranch === this.#project.defaultBranch ? ["HEAD", targetBranch] : [targetBranch],
       own: mirrorRevisions(this.#mirror, this.repository),
-      openOther: (url) => this.#openOther(url, readable),
-      fetcher: new Fetcher(this.#settings, grantedReach(path, readable)),
+      ...beyond,
     });
   }
 

@@ -2,7 +2,7 @@ import type { Check } from "../forges/forge.ts";
 import { fails, type Review } from "../model/review.ts";
 import { shortened } from "../model/words.ts";
 import { withoutControls } from "../report/escape.ts";
-import { COMMENT_BYTES, fittedComment, markdownReport } from "../report/formats.ts";
+import { fittedComment } from "../report/formats.ts";
 import { verdictOf } from "../report/verdict.ts";
 import type { ReviewView } from "../report/view.ts";
 import type { FileHunks } from "../sources/hunks.ts";
@@ -28,35 +28,33 @@ export interface Publication {
 }
 
 /** Puts a review on its merge request. Returns false, having commented nothing, if it is out of date. */
-export function publishReview(
+export async function publishReview(
   conversation: Conversation,
   { review, offers, storeReport, hunksOf, isCurrent, onInlineFailure }: Publication,
 ): Promise<boolean> {
   const { templates, forge } = conversation;
   const maxBytes = forge.maxCommentBytes - MARGIN_BYTES;
+  const wanted = hasNews(review) || offers.markdown !== "";
+  const reportUrl = wanted ? await storeReport?.() : undefined;
+  const goesOn = (view: ReviewView): boolean => wanted && !reportUrl && isIncomplete(view);
+  // Before the lock, whose lease cannot be renewed while a large review is being laid out.
+  const { text, view } = fittedComment(review, templates, maxBytes, (shown) => ({
+    promotions: offers.markdown,
+    reportUrl,
+    continued: goesOn(shown),
+  }));
+  const parts = goesOn(view) ? continuations(review, view, templates, maxBytes) : [];
   const { severity, text: title } = verdictOf(review);
   const state = fails(review) ? "failure" : severity === "error" || severity === "warning" ? "warning" : "success";
-  const check: Check = { state, title, summary: markdownReport(review, templates, COMMENT_BYTES) };
+  const check: Check = { state, title, summary: templates.render("review.md", { ...view, reportUrl }) };
   return conversation.editing(async (comments) => {
     if (!(await isCurrent())) {
       // Left running, the old commit's check would hold its pipeline for ever.
       await setCheck(conversation, review.head, check);
       return false;
     }
-    const wanted = hasNews(review) || offers.markdown !== "";
-    const reportUrl = wanted ? await storeReport?.() : undefined;
-    const goesOn = (view: ReviewView): boolean => wanted && !reportUrl && isIncomplete(view);
-    const { text, view } = fittedComment(review, templates, maxBytes, (shown) => ({
-      promotions: offers.markdown,
-      reportUrl,
-      continued: goesOn(shown),
-    }));
     const url = await ensureSummary(conversation, comments, text, wanted);
-    await ensureContinuations(
-      conversation,
-      comments,
-      goesOn(view) ? continuations(review, view, templates, maxBytes) : [],
-    );
+    await ensureContinuations(conversation, comments, parts);
     await ensureOfferComments(conversation, comments, offers.buttons);
     await ensureInlineComments(conversation, review.findings, review.head, hunksOf).catch(onInlineFailure);
     await setCheck(conversation, review.head, { ...check, url });
@@ -65,9 +63,9 @@ export function publishReview(
 }
 
 /** Says that there is no review, and why, so that an older one is not taken for this push's. */
-export function publishFailure(conversation: Conversation, head: string, cause: string): Promise<void> {
+export function publishFailure(conversation: Conversation, head: string, cause: string, inCi = false): Promise<void> {
   const causes = shortened(cause, 4000).split("\n");
-  const markdown = conversation.templates.render("failure.md", { causes, head: head.slice(0, 7) });
+  const markdown = conversation.templates.render("failure.md", { causes, inCi, head: head.slice(0, 7) });
   return conversation.editing(async (comments) => {
     if ((await conversation.thread.request()).head !== head) return;
     const url = await ensureSummary(conversation, comments, markdown, true);

@@ -1,4 +1,5 @@
 import type { Comment } from "../forges/forge.ts";
+import { UserError } from "../model/errors.ts";
 import { type Button, promotionIdOf } from "./buttons.ts";
 import type { Conversation } from "./conversation.ts";
 import { keyIn, marked, ownMarked } from "./markers.ts";
@@ -15,7 +16,16 @@ export async function ensureSummary(
   const [summary, ...doubles] = ownMarked(comments, "summary");
   // A request whose answer was lost may have been carried out all the same.
   for (const { id } of doubles) await thread.deleteComment(id);
-  if (!summary) return wanted ? (await thread.addComment(body)).url : undefined;
+  if (!summary && !wanted) return undefined;
+  if (!summary) {
+    const { id, own, author, url } = await thread.addComment(body);
+    if (own) return url;
+    // It would never be found again, and every push would add another.
+    await thread.deleteComment(id);
+    throw new UserError(
+      `The token writes as ${author.login}. In GitHub Actions, GITHUB_TOKEN must be the job's own token.`,
+    );
+  }
   // After any edit, a tick on a page that was loaded before it is refused.
   const edited = conversation.buttons.keeping(summary.body, body);
   if (summary.body.trim() !== edited.trim()) await thread.editComment(summary.id, edited);

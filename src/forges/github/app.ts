@@ -6,7 +6,7 @@ import { z } from "zod";
 import type { GitHubSettings } from "../../config/bot-settings.ts";
 import { ForgeError, type Webhook } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
-import { fetchInTime, installationClient, toForgeError } from "./client.ts";
+import { botIdOf, fetchInTime, installationClient, toForgeError } from "./client.ts";
 
 /** A job keeps its token to the end, so it must not start with one that is about to expire. */
 const MIN_TOKEN_LIFE_MS = 30 * 60_000;
@@ -71,8 +71,7 @@ export class GitHubApp {
   /** The id, because the login changes when the App is renamed. */
   async #findBotId(client: Octokit): Promise<string> {
     const { slug } = await this.#ask("GET /app", z.object({ slug: z.string() }));
-    const { data } = await client.users.getByUsername({ username: `${slug}[bot]` });
-    return String(apiAnswer(z.object({ id: z.number() }), data).id);
+    return botIdOf(client, slug);
   }
 
   async #ask<Answer>(route: string, schema: z.ZodType<Answer>): Promise<Answer> {

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../../model/errors.ts";
 import { shortened } from "../../model/words.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
 
 const TIMEOUT_MS = 30_000;
 
@@ -29,6 +30,12 @@ export function installationClient(apiUrl: string, token: string, onRevoked: () 
     throw new ForgeError("transient", error.message, error.status);
   });
   return client;
+}
+
+/** The id of the user that an App writes as. */
+export async function botIdOf(client: Octokit, slug: string): Promise<string> {
+  const { data } = await client.users.getByUsername({ username: `${slug}[bot]` });
+  return String(apiAnswer(z.object({ id: z.number() }), data).id);
 }
 
 export async function fetchInTime(url: string, init: RequestInit): Promise<Response> {

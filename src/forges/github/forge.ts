@@ -4,7 +4,7 @@ import type { GitHubSettings } from "../../config/bot-settings.ts";
 import { unique } from "../../model/collections.ts";
 import { type Forge, ForgeError, type Project, type ProjectRef, unlessMissing, WebhookRefusal } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
-import { GitHubApp } from "./app.ts";
+import { GitHubApp, type Installation } from "./app.ts";
 import { commitFile } from "./commit.ts";
 import { githubThread } from "./thread.ts";
 import { readGitHubWebhook } from "./webhook.ts";
@@ -19,13 +19,17 @@ const repository = z.object({
   ssh_url: z.string(),
 });
 
+export const GITHUB = {
+  name: "github",
+  button: "checkbox",
+  suggestionFence: "suggestion",
+  maxCommentBytes: 60_000,
+} as const;
+
 export function githubForge(settings: GitHubSettings, log: Logger): Forge {
   const app = new GitHubApp(settings, log);
   return {
-    name: "github",
-    button: "checkbox",
-    suggestionFence: "suggestion",
-    maxCommentBytes: 60_000,
+    ...GITHUB,
     signingSecrets: [settings.privateKey, ...unique([settings.previousPrivateKey])],
     async receive(webhook) {
       if (await app.isSigned(webhook)) return readGitHubWebhook(webhook, settings.appId);
@@ -34,13 +38,19 @@ export function githubForge(settings: GitHubSettings, log: Logger): Forge {
         "The signature is wrong. The App's webhook secret must equal LEADLINE_GITHUB_WEBHOOK_SECRET.",
       );
     },
-    open: (ref) => openProject(app, settings.appId, ref),
+    async open(ref) {
+      if (ref.installation === undefined) throw new ForgeError("refused", `No installation is known for ${ref.path}.`);
+      return openProject(await app.installation(ref.installation), settings.appId, ref);
+    },
   };
 }
 
-async function openProject(app: GitHubApp, appId: number, ref: ProjectRef): Promise<Project> {
-  if (ref.installation === undefined) throw new ForgeError("refused", `No installation is known for ${ref.path}.`);
-  const { client, token, botId } = await app.installation(ref.installation);
+/** Without an App there are no check runs. */
+export async function openProject(
+  { client, token, botId }: Installation,
+  appId: number | undefined,
+  ref: ProjectRef,
+): Promise<Project> {
   const found = apiAnswer(repository, (await client.request("GET /repositories/{id}", { id: ref.id })).data);
   const repo = { owner: found.owner.login, repo: found.name };
   const site = found.html_url.slice(0, -found.full_name.length);

@@ -23,7 +23,7 @@ export function githubThread(
   client: Octokit,
   repo: Repo,
   number: number,
-  { appId, botId }: { appId: number; botId: string },
+  { appId, botId }: { appId: number | undefined; botId: string },
 ): Thread {
   const issue = { ...repo, issue_number: number };
   const pull = { ...repo, pull_number: number };
@@ -78,7 +78,7 @@ export function githubThread(
       if (comments.length > 1 && (await isAccepted(client.pulls.createReview(review)))) return;
       for (const single of comments) await isAccepted(client.pulls.createReviewComment({ ...onHead, ...single }));
     },
-    setCheck: checkSetter(client, repo, number, appId),
+    setCheck: appId === undefined ? async () => false : checkSetter(client, repo, number, appId),
   };
 }
 

@@ -21,6 +21,9 @@ export class App {
   /** When each installation token expires. */
   readonly tokens = new Map<string, number>();
 
+  /** The permissions of each token that GitHub Actions gave a job. */
+  readonly jobTokens = new Map<string, Record<string, string>>();
+
   checkJwt(authorization = "") {
     const [, head, claims, signature] = /^bearer ([\w-]+)\.([\w-]+)\.([\w-]+)$/i.exec(authorization) ?? [];
     const decode = (part) => Buffer.from(part, "base64url");
@@ -43,11 +46,17 @@ export class App {
     return { token, expires_at: new Date(expiry).toISOString(), permissions: this.manifest.default_permissions };
   }
 
+  newJobToken(permissions: Record<string, string>) {
+    const { token } = this.newToken();
+    this.jobTokens.set(token, { metadata: "read", ...permissions });
+    return token;
+  }
+
   /** `needed` is such as `checks=write`. */
   checkToken(token: string | undefined, needed: string) {
     if (!(this.tokens.get(token) > Date.now())) throw new Refusal(401, "Bad credentials");
     const [name, level] = needed.split("=");
-    if (![level, "write"].includes(this.manifest.default_permissions[name])) {
+    if (![level, "write"].includes((this.jobTokens.get(token) ?? this.manifest.default_permissions)[name])) {
       const headers = { "x-accepted-github-permissions": needed };
       throw new Refusal(403, "Resource not accessible by integration", { headers });
     }

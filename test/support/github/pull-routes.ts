@@ -10,7 +10,7 @@ const text = (input) => valid(z.strictObject({ body }), input).body;
 const inlineComment = ({ repository, id }) => found(repository.inlineComments.find((one) => one.id === Number(id)));
 
 /** All of them, or none. */
-function addInline({ github, repository, pull }, commit, comments) {
+function addInline({ github, actor, repository, pull }, commit, comments) {
   for (const { path, line, side } of comments) {
     const shown = repository.store.resolve(commit) ? repository.store.shownLines(pull.base.sha, commit, path) : [];
     if (!shown.some(({ oldLine, newLine }) => (side === "LEFT" ? oldLine : newLine) === line)) {
@@ -20,7 +20,7 @@ function addInline({ github, repository, pull }, commit, comments) {
   const added = comments.map((comment) => {
     const id = github.nextId();
     const html_url = `${pull.html_url}#discussion_r${id}`;
-    return { ...comment, id, number: pull.number, user: github.users.bot, html_url };
+    return { ...comment, id, number: pull.number, user: actor, html_url };
   });
   repository.inlineComments.push(...added);
   return added;
@@ -34,20 +34,20 @@ export const pullRoutes = {
   ],
   "POST /repos/acme/:repo/issues/:number/comments": [
     "pull_requests=write",
-    async ({ github, repository, pull, input }) => ({
-      json: await repository.addComment(pull, github.users.bot, text(input)),
+    async ({ actor, repository, pull, input }) => ({
+      json: await repository.addComment(pull, actor, text(input)),
     }),
   ],
   "PATCH /repos/acme/:repo/issues/comments/:id": [
     "pull_requests=write",
-    async ({ github, repository, id, input }) => ({
-      json: await repository.editComment(found(repository.comment(id)), github.users.bot, text(input)),
+    async ({ actor, repository, id, input }) => ({
+      json: await repository.editComment(found(repository.comment(id)), actor, text(input)),
     }),
   ],
   "DELETE /repos/acme/:repo/issues/comments/:id": [
     "pull_requests=write",
-    async ({ github, repository, id }) => {
-      await repository.deleteComment(found(repository.comment(id)), github.users.bot);
+    async ({ actor, repository, id }) => {
+      await repository.deleteComment(found(repository.comment(id)), actor);
       return { status: 204 };
     },
   ],

@@ -34,6 +34,7 @@ export async function startGitHub() {
     folder: newFolder(),
     users: {
       bot: user(`${app.slug}[bot]`, "Bot"),
+      actions: user("github-actions[bot]", "Bot"),
       writer: user("writer"),
       releaser: user("releaser"),
       reader: user("reader"),
@@ -85,12 +86,22 @@ async function handle(github, request, response, body) {
 function answerApi(github, call, url, { authorization = "", "user-agent": agent }, body) {
   if (!agent) throw new Refusal(403, "Please make sure your request has a User-Agent header");
   const { pattern, needs, answer } = found(ROUTES.find((route) => route.pattern.test(call)));
+  const token = /^(?:token|bearer) (\S+)$/i.exec(authorization)?.[1];
+  const actor = github.app.jobTokens.has(token) ? github.users.actions : github.users.bot;
   if (needs === "jwt") github.app.checkJwt(authorization);
-  else github.app.checkToken(/^(?:token|bearer) (\S+)$/i.exec(authorization)?.[1], needs);
+  else github.app.checkToken(token, needs);
 
   const groups = Object.entries(pattern.exec(call).groups ?? {});
   const params = Object.fromEntries(groups.map(([name, value]) => [name, decodeURIComponent(value)]));
   const repository = params.repo && found(github.repositories.find(({ name }) => name === params.repo));
   const pull = params.number && found(repository.pull(params.number));
-  return answer({ ...params, github, url, repository, pull, input: body.length > 0 ? JSON.parse(body) : undefined });
+  return answer({
+    ...params,
+    github,
+    actor,
+    url,
+    repository,
+    pull,
+    input: body.length > 0 ? JSON.parse(body) : undefined,
+  });
 }

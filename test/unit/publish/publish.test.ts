@@ -57,28 +57,28 @@ test("a finding more than three lines from the diff is only in the summary", asy
 });
 
 test("what the summary has no room for goes on in comments that are edited, and deleted in the end", async () => {
-  const { publish, conversation, head } = await setUp(8000);
-  const first = await publish(large(200, 150));
+  const { publish, conversation, head } = await setUp(3000);
+  const first = await publish(large(30, 40));
   expect(first[0].body).toContain("It goes on in the next comments");
   expect(named(first, "map").sort()).toEqual(
-    numbers(200)
+    numbers(30)
       .map((n) => `map-${n}`)
       .sort(),
   );
   expect(named(first, "fault").sort()).toEqual(
-    numbers(150)
+    numbers(40)
       .map((n) => `fault-${n}`)
       .sort(),
   );
 
-  const second = await publish(large(1000));
+  const second = await publish(large(300));
   expect(second).toHaveLength(4);
   expect(second.map(({ id }) => id)).toEqual(expect.arrayContaining(first.map(({ id }) => id)));
-  for (const { body } of second) expect(Buffer.byteLength(body)).toBeLessThanOrEqual(8000);
-  expect(second[3].body).toContain(`**Still left out:** ${1000 - named(second, "map").length} distinct changes`);
+  for (const { body } of second) expect(Buffer.byteLength(body)).toBeLessThanOrEqual(3000);
+  expect(second[3].body).toContain(`**Still left out:** ${300 - named(second, "map").length} distinct changes`);
 
   expect(await publish(large(1))).toHaveLength(1);
-  await publish(large(1000));
+  expect((await publish(large(30, 40))).length).toBeGreaterThan(1);
   await publishFailure(conversation, head, "It broke.");
   expect(await conversation.thread.comments()).toHaveLength(1);
 });

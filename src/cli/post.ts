@@ -1,0 +1,128 @@
+import { join, resolve } from "node:path";
+import { type CiJob, readCiJob } from "../config/ci-job.ts";
+import type { Settings } from "../config/settings.ts";
+import { ciForge } from "../forges/ci.ts";
+import { ForgeError, type MergeRequest } from "../forges/forge.ts";
+import { messageOf, ProblemError, UserError } from "../model/errors.ts";
+import type { Review } from "../model/review.ts";
+import { FORK_NOTICE } from "../publish/cluster-access.ts";
+import { Conversation } from "../publish/conversation.ts";
+import { ProjectMirror } from "../publish/project-mirror.ts";
+import { publishFailure, publishReview } from "../publish/publish.ts";
+import { withoutControls } from "../report/escape.ts";
+import type { Templates } from "../report/templates.ts";
+import type { Kubeconfigs } from "../review/clusters.ts";
+import { canonicalAddress } from "../sources/address.ts";
+import { Fetcher } from "../sources/charts/fetcher.ts";
+import { userReach } from "../sources/charts/reach.ts";
+import type { Git } from "../sources/git.ts";
+import type { GitSources } from "../sources/git-sources.ts";
+import { shownHunks } from "../sources/hunks.ts";
+import { openClone } from "../sources/local.ts";
+import type { MergeSides } from "../sources/merge.ts";
+import { digest } from "../system/digest.ts";
+import { withScratchFolder } from "../system/disk.ts";
+import { redactor } from "../system/redact.ts";
+import { type LocalOptions, openOther } from "./local-repository.ts";
+
+type PostOptions = LocalOptions & { kubeconfig?: Kubeconfigs };
+
+/** Reviews, prints the result and sets the exit code. */
+export type Reviewer = (trees: MergeSides, git: GitSources, kubeconfigs: Kubeconfigs | undefined) => Promise<Review>;
+
+/** Reviews the merge request of this CI job, and comments on it as the bot would. */
+export async function reviewAndPost(
+  options: PostOptions,
+  settings: Settings,
+  templates: Templates,
+  reviewer: Reviewer,
+): Promise<void> {
+  const job = readCiJob(settings.host);
+  const forge = ciForge(job);
+  const ref = { project: { forge: job.forge, ...job.project }, number: job.number };
+  const passwords = settings.credentials.flatMap(({ user, password }) => [password, `${user}:${password}`]);
+  let mirror: ProjectMirror | undefined;
+  let fromFork = false;
+  let reviewed = false;
+  try {
+    const project = await forge.open(ref.project);
+    const conversation = new Conversation(forge, project, ref, {
+      templates,
+      redact: redactor([job.token, ...passwords]),
+      // Jobs share no lock; the recipes have CI run one at a time.
+      locks: { holding: (_name, work) => work() },
+    });
+    const request = { ...(await conversation.thread.request()), head: job.head };
+    fromFork = request.fromFork;
+    // Not the job's checkout, which is shallow and may be a trial merge.
+    mirror = await ProjectMirror.open(project, ref.project, settings);
+    const { git } = mirror.repository;
+    const { review, base } = await reviewRequest(request, mirror, options, settings, reviewer).catch(async (error) => {
+      if (!(await conversation.isStill(request)))
+        throw new UserError(`${job.head.slice(0, 7)} could not be reviewed, and a newer push has replaced it.`);
+      const isPublic = error instanceof UserError || error instanceof ProblemError;
+      const cause = isPublic ? error.message : "Something went wrong; the job's log has the cause.";
+      await publishFailure(conversation, job.head, cause, true).catch((failure) => say(messageOf(failure)));
+      throw error;
+    });
+    reviewed = true;
+    const posted = await publishReview(conversation, {
+      review,
+      offers: { markdown: "", buttons: [] },
+      hunksOf: (path) => shownHunks(git, base, job.head, path),
+      isCurrent: () => conversation.isStill(request),
+      onInlineFailure: (error) => say(`No inline comments: ${messageOf(error)}`),
+    });
+    if (!posted) say(`Nothing was posted, because ${job.head.slice(0, 7)} is no longer the newest push.`);
+  } catch (error) {
+    if (!(error instanceof ForgeError)) throw error;
+    // Nobody can mend this one, so the verdict stands.
+    if (!(reviewed && fromFork && job.forge === "github" && isForbidden(error)))
+      throw new UserError(explained(error, job));
+    say("Nothing was posted, because GitHub gives a fork's job a read-only token. The review is printed above.");
+  } finally {
+    await mirror?.close();
+  }
+}
+
+/** Other repositories and charts are read as `leadline review` reads them anywhere. */
+function reviewRequest(
+  request: MergeRequest,
+  mirror: ProjectMirror,
+  options: PostOptions,
+  settings: Settings,
+  reviewer: Reviewer,
+): Promise<{ review: Review; base: string }> {
+  return withScratchFolder(async (scratch) => {
+    const mapped = new Map<string, Git>();
+    for (const { url, folder } of options.mapRepo) {
+      const clone = await openClone(resolve(folder), settings.host, join(scratch, digest(folder)), "--map-repo");
+      mapped.set(canonicalAddress(url), clone);
+    }
+    const trees = await mirror.sides(request);
+    if (request.fromFork && options.kubeconfig) trees.notices.push(FORK_NOTICE);
+    const git = mirror.sourcesWith(request.targetBranch, {
+      openOther: (url) => openOther(url, mapped.get(canonicalAddress(url)), options, settings),
+      fetcher: new Fetcher(settings, userReach(options.offline === true)),
+    });
+    const review = await reviewer(trees, git, request.fromFork ? undefined : options.kubeconfig).finally(() =>
+      git.close(),
+    );
+    return { review, base: trees.base.revision };
+  });
+}
+
+function isForbidden({ status, kind }: ForgeError): boolean {
+  return status === 403 && kind === "refused";
+}
+
+function explained(error: ForgeError, { forge }: CiJob): string {
+  if (!isForbidden(error) && error.status !== 404) return error.message;
+  return forge === "github"
+    ? `GitHub refused the job's token (${error.status}). Give the job the permissions \`contents: read\` and \`pull-requests: write\`.`
+    : `${error.message}. LEADLINE_GITLAB_TOKEN needs the scope \`api\`, and at least the role Reporter in this project.`;
+}
+
+function say(message: string): void {
+  process.stderr.write(`leadline: ${withoutControls(message)}\n`);
+}

@@ -1,0 +1,85 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { UserError } from "../model/errors.ts";
+import type { Environment } from "../system/process.ts";
+import { secretSetting, setting } from "./settings.ts";
+
+/** The merge request that a CI job runs for. */
+export interface CiJob {
+  forge: "github" | "gitlab";
+  /** GitHub's API, or GitLab's own address. */
+  url: string;
+  token: string;
+  project: { id: string; path: string };
+  number: number;
+  /** The commit that was pushed. What the job checked out may be a trial merge of it. */
+  head: string;
+}
+
+const pullRequestEvent = z.object({
+  repository: z.object({ id: z.number(), full_name: z.string() }),
+  pull_request: z.object({ number: z.number(), head: z.object({ sha: z.string() }) }),
+});
+
+export function readCiJob(host: Environment): CiJob {
+  if (setting(host, "GITHUB_ACTIONS")) return readActionsJob(host);
+  if (setting(host, "GITLAB_CI")) return readGitLabJob(host);
+  throw new UserError(
+    "--post works in a GitHub Actions or GitLab CI job, and neither GITHUB_ACTIONS nor GITLAB_CI is set. " +
+      "docs/ci.md has a recipe for each.",
+  );
+}
+
+function readActionsJob(host: Environment): CiJob {
+  const event = pullRequestEvent.safeParse(eventIn(given(host, "GITHUB_EVENT_PATH"))).data;
+  if (!event) throw new UserError("This job runs for no pull request. Start its workflow with `on: pull_request`.");
+  return {
+    forge: "github",
+    url: given(host, "GITHUB_API_URL"),
+    token: given(host, "GITHUB_TOKEN", `Add \`GITHUB_TOKEN: \${{ github.token }}\` to the step's \`env\`.`),
+    project: { id: String(event.repository.id), path: event.repository.full_name },
+    number: event.pull_request.number,
+    head: event.pull_request.head.sha,
+  };
+}
+
+function eventIn(path: string): unknown {
+  try {
+    return JSON.parse(readFileSync(path, "utf8"));
+  } catch {
+    throw new UserError(`GITHUB_EVENT_PATH names ${path}, which cannot be read as JSON. In a container, mount it.`);
+  }
+}
+
+function readGitLabJob(host: Environment): CiJob {
+  const inRequest = 'Give the job the rule `if: $CI_PIPELINE_SOURCE == "merge_request_event"`.';
+  const number = Number(given(host, "CI_MERGE_REQUEST_IID", inRequest));
+  const token = secretSetting(host, "LEADLINE_GITLAB_TOKEN");
+  if (!token) {
+    throw new UserError(
+      "LEADLINE_GITLAB_TOKEN is not set, and CI_JOB_TOKEN cannot write comments. Put an access token with the scope " +
+        "`api` in a masked CI/CD variable of that name. A protected variable does not reach the pipelines of " +
+        "unprotected branches, and none reaches a pipeline that runs in a fork.",
+    );
+  }
+  return {
+    forge: "gitlab",
+    url: given(host, "CI_SERVER_URL"),
+    token,
+    // Not CI_PROJECT_ID, which may be the fork.
+    project: { id: given(host, "CI_MERGE_REQUEST_PROJECT_ID"), path: given(host, "CI_MERGE_REQUEST_PROJECT_PATH") },
+    number,
+    // The first is filled only in a merged results pipeline, where the second is the trial merge.
+    head: setting(host, "CI_MERGE_REQUEST_SOURCE_BRANCH_SHA") ?? given(host, "CI_COMMIT_SHA"),
+  };
+}
+
+function given(
+  host: Environment,
+  name: string,
+  fix = "CI sets it; pass it on if leadline runs in a container.",
+): string {
+  const value = setting(host, name);
+  if (value) return value;
+  throw new UserError(`${name} is not set. ${fix}`);
+}

@@ -1,0 +1,20 @@
+import type { CiJob } from "../config/ci-job.ts";
+import type { OutboundForge } from "./forge.ts";
+import { botIdOf, installationClient } from "./github/client.ts";
+import { GITHUB, openProject } from "./github/forge.ts";
+import { gitlabForge } from "./gitlab/forge.ts";
+
+/** The forge as a CI job reaches it. It sets no check, since the job is one. */
+export function ciForge({ forge, url, token }: CiJob): OutboundForge {
+  if (forge === "gitlab") {
+    const unused = { previousToken: undefined, webhookSecret: undefined, signingToken: undefined };
+    return gitlabForge({ url, token, commitStatus: false, ...unused });
+  }
+  const client = installationClient(url, token, () => {});
+  return {
+    ...GITHUB,
+    signingSecrets: [token],
+    // A job's token may not ask who it is, and the id differs on each Enterprise Server.
+    open: async (ref) => openProject({ client, token, botId: await botIdOf(client, "github-actions") }, undefined, ref),
+  };
+}
