@@ -22,7 +22,10 @@ export async function ownDiscussions(
       },
       async resolve(body: string) {
         // First, since the new text is what tells a later job that all is done.
-        await unlessMissing(api.MergeRequestDiscussions.resolve(projectId, iid, id, true));
+        await unlessMissing(api.MergeRequestDiscussions.resolve(projectId, iid, id, true)).catch((error) => {
+          // A Reporter may edit its note, but not resolve.
+          if (!(error instanceof ForgeError && error.status === 403)) throw error;
+        });
         await unlessMissing(api.MergeRequestNotes.edit(projectId, iid, first.id, { body }));
       },
     };

@@ -82,7 +82,8 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   },
   [`GET ${REQUEST}/discussions`]: ({ request }) =>
     request.notes.discussions().map(({ id, notes }) => ({ id, notes: notes.map(noteJson) })),
-  [`PUT ${REQUEST}/discussions/:discussion`]: ({ request, path, params }) => {
+  [`PUT ${REQUEST}/discussions/:discussion`]: ({ project, user, request, path, params }) => {
+    if (!project.members.has(user, "developer")) throw new ApiError(403, "403 Forbidden");
     const { id, notes } = found(
       request.notes.discussions().find((discussion) => discussion.id === path.discussion),
       "Discussion",

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { addInlineComments } from "../../../src/publish/inline.ts";
+import { ensureInlineComments } from "../../../src/publish/inline.ts";
 import { Templates } from "../../../src/report/templates.ts";
 import { shownHunks } from "../../../src/sources/hunks.ts";
 import { openClone } from "../../../src/sources/local.ts";
@@ -29,7 +29,7 @@ async function commentOn(findings, suggestionFence) {
     addInlineComments: async (_head, comments) => posted.push(...comments),
   };
   const redact = (text) => text.replaceAll("hunter2", "(hidden)");
-  await addInlineComments(
+  await ensureInlineComments(
     { thread, templates, redact, forge: { suggestionFence } },
     findings,
     "head",
