@@ -47,7 +47,7 @@ test("a forge with no suggestions gets a diff", async () => {
 });
 
 test.each([
-  ["the comment sits on another line", { line: 30 }],
+  ["the comment sits on another line", { line: 4 }],
   ["the branch has other text on that line", { suggestion: { ...suggestion, before: "  ref: older" } }],
   ["it holds a fence", { suggestion: { ...suggestion, after: "a # ```" } }],
   ["it looks like a quick action", { suggestion: { ...suggestion, after: "/merge" } }],

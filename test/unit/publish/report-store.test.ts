@@ -1,0 +1,14 @@
+import { expect, test } from "vitest";
+import { ReportStore } from "../../../src/publish/report-store.ts";
+import { sign } from "../../../src/publish/signature.ts";
+
+test("an old link is expired under the previous credential too, and unknown under any other key", async () => {
+  // Neither answer may depend on what is stored.
+  const store = new ReportStore(undefined, "https://bot.example.com");
+  const claim = `${"a".repeat(32)}.${"b".repeat(40)}.1000`;
+  const stateOf = async (purpose, secret) =>
+    (await store.find(`/reports/v1/${claim}.${sign(purpose, secret, claim)}`, ["current", "previous"])).state;
+  expect(await stateOf("report link v1", "previous")).toBe("expired");
+  expect(await stateOf("report link v1", "other")).toBe("unknown");
+  expect(await stateOf("button v1", "current")).toBe("unknown");
+});
