@@ -125,37 +125,46 @@ function diffView(lines, className = "") {
 
 // Findings and changes
 
-function findingView({
-  severity,
-  headline,
-  rule,
-  resource,
-  where,
-  message,
-  details,
-  fix,
-  command,
-  suggestion,
-  targets,
-}) {
-  const names = targets.map(({ id, name }) => element("code", "", targetsById.get(id)?.name ?? name));
+function codes(texts) {
+  return texts.filter(Boolean).map((text) => element("code", "", text));
+}
+
+function faultView({ resource, where, message, details, suggestion }) {
+  const lines = () => [
+    element(
+      "ul",
+      "",
+      details.map((line) => element("li", "message", prose(line))),
+    ),
+  ];
+  return element(
+    "div",
+    "fault",
+    element("p", "places", codes([resource, where])),
+    element("p", "message", prose(message)),
+    details.length > 0 && folded("", [count(details.length, "detail")], details.length <= 3, lines),
+    suggestion && diffView(suggestion),
+  );
+}
+
+/** Findings that share their fix and targets are one card. */
+function cardsOf(findings) {
+  const keyOf = ({ rule, severity, headline, fix, command, targets }) =>
+    JSON.stringify([rule, severity, headline, fix, command, targets]);
+  return [...Map.groupBy(findings, keyOf).values()];
+}
+
+function cardView(findings) {
+  const [{ severity, headline, rule, fix, command, targets }] = findings;
+  const names = codes(targets.map(({ id, name }) => targetsById.get(id)?.name ?? name));
+  const faults = () => [inBatches(findings, BATCH.findings, "finding", faultView)];
   return element(
     "article",
     `finding ${severity}`,
     element("h3", "", badge(severity), element("span", "", prose(headline)), element("small", "", rule)),
-    element(
-      "p",
-      "places",
-      [resource, where].filter(Boolean).map((text) => element("code", "", text)),
-    ),
-    element("p", "message", prose(message)),
-    details.length > 0 &&
-      folded("", [count(details.length, "detail")], details.length <= 8, () => [
-        element("pre", "", details.join("\n")),
-      ]),
+    findings.length <= 3 ? faults() : folded("", [count(findings.length, "finding")], false, faults),
     element("p", "", element("strong", "", "Fix: "), prose(fix)),
     command && element("pre", "command", command),
-    suggestion && diffView(suggestion),
     names.length <= 8
       ? element("p", "places", "In", names)
       : folded("", [`In ${count(names.length, "target")}`], false, () => [element("p", "places", names)]),
@@ -203,7 +212,7 @@ function targetView({ target, changes }, open, view) {
       "places",
       "Changed files that it reads:",
       target.changedFiles.length === 0 && " none",
-      target.changedFiles.map((path) => element("code", "", path)),
+      codes(target.changedFiles),
     ),
   ]);
 }
@@ -284,7 +293,7 @@ function draw() {
     );
   };
   let opened = 0;
-  fill("findings", findings, "finding", findingView);
+  fill("findings", cardsOf(findings), "finding", cardView);
   fill("targets", targets, "target", (item) => {
     const open = opened < OPEN.changes;
     opened += item.changes.length;

@@ -155,3 +155,11 @@ test("of 1,000 targets few are drawn, and the keyboard reaches any", async () =>
   await page.keyboard.type("/v999");
   expect(await texts(".target > summary .name, ins")).toEqual(["t999", "a: v999"]);
 });
+
+test("findings with one fix share a card, and search finds each", async () => {
+  const findings = ["a", "b", "c", "d"].map((name) => aFinding({ resource: `Job/${name}`, message: `Ends ${name}.` }));
+  const { page, texts } = await open(aReview({ findings }));
+  expect(await texts(".finding summary, .message")).toEqual(["4 findings"]);
+  await page.keyboard.type("/b/c");
+  expect(await texts(".message")).toEqual(["Ends c."]);
+});
