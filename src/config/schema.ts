@@ -74,6 +74,12 @@ const promotion = z.strictObject({
   require: values.default({}),
 });
 
+const clusterApi = z.strictObject({
+  syncLabels: list(text),
+  syncAnnotations: list(text),
+  featureGates: z.record(z.string(), z.boolean()).default({}),
+});
+
 export const configSchema = z.strictObject({
   kubeVersion: kubeVersionSchema.default(DEFAULT_KUBE_VERSION),
   helmVersion: z.literal([3, 4, "3", "4"], "must be 3 or 4").transform(Number).optional(),
@@ -92,6 +98,7 @@ export const configSchema = z.strictObject({
   releases: z.array(release).default([]),
   clusters: z.array(cluster).default([]),
   promotion: promotion.prefault({ keys: [] }),
+  clusterApi: clusterApi.prefault({ syncLabels: [], syncAnnotations: [] }),
   consumers: list(text),
   repositories: list(text),
   noise: list(
@@ -109,9 +116,14 @@ export const configSchema = z.strictObject({
 export type Config = z.output<typeof configSchema>;
 export type ReleaseConfig = Config["releases"][number];
 
-export const CONFIG_KEYS: readonly string[] = [configSchema, environment, release, cluster, promotion].flatMap(
-  (schema) => Object.keys(schema.shape),
-);
+export const CONFIG_KEYS: readonly string[] = [
+  configSchema,
+  environment,
+  release,
+  cluster,
+  clusterApi,
+  promotion,
+].flatMap((schema) => Object.keys(schema.shape));
 
 export function defaultConfig(): Config {
   return configSchema.parse({});

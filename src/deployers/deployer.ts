@@ -36,5 +36,13 @@ export interface DeclarationContext extends FileContext {
 
 export type DeclaredTarget = Pick<
   Target,
-  "name" | "deployer" | "cluster" | "namespace" | "sources" | "policy" | "ignoredFields"
+  | "name"
+  | "deployer"
+  | "cluster"
+  | "namespace"
+  | "sources"
+  | "policy"
+  | "ignoredFields"
+  | "namespaceSetup"
+  | "installation"
 >;

@@ -1,5 +1,6 @@
 import type { Problem } from "./errors.ts";
 import type { FileSet, FileTree, TreeFile } from "./files.ts";
+import type { JsonObject, Step } from "./json.ts";
 import type { Output, RenderOptions } from "./output.ts";
 import type { Resource } from "./resource.ts";
 
@@ -19,6 +20,10 @@ export interface Target {
   sources: Source[];
   policy: ApplyPolicy;
   ignoredFields?: IgnoredFields[];
+  /** Set where the declaration says whether `namespace` gets created. */
+  namespaceSetup?: NamespaceSetup;
+  /** Set where a change to any of it uninstalls the release, and installs it afresh. */
+  installation?: Installation;
   /** Set where nothing in git says that this is deployed, or how. */
   guess?: Guess;
   /** Set on a file that could not be read: how the ids of the targets that it may declare begin. */
@@ -26,6 +31,24 @@ export interface Target {
   parent?: Target;
   /** The object, rendered by the parent, that asks for this target. */
   declaration?: Resource;
+}
+
+export interface NamespaceSetup {
+  creates: boolean;
+  /** The setting that has it created, as the object of "Set". Not every deployer has one. */
+  option?: string;
+  /** The field of the declaration that names it. */
+  at: Step[];
+  /** Labels that the deployer puts on it, but only if it `creates` and no rendered Namespace has that name. */
+  labels?: { values: JsonObject; at: Step[] };
+}
+
+export interface Installation {
+  name: string;
+  namespace: string;
+  storageNamespace: string;
+  /** A chart of another name is taken for an upgrade. */
+  survivesChartRename: boolean;
 }
 
 /** `defaults`: a chart with no values. `variant`: a chart with a `ci/` file. `files`: anything else. */
@@ -143,6 +166,8 @@ export interface HelmSource {
   valuesInChart?: { path: string; optional: boolean }[];
   /** `valuesInChart` and `values` take the place of the chart's own `values.yaml`. */
   replacesDefaults?: boolean;
+  /** Edits to the chart, and to values files packaged with it, are deployed only with a new `version`. */
+  waitsForVersion?: boolean;
   parameters?: HelmParameter[];
   /** In place of the cluster's. */
   kubeVersion?: string;

@@ -3,6 +3,7 @@ import { takeInventory } from "../deployers/standalone/inventory.ts";
 import { type Standalone, standaloneTargets } from "../deployers/standalone/targets.ts";
 import { filterAsync, flatMapAsync, groupBy, unique } from "../model/collections.ts";
 import { editablePath } from "../model/files.ts";
+import { jsonText } from "../model/json.ts";
 import type { Target } from "../model/target.ts";
 import { type Family, membersOf, type Pair, pairById, SIDE_NAMES, type Sides } from "./family.ts";
 import { FamilyFinder } from "./family-finder.ts";
@@ -122,6 +123,10 @@ export async function isAffected({ base, head }: Pair, sides: Sides): Promise<bo
   if (!base || !head || (await sides.base.key(base)) !== (await sides.head.key(head))) return true;
   // The same objects may be too large for a client-side apply.
   if (base.policy.appliesWithoutAnnotation && !head.policy.appliesWithoutAnnotation) return true;
+  // These decide what becomes of the same objects.
+  const setupOf = ({ installation, namespaceSetup: setup }: Target): string =>
+    jsonText([installation?.storageNamespace, setup?.labels && [setup.creates, setup.labels.values]]);
+  if (setupOf(base) !== setupOf(head)) return true;
   // A CRD added elsewhere can switch a template on.
   const [old, current] = await Promise.all([sides.base.crdsKey(), sides.head.crdsKey()]);
   if (old === current) return false;

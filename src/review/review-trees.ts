@@ -10,6 +10,7 @@ import { deliveryFacts } from "./delivery-facts.ts";
 import { isAffected } from "./discover.ts";
 import type { SideName } from "./family.ts";
 import { idleFiles } from "./idle-files.ts";
+import { kustomizationsOf } from "./kustomizations.ts";
 import { Locator } from "./locator.ts";
 import { sideView } from "./side-view.ts";
 import { applyIgnoreComments } from "./silencing.ts";
@@ -31,6 +32,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
       base: viewOf("base"),
       head: viewOf("head"),
       locate: (target, resource, at) => locator.locate(target, resource, at),
+      kustomizations: kustomizationsOf(renderer),
       ...deliveryFacts(input, renderer),
       causeOf: (comparison) => locator.causeOf(comparison),
     });

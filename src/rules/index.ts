@@ -8,6 +8,10 @@ import { applicationNamespace } from "./applications/application-namespace.ts";
 import { projectDeletedFirst } from "./applications/project-deleted-first.ts";
 import { rootIncludesItself } from "./applications/root-includes-itself.ts";
 import { syncPolicyWeakened } from "./applications/sync-policy-weakened.ts";
+import { capiAnnotationNotSynced } from "./cluster-api/capi-annotation-not-synced.ts";
+import { capiLabelNotSynced } from "./cluster-api/capi-label-not-synced.ts";
+import { capiTaintGateOff } from "./cluster-api/capi-taint-gate-off.ts";
+import { capiTaintInvalid } from "./cluster-api/capi-taint-invalid.ts";
 import { crdBreaking } from "./crds/crd-breaking.ts";
 import { crdDeleted } from "./crds/crd-deleted.ts";
 import { crdNotApplied } from "./crds/crd-not-applied.ts";
@@ -15,6 +19,12 @@ import { crdOwnership } from "./crds/crd-ownership.ts";
 import { crdStaleSchema } from "./crds/crd-stale-schema.ts";
 import { crdTemplated } from "./crds/crd-templated.ts";
 import { crdTooLarge } from "./crds/crd-too-large.ts";
+import { chartVersionUnchanged } from "./flux/chart-version-unchanged.ts";
+import { releaseReinstalled } from "./flux/release-reinstalled.ts";
+import { kustomizeDeprecatedField } from "./kustomize/kustomize-deprecated-field.ts";
+import { patchDropsFields } from "./kustomize/patch-drops-fields.ts";
+import { injectionLabelMissing } from "./namespaces/injection-label-missing.ts";
+import { namespaceMissing } from "./namespaces/namespace-missing.ts";
 import { destructiveDelete } from "./objects/destructive-delete.ts";
 import { duplicateResource } from "./objects/duplicate-resource.ts";
 import { capabilityDependent } from "./rendering/capability-dependent.ts";
@@ -38,6 +48,10 @@ import { versionUnpromoted } from "./versions/version-unpromoted.ts";
 export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
   CRDs: [crdDeleted, crdOwnership, crdNotApplied, crdStaleSchema, crdBreaking, crdTemplated, crdTooLarge],
   Objects: [destructiveDelete, duplicateResource],
+  Flux: [chartVersionUnchanged, releaseReinstalled],
+  Namespaces: [namespaceMissing, injectionLabelMissing],
+  Kustomize: [patchDropsFields, kustomizeDeprecatedField],
+  "Cluster API": [capiLabelNotSynced, capiAnnotationNotSynced, capiTaintGateOff, capiTaintInvalid],
   "The API server": [immutableField, schemaInvalid, apiRemoved, dryRunRefused],
   Values: [valuesListReplaced, valuesOrder, valuesIgnored, valuesRefInvalid, valuesRefPinned],
   Versions: [versionUnpromoted, versionHandEdited],

@@ -3,10 +3,10 @@ import type { Config } from "../config/schema.ts";
 import type { ObjectChange } from "../diff/compare.ts";
 import type { Position, Problem } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
-import type { Json, Step } from "../model/json.ts";
+import type { Json, JsonObject, Step } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Finding, Severity, TargetStatus } from "../model/review.ts";
-import type { Target } from "../model/target.ts";
+import type { Folder, KustomizeSource, Target } from "../model/target.ts";
 
 /** One kind of finding. Rules see objects before masking and before moves cancel out, and do no I/O of their own. */
 export interface Rule {
@@ -120,7 +120,29 @@ export interface Repositories {
   open(url: string, revision: string): Promise<FileTree | undefined>;
 }
 
+/** One kustomization among those that a build reads. */
+export interface KustomizeLayer {
+  folder: Folder;
+  file: TreeFile;
+  fields: JsonObject;
+}
+
+export interface Kustomizations {
+  /** The one in that folder, and all that it includes from the same tree. */
+  layersOf(folder: Folder): Promise<KustomizeLayer[]>;
+  /** Equal keys mean equal files, in the kustomization and in all that it includes. */
+  keyOf(folder: Folder): Promise<string>;
+  /** What the layer would build with these fields in place of its own, such as its bases alone. Nothing if that fails. */
+  build(
+    layer: KustomizeLayer,
+    fields: JsonObject,
+    source: KustomizeSource,
+    cluster: ClusterProfile,
+  ): Promise<JsonObject[]>;
+}
+
 export interface RuleContext {
+  kustomizations: Kustomizations;
   repositories: Repositories;
   /** By path. */
   versionsFiles(side: "base" | "head"): ReadonlyMap<string, VersionsFile>;

@@ -5,7 +5,7 @@ import type { Source, Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import type { Deployer, FileContext } from "../deployer.ts";
 import { ignoredFieldsOf } from "./ignore-differences.ts";
-import { policyOf } from "./policy.ts";
+import { namespaceSetupOf, policyOf } from "./policy.ts";
 import { type ApplicationSpec, applicationSpec } from "./schema.ts";
 import { sourcesOf } from "./sources.ts";
 
@@ -21,6 +21,7 @@ export const argoCd: Deployer = {
       cluster: clusterOf(spec?.destination, context.parent),
       namespace: spec?.destination?.namespace || undefined,
       policy: policyOf(body, spec),
+      namespaceSetup: namespaceSetupOf(body, spec),
       ignoredFields: spec && ignoredFieldsOf(spec),
       sources: spec
         ? await sourcesOf({ name, instanceName: await instanceNameOf(name, namespace, spec, context), spec }, context)

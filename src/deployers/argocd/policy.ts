@@ -1,5 +1,5 @@
-import { type JsonObject, listAt } from "../../model/json.ts";
-import type { ApplyPolicy } from "../../model/target.ts";
+import { type JsonObject, listAt, objectAt, valueAt } from "../../model/json.ts";
+import type { ApplyPolicy, NamespaceSetup } from "../../model/target.ts";
 import { USUAL_POLICY } from "../apply-policy.ts";
 import type { ApplicationSpec } from "./schema.ts";
 
@@ -21,5 +21,16 @@ export function policyOf(application: JsonObject, spec: ApplicationSpec | undefi
     serverSide: has("ServerSideApply=true") && !has("Replace=true"),
     appliesWithoutAnnotation: has("ServerSideApply=true") || has("Replace=true"),
     forceReplaces: has("Replace=true") && has("Force=true"),
+  };
+}
+
+export function namespaceSetupOf(application: JsonObject, spec: ApplicationSpec | undefined): NamespaceSetup {
+  const managed = ["spec", "syncPolicy", "managedNamespaceMetadata"];
+  const at = [...managed, "labels"];
+  return {
+    creates: spec?.syncPolicy?.syncOptions?.includes("CreateNamespace=true") === true,
+    option: "`CreateNamespace=true` in `spec.syncPolicy.syncOptions`",
+    at: ["spec", "destination", "namespace"],
+    labels: valueAt(application, ...managed) ? { values: objectAt(application, ...at), at } : undefined,
   };
 }

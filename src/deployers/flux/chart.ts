@@ -9,7 +9,10 @@ import type { Lookup } from "./lookup.ts";
 import { type ChartSpec, chartSpec, type Reference, type ReleaseSpec, repositorySpec, specOf } from "./schema.ts";
 import { artifactOf, notInGit, pathInSource, seenFrom } from "./sources.ts";
 
-type ChartWithDefaults = Pick<HelmSource, "chart" | "values" | "valuesInChart" | "replacesDefaults">;
+type ChartWithDefaults = Pick<
+  HelmSource,
+  "chart" | "values" | "valuesInChart" | "replacesDefaults" | "waitsForVersion"
+>;
 
 /** Throws a `ProblemError`. */
 export async function chartOf({ chart, chartRef }: ReleaseSpec, lookup: Lookup): Promise<ChartWithDefaults> {
@@ -58,7 +61,12 @@ async function fromSpec(spec: ChartSpec, holder: Resource, lookup: Lookup): Prom
       fix: "Give its path from the top of the repository, or set `ignoreMissingValuesFiles: true`.",
     });
   }
-  return { chart: { tree, path }, values: paths.flatMap((found) => tree.file(found) ?? []), replacesDefaults };
+  return {
+    chart: { tree, path },
+    values: paths.flatMap((found) => tree.file(found) ?? []),
+    replacesDefaults,
+    waitsForVersion: spec.reconcileStrategy !== "Revision",
+  };
 }
 
 async function required(reference: Reference, lookup: Lookup): Promise<Resource> {

@@ -8,7 +8,7 @@ import { USUAL_POLICY } from "../apply-policy.ts";
 import type { DeclaredTarget, Deployer } from "../deployer.ts";
 import { kustomizationPolicy, kustomizationSource } from "./kustomization.ts";
 import { Lookup } from "./lookup.ts";
-import { releaseNamespace, releasePolicy, releaseSource } from "./release.ts";
+import { installationOf, releaseNamespace, releasePolicy, releaseSource } from "./release.ts";
 import { type KustomizationSpec, kustomizationSpec, releaseSpec, specOf } from "./schema.ts";
 
 const GROUP_OF: Readonly<Record<string, string>> = {
@@ -35,12 +35,19 @@ export const flux: Deployer = {
         const spec = specOf(resource, kustomizationSpec);
         target.cluster = clusterOf(spec, parent);
         target.policy = kustomizationPolicy(spec);
+        target.namespaceSetup = { creates: false, at: ["spec", "targetNamespace"] };
         source = await kustomizationSource(spec, lookup);
       } else {
         const spec = specOf(resource, releaseSpec);
         target.cluster = clusterOf(spec, parent);
         target.policy = releasePolicy(spec, resource);
         target.namespace = releaseNamespace(spec, resource);
+        target.installation = installationOf(spec, resource);
+        target.namespaceSetup = {
+          creates: spec.install.createNamespace === true,
+          option: "`spec.install.createNamespace: true`",
+          at: ["spec", "targetNamespace"],
+        };
         source = await releaseSource(spec, lookup);
       }
     } catch (error) {

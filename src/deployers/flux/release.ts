@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { jsonText } from "../../model/json.ts";
 import type { Output } from "../../model/output.ts";
 import { CRD_KIND, type Resource } from "../../model/resource.ts";
-import type { ApplyPolicy, CrdHandling, Source } from "../../model/target.ts";
+import type { ApplyPolicy, CrdHandling, Installation, Source } from "../../model/target.ts";
 import { FLUX_RELEASE_POLICY } from "../apply-policy.ts";
 import { USUAL_CRD_HANDLING } from "../crd-handling.ts";
 import { chartOf } from "./chart.ts";
@@ -16,6 +16,15 @@ const MAX_RELEASE_NAME = 53;
 
 export function releaseNamespace(spec: ReleaseSpec, { namespace }: Resource): string {
   return spec.targetNamespace || namespace || "default";
+}
+
+export function installationOf(spec: ReleaseSpec, declaration: Resource): Installation {
+  return {
+    name: releaseName(spec, declaration),
+    namespace: releaseNamespace(spec, declaration),
+    storageNamespace: spec.storageNamespace || declaration.namespace || "default",
+    survivesChartRename: spec.upgrade.chartNameChangeStrategy === "InPlaceUpdate",
+  };
 }
 
 export function releasePolicy(spec: ReleaseSpec, declaration: Resource): ApplyPolicy {

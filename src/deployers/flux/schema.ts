@@ -51,6 +51,7 @@ export const chartSpec = z.object({
   chart: z.string(),
   version: text,
   sourceRef: reference,
+  reconcileStrategy: text,
   valuesFile: text,
   valuesFiles: texts,
   ignoreMissingValuesFiles: flag,
@@ -59,16 +60,20 @@ export const chartSpec = z.object({
 export const releaseSpec = z.object({
   ...common,
   releaseName: text,
+  storageNamespace: text,
   chart: z.object({ spec: chartSpec }).optional(),
   chartRef: reference.optional(),
   values: map.default({}),
   valuesFrom: z.array(dataReference.extend({ valuesKey: text, targetPath: text, literal: flag })).default([]),
   postRenderers: z.array(z.object({ kustomize: kustomizeEdits.optional() })).default([]),
-  install: z.object({ crds: crdPolicy, serverSideApply: flag, disableSchemaValidation: flag }).prefault({}),
+  install: z
+    .object({ crds: crdPolicy, createNamespace: flag, serverSideApply: flag, disableSchemaValidation: flag })
+    .prefault({}),
   upgrade: z
     .object({
       crds: crdPolicy,
       disableTakeOwnership: flag,
+      chartNameChangeStrategy: text,
       serverSideApply: z.enum(["enabled", "disabled", "auto"]).default("auto"),
       disableSchemaValidation: flag,
     })
