@@ -9,6 +9,16 @@ const bump = { base: at("v1"), change: at("v2") };
 
 describeRule("not-checked", {
   fires: {
+    "a bare chart's Application that fails, where the chart that it points at has environments": {
+      base: {
+        ...chart("charts/web", { "values-prod.yaml": "replicas: 2\n" }),
+        ...chart("charts/bootstrap", {
+          "templates/app.yaml": application("web", { path: "charts/web", helm: { valueFiles: ["values-.yaml"] } }),
+        }),
+      },
+      change: { "charts/web/values-prod.yaml": "replicas: 3\n" },
+      finding: { severity: "note", targetId: "charts/bootstrap/web" },
+    },
     "a chart in a repository out of reach": {
       ...bump,
       finding: { severity: "warning", target: "web" },

@@ -58,7 +58,12 @@ test.each([
     "a custom resource",
     baseOf(monitor({ endpoints: [{ port: "http" }, { port: "admin", scheme: "https", path: "/stats" }] })),
     monitor({ endpoints: [{ port: "admin", params: { "a/b": ["it's `x`"] } }] }),
-    { endpoints: [{ port: "http" }, { port: "admin", scheme: "https", path: "/stats", params: { "a/b": ["it's `x`"] } }] },
+    {
+      endpoints: [
+        { port: "http" },
+        { port: "admin", scheme: "https", path: "/stats", params: { "a/b": ["it's `x`"] } },
+      ],
+    },
   ],
 ])("Kustomize builds what was meant from the JSON patch written for %s", async (_name, files, patch, meant) => {
   const { report } = await reviewChange(files, overlay(patch));

@@ -21,7 +21,10 @@ export function environmentsRender({ target, changedFiles }: Comparison, { affec
   const own = head.targets.filter(({ guess, id }) => guess === "files" && id.startsWith(`${chart.id}/`));
   // An Application that a bare chart declares may point at a second chart, whose environments then speak for it.
   const others = affected.filter(
-    (other) => other.target.environment && other.changedFiles.some((path) => changedFiles.includes(path)),
+    (other) =>
+      other.target.environment &&
+      !bareChartOf(other.target) &&
+      other.changedFiles.some((path) => changedFiles.includes(path)),
   );
   const environments = new Set([...own, ...(target === chart ? [] : others.map((other) => other.target))]);
   return (
