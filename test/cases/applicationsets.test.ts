@@ -170,7 +170,10 @@ test.each([{ pullRequest: { github: {} } }, { clusters: {} }])(
       "c: added ConfigMap/site",
       "fleet: added Application/c",
     ]);
-    expect(findings).toEqual([expect.stringMatching(/^warning not-checked fleet /)]);
+    expect(findings).toEqual([
+      expect.stringMatching(/^warning not-checked fleet /),
+      expect.stringMatching(/^note namespace-missing c /),
+    ]);
   },
 );
 
