@@ -1,11 +1,12 @@
 import { isScalar, visit } from "yaml";
 import type { Config } from "../config/schema.ts";
 import { sameValue } from "../diff/fields.ts";
-import { UserError } from "../model/errors.ts";
-import { readText, type TreeFile } from "../model/files.ts";
+import { problemOf, UserError } from "../model/errors.ts";
+import type { TreeFile } from "../model/files.ts";
 import { isObject, type Json, jsonText, pathText, valueAt } from "../model/json.ts";
 import { code } from "../model/words.ts";
 import { type Key, withValue } from "../yaml/edit.ts";
+import { readYamlText } from "../yaml/file.ts";
 import { parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
 
 /** One value of a versions file. A list counts as one, because Helm replaces lists whole. */
@@ -18,7 +19,12 @@ const VERSION_KEY = /tag|version|sha|commit|digest|revision|ref$|build|image|rel
 
 /** A missing or empty file gives null. Throws a `UserError` that names the line. */
 export async function readVersions(file: TreeFile | undefined): Promise<Json> {
-  return file ? parseVersions(await readText(file), file.path) : null;
+  if (!file) return null;
+  const text = await readYamlText(file).catch((error) => {
+    const { message, fix = "" } = problemOf(error);
+    throw new UserError(`${message} ${fix}`);
+  });
+  return parseVersions(text, file.path);
 }
 
 /** A version stays the text that was typed: unquoted, Helm would turn `1.10` into 1.1 and `0123456` into 42798. */

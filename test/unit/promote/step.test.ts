@@ -69,6 +69,7 @@ test.each([
   [pair("tag: b", ""), "web", "prd", "Did you mean `prod`?"],
   [pair("tag: b", ""), "web", "dev", "is the first environment"],
   [pair('tag: ""', "tag: a"), "web", "prod", "holds no version yet"],
+  [pair("# dev\rtag: b\r", "tag: a"), "web", "prod", "lines that end in CR alone"],
   [{ ...pair("tag: b", ""), "b/web/versions/dev.yaml": "" }, "web", "prod", "could be `a/web` and `b/web`"],
   [{ ...pair("tag: b", ""), "a/web/versions/prod.yml": "" }, "web", "prod", "name one environment"],
   [{ ...pair("tag: b", ""), "a/web/versions/blue.yaml": "" }, "web", "prod", "under `environments`"],
