@@ -1,6 +1,6 @@
 import { describeSchemaChanges, schemaChanges } from "../../diff/crd-schema.ts";
 import { realFields } from "../../diff/noise.ts";
-import { unique } from "../../model/collections.ts";
+import { filterAsync, unique } from "../../model/collections.ts";
 import { editablePath } from "../../model/files.ts";
 import { jsonText } from "../../model/json.ts";
 import { labelOf } from "../../model/resource.ts";
@@ -9,6 +9,7 @@ import { count, shellWord } from "../../model/words.ts";
 import type { Draft, Rule } from "../rule.ts";
 import { applyCommand } from "./apply-command.ts";
 import { ANNOTATIONS_LIMIT } from "./crd-too-large.ts";
+import { isAppliedAlready } from "./current-crd.ts";
 import { type SkippedChange, skippedCrdChanges } from "./skipped.ts";
 
 export const crdNotApplied: Rule = {
@@ -19,8 +20,11 @@ export const crdNotApplied: Rule = {
     "and helmfile do, and Argo CD with `skipCrds`. The deploy succeeds without a word, and the cluster keeps the old schema. It is a note " +
     "where only descriptions or version annotations change, and silent where a hook of the same chart applies the CRDs.",
   fix: "Before deploying, run `kubectl apply --server-side --force-conflicts -R -f CHART/crds/`. Do not pipe `helm show crds` into it: Helm 3 joins the files so that only the last is applied.",
-  check(comparison, context) {
-    const skipped = skippedCrdChanges(comparison, context).filter(({ appliedLate }) => !appliedLate);
+  async check(comparison, context) {
+    const skipped = await filterAsync(
+      skippedCrdChanges(comparison, context).filter(({ appliedLate }) => !appliedLate),
+      async ({ change }) => !(await isAppliedAlready(change, comparison, context)),
+    );
     const toApply = skipped.filter(({ change }) => change.action === "added" || realFields(change).length > 0);
     const onSize = sizeWarning(toApply);
     return Promise.all(
