@@ -17,7 +17,11 @@ test.each([3, 4])("Helm %i follows no reference of a schema", async (helmVersion
   const demand = JSON.stringify({ properties: { tag: { const: CANARY } } });
   const [{ url, requests }, away] = [await recorder(demand), await outside({ "schema.json": demand })];
   const schema = (value) => ({ "values.schema.json": JSON.stringify(value) });
-  const packed = { "charts/db-1.0.0.tgz": archive(chart("db", schema({ $ref: `${url}/packed` }))) };
+  const packed = {
+    "charts/db-1.0.0.tgz": archive(
+      chart("db", { ...schema({ $ref: `${url}/packed` }), "templates/deployment.yaml": "" }),
+    ),
+  };
   const tree = await repositoryWith(
     { ".leadline.yaml": yaml({ helmVersion }) },
     {
@@ -25,7 +29,7 @@ test.each([3, 4])("Helm %i follows no reference of a schema", async (helmVersion
       ...chart("file", schema({ $ref: `file://${away}/schema.json` })),
       ...chart("escaped", { "values.schema.json": `{"\\u0024ref": "${url}/escaped"}` }),
       ...chart("meta", schema({ $schema: `${url}/meta` })),
-      ...chart("packed", chart("charts/middle", packed)),
+      ...chart("packed", chart("charts/middle", { ...packed, "templates/deployment.yaml": "" })),
       ...chart("id", schema({ $id: `${url}/id`, $ref: "#/$defs/a", $defs: { a: {} } })),
     },
   );
