@@ -1,3 +1,4 @@
+import { unique } from "../model/collections.ts";
 import { isObject, type Json, listAt, objectAt, type Step, textAt, valueAt } from "../model/json.ts";
 import type { Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
@@ -21,10 +22,13 @@ export class Masker {
   /** `taken` are texts that a deployer took from Secrets. A short one is hidden only where it is a whole value. */
   constructor(resources: readonly Resource[], taken: readonly string[] = []) {
     this.#whole = new Set(taken.filter(Boolean));
-    const names = new Set(resources.flatMap(({ name, namespace }) => [name, namespace]));
+    const names = unique(resources.flatMap(({ name, namespace }) => [name, namespace]));
+    // A password that is also the product's name is no secret, and masking that word everywhere would give it away.
+    const isCommonWord = (value: string): boolean =>
+      names.includes(value) || names.filter((name) => name.includes(value)).length > 1;
     const secrets = resources.flatMap(({ body }) => (isSecret(body) ? secretEntries(body) : inlineCredentials(body)));
     this.text = redactor([
-      ...secrets.filter((entry) => isTelling(entry) && !names.has(entry.value)).map(({ value }) => value),
+      ...secrets.filter((entry) => isTelling(entry) && !isCommonWord(entry.value)).map(({ value }) => value),
       ...taken.filter((value) => value.length > 3),
     ]);
   }

@@ -5,6 +5,13 @@ import type { TreeFile } from "../model/files.ts";
 import { isObject, type Json, jsonText, type Step } from "../model/json.ts";
 import { locatableDocuments } from "../yaml/file.ts";
 
+export interface RenderedField {
+  at: readonly Step[];
+  value: Json | undefined;
+  /** Only an edit whose value shows in the field will do. */
+  mustMatch?: boolean;
+}
+
 interface Edit {
   position: Position;
   at: Step[];
@@ -13,11 +20,10 @@ interface Edit {
 
 /**
  * Of the edits to some values files, highest precedence first, the one most likely behind a rendered field.
- * Helm does not tell, so it is the one with the same value, else with a value inside it, else with the same key.
+ * Helm does not tell, so it is the one with the same value, else with the longest value inside it, else with the same key.
  */
 export async function editedValueBehind(
-  rendered: Json | undefined,
-  at: readonly Step[],
+  { value: rendered, at, mustMatch }: RenderedField,
   files: readonly { before: TreeFile | undefined; now: TreeFile }[],
 ): Promise<Position | undefined> {
   const edits = await flatMapAsync(files, async ({ before, now }): Promise<Edit[]> => {
@@ -33,17 +39,22 @@ export async function editedValueBehind(
   const sameKey = (edit: Edit): boolean => edit.at.at(-1) === at.at(-1);
   const sameText = ({ value }: Edit): boolean =>
     value !== undefined && (sameValue(value, rendered) || String(value) === rendered);
+  const inside = edits.filter(({ value }) => typeof value === "string" && value.length > 2 && text.includes(value));
+  inside.sort((a, b) => String(b.value).length - String(a.value).length);
   const tests = [
     (edit: Edit) => sameText(edit) && sameKey(edit),
     sameText,
-    ({ value }: Edit) => typeof value === "string" && value.length > 2 && text.includes(value),
-    sameKey,
-    () => true,
+    (edit: Edit) => edit === inside[0],
+    ...(mustMatch ? [] : [sameKey, () => true]),
   ];
   return tests.map((test) => edits.find(test)).find(Boolean)?.position;
 }
 
 function leavesOf(value: Json | undefined, at: Step[]): Omit<Edit, "position">[] {
-  const entries = isObject(value) ? Object.entries(value) : [];
+  const entries: [Step, Json][] = Array.isArray(value)
+    ? [...value.entries()]
+    : isObject(value)
+      ? Object.entries(value)
+      : [];
   return entries.length > 0 ? entries.flatMap(([key, item]) => leavesOf(item, [...at, key])) : [{ at, value }];
 }

@@ -10,7 +10,7 @@ import type { Scanner } from "../render/scanner.ts";
 import type { Comparison } from "../rules/rule.ts";
 import { inFolder } from "../system/paths.ts";
 import { type LocatableDocument, locatableDocuments } from "../yaml/file.ts";
-import { editedValueBehind } from "./edited-value.ts";
+import { editedValueBehind, type RenderedField } from "./edited-value.ts";
 import type { Sides } from "./family.ts";
 
 /** Finds the lines, at head, that findings point to. */
@@ -27,7 +27,7 @@ export class Locator {
   async locate(target: Target, resource: Resource, at: readonly Step[]): Promise<Position> {
     const isIt = (document: Json): boolean =>
       textAt(document, "kind") === resource.kind && textAt(document, "metadata", "name") === resource.name;
-    const inValues = await this.#inEditedValues(target, resource, at);
+    const inValues = await this.#inEditedValues(target, resource, { at, value: valueAt(resource.body, ...at) });
     if (inValues) return inValues;
     const candidates = resource.file ? [resource.file] : await this.#filesNaming(resource.kind, target);
     for (const file of candidates.filter(editablePath)) {
@@ -59,8 +59,8 @@ export class Locator {
   /** Where the template is as it was, the edit to a values file is what made the field so. */
   async #inEditedValues(
     target: Target,
-    { file, fromCrds, sourceIndex, body }: Resource,
-    at: readonly Step[],
+    { file, fromCrds, sourceIndex }: Resource,
+    field: RenderedField,
   ): Promise<Position | undefined> {
     const source = target.sources[sourceIndex];
     const isEdited = (candidate: TreeFile | undefined): candidate is TreeFile =>
@@ -71,9 +71,12 @@ export class Locator {
     const defaults =
       "tree" in source.chart ? source.chart.tree.file(inFolder(source.chart.path, "values.yaml")) : undefined;
     const edited = [defaults, ...source.values].filter(isEdited).reverse();
+    const { parent, declaration } = target;
+    // The values may be inline in an Application that another chart generates from its own.
+    if (edited.length === 0 && parent && declaration)
+      return this.#inEditedValues(parent, declaration, { ...field, mustMatch: true });
     return editedValueBehind(
-      valueAt(body, ...at),
-      at,
+      field,
       edited.map((now) => ({ now, before: this.#sides.base.tree.file(now.path) })),
     );
   }

@@ -159,3 +159,21 @@ test("check finds what is wrong already, and lists no change", async () => {
     findings: [{ rule: "api-removed", file: "k8s/a.yaml" }],
   });
 });
+
+test("a password that is also a word in many names is not masked in them", async () => {
+  const secret = object("v1", "Secret", "orders-login", { stringData: { password: "orders" } });
+  const { changes } = await reviewChange(
+    { "k8s/a.yaml": secret, "k8s/b.yaml": deployment("orders-web") },
+    { "k8s/b.yaml": deployment("orders-web", 2) },
+  );
+  expect(changes).toEqual(["k8s: Deployment/orders-web spec.replicas 1 -> 2"]);
+});
+
+test("a fault in a generated Application's render sits on the parent's values", async () => {
+  const child = application("web", { path: "charts/web", helm: { values: "replicas: {{ .Values.size }}" } });
+  const { findings } = await reviewChange(
+    { ...chart(), ...chart("charts/apps", { "templates/deployment.yaml": child, "values.yaml": "size: 1\n" }) },
+    { "charts/apps/values.yaml": "# Edited.\nsize: many\n" },
+  );
+  expect(findings).toEqual(["error schema-invalid web charts/apps/values.yaml:2"]);
+});

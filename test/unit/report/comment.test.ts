@@ -60,7 +60,7 @@ describe("a review too large for a comment", () => {
     const text = comment(aReview({ targets, findings: many(40, (n) => aFinding({ resource: `Widget/w${n}` })) }));
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(COMMENT_BYTES);
     expect(text.match(/Widget\/w\d+/g)).toHaveLength(40);
-    const left = Number(/Left out to fit:\*\* ([\d,]+) changes/.exec(text)[1].replace(",", ""));
+    const left = Number(/Left out:\*\* ([\d,]+) changes/.exec(text)[1].replace(",", ""));
     expect(left + text.match(/^- Changed /gm).length).toBe(1000);
   });
 
@@ -69,7 +69,7 @@ describe("a review too large for a comment", () => {
       aReview({ targets, findings: many(12, (n) => aFinding({ message: `${n}${"_".repeat(10_000)}`, fix: `${n}` })) }),
     );
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(COMMENT_BYTES);
-    expect(text).toMatch(/Left out to fit:.* \d+ findings/);
+    expect(text).toMatch(/Left out:.* \d+ findings/);
   });
 });
 

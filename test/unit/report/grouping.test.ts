@@ -75,9 +75,9 @@ test("at any size the comment fits, and names or counts every change", () => {
       const names = review.targets.flatMap((target) =>
         target.changes.filter(({ noise }) => !noise).map(({ name }) => `ConfigMap/${name}`),
       );
-      expect(
-        names.every((name) => text.includes(name)) || /Left out to fit:.* \d+ changes?|` and \d+ more/.test(text),
-      ).toBe(true);
+      expect(names.every((name) => text.includes(name)) || /Left out:.* \d+ changes?|` and \d+ more/.test(text)).toBe(
+        true,
+      );
     }),
     { numRuns: 25 },
   );
