@@ -177,3 +177,11 @@ test("a fault in a generated Application's render sits on the parent's values", 
   );
   expect(findings).toEqual(["error schema-invalid web charts/apps/values.yaml:2"]);
 });
+
+test("a tool's dot file is no manifest", async () => {
+  const { statuses } = await reviewChange(
+    { "README.md": "" },
+    { ".lint.yml": "apiVersion: lint.example.com/v1\nkind: Config\n" },
+  );
+  expect(statuses).toEqual({});
+});

@@ -12,6 +12,13 @@ describeRule("render-failed", {
     },
   },
   silent: {
+    "a new chart whose values files may be meant to be laid over each other": {
+      base: { "README.md": "" },
+      change: chart("charts/web", {
+        "templates/a.yaml": '# {{ required "no team" .Values.team }}',
+        "values-prod.yaml": "",
+      }),
+    },
     "the change that mends it": {
       base: { ...chart(), ...BROKEN },
       change: { "charts/web/templates/extra.yaml": null },

@@ -66,8 +66,9 @@ export async function takeInventory(tree: FileTree, config: Config, renderer: Re
     if (realBuilds.has(file) && fieldOf(documents[index], "kind")?.value !== "Component") kustomizations.push(file);
   });
 
+  // A file whose name starts with a dot holds some tool's settings, however much it looks like a manifest.
   const candidates = files.filter(
-    (file) => /\.(ya?ml|json)$/i.test(file.path) && !realBuilds.has(file) && !ignored(file.path),
+    (file) => /^[^.].*\.(ya?ml|json)$/i.test(nameOf(file.path)) && !realBuilds.has(file) && !ignored(file.path),
   );
   const declaring = new Set<string>();
   const manifests = await filterAsync(candidates, async (file) => {

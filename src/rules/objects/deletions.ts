@@ -106,7 +106,7 @@ function reappears(identity: string, old: Target, { affected }: RuleContext): bo
 export async function deletionDraft(
   deletion: Deletion,
   { loss, severity }: { loss: string; severity: "error" | "warning" },
-  { target }: Comparison,
+  { target, changedFiles }: Comparison,
   context: RuleContext,
 ): Promise<Draft> {
   const { resource, successor, cause, policy, heir } = deletion;
@@ -118,12 +118,12 @@ export async function deletionDraft(
       : isRace
         ? `If this syncs before ${code(heir.name)} does, it deletes`
         : "The deploy deletes";
-  const wasEdited = editablePath(resource.file) !== undefined && cause === "pruned";
-  const isGone = wasEdited && !context.head.tree.file(resource.file?.path ?? "");
+  // Kustomize does not say which file an object came from.
+  const isIt = ({ name, file }: Resource): boolean => name === resource.name && changedFiles.includes(file?.path ?? "");
+  const home = editablePath(resource.file ?? (await context.base.objectsInFiles(resource.kind)).find(isIt)?.file);
+  const isGone = home !== undefined && cause === "pruned" && !context.head.tree.file(home);
   return {
-    ...(successor && cause === "pruned"
-      ? await context.locate(target, successor, [])
-      : isGone && { file: resource.file?.path }),
+    ...(successor && cause === "pruned" ? await context.locate(target, successor, []) : isGone && { file: home }),
     severity: isCertain ? severity : "warning",
     resource: labelOf(resource),
     headline: `${resource.kind} ${code(resource.name)} ${isCertain ? "will" : "may"} be deleted`,

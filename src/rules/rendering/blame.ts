@@ -39,7 +39,11 @@ export function restsOnGuess(problem: SourceProblem, comparison: Comparison, con
   if (!fromBareChart && !target.guess) return false;
   if (failsAtBaseToo(problem, comparison)) return true;
   if (fromBareChart && environmentsRender(comparison, context)) return problem.fatal;
-  return fromBareChart && problem.wantsValues === true && !base;
+  // Of a chart that is new, nobody knows yet whether its values files stand alone or are laid over each other.
+  const isOfNewChart = context.affected.some(
+    (other) => !other.base && other.target.guess === "defaults" && target.id.startsWith(`${other.target.id}/`),
+  );
+  return (fromBareChart || isOfNewChart) && problem.wantsValues === true && !base;
 }
 
 export async function positionOf(
