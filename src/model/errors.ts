@@ -81,3 +81,9 @@ export function hasNewBlindSpot(base: readonly Problem[], head: readonly Problem
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For a search that may come to nothing. Any error but a problem is thrown on. */
+export function nothingFound(error: unknown): [] {
+  problemOf(error);
+  return [];
+}

@@ -63,3 +63,9 @@ export function pathText(steps: readonly Step[]): string {
     })
     .join("");
 }
+
+/** Every value that is no map. A list is one value, because Helm replaces it whole. */
+export function leavesOf(value: Json | undefined, at: string[] = []): { at: string[]; value: Json }[] {
+  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...at, key]));
+  return at.length > 0 && value !== undefined ? [{ at, value }] : [];
+}

@@ -1,5 +1,5 @@
 import type { TreeFile } from "./files.ts";
-import type { JsonObject } from "./json.ts";
+import { type JsonObject, textAt } from "./json.ts";
 
 /** One Kubernetes object of a render. `body` is shared between renders: never change it. */
 export interface Resource {
@@ -30,4 +30,9 @@ export function identityOf(resource: Pick<Resource, "apiVersion" | "kind" | "nam
 
 export function labelOf(resource: Pick<Resource, "kind" | "name">): string {
   return `${resource.kind}/${resource.name}`;
+}
+
+/** One entry of a Secret, decoded. Empty if there is none. */
+export function secretText(body: JsonObject, key: string): string {
+  return textAt(body, "stringData", key) ?? Buffer.from(textAt(body, "data", key) ?? "", "base64").toString();
 }

@@ -71,7 +71,8 @@ export function groupChanges(targets: readonly TargetReview[]): Group[] {
     .sort((a, b) => isTest(a) - isTest(b) || mainCount(b) - mainCount(a) || rank(a.targets[0]) - rank(b.targets[0]));
 }
 
-function rank(target: TargetReview | undefined): number {
+/** Production first, and a chart's `ci/` variants last. */
+export function rank(target: TargetReview | undefined): number {
   return target?.variant ? 2 : isProduction(target?.environment) ? 0 : 1;
 }
 

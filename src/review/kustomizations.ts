@@ -1,5 +1,5 @@
 import { flatMapAsync, remembered } from "../model/collections.ts";
-import { problemOf } from "../model/errors.ts";
+import { nothingFound } from "../model/errors.ts";
 import { type JsonObject, objectAt } from "../model/json.ts";
 import { KUSTOMIZATION_FILES } from "../render/kustomize/closure.ts";
 import type { Renderer } from "../render/renderer.ts";
@@ -9,7 +9,7 @@ import { memoryFile } from "../sources/snapshot.ts";
 import { folderOf, inFolder, nameOf } from "../system/paths.ts";
 import { yamlText } from "../yaml/print.ts";
 
-/** What rules may ask about the bases and overlays of a build. */
+/** What rules may ask about the bases and overlays of a build. The target's own render reports any faulty file. */
 export function kustomizationsOf(renderer: Renderer): Kustomizations {
   const builds = new Map<string, Promise<JsonObject[]>>();
   return {
@@ -19,7 +19,7 @@ export function kustomizationsOf(renderer: Renderer): Kustomizations {
       return flatMapAsync(
         [...files].filter(([path]) => KUSTOMIZATION_FILES.includes(nameOf(path))),
         async ([path, file]) => {
-          const fields = objectAt(await renderer.documents(file).catch(nothing), 0);
+          const fields = objectAt(await renderer.documents(file).catch(nothingFound), 0);
           return [{ folder: { ...folder, path: folderOf(path) }, file, fields }];
         },
       );
@@ -30,14 +30,8 @@ export function kustomizationsOf(renderer: Renderer): Kustomizations {
       const tree = withFiles(folder.tree, new Map([[path, copy]]));
       const plan = await renderer.plan({ type: "kustomize", folder: { ...folder, tree }, unrestricted }, cluster);
       return remembered(builds, plan.key, () =>
-        plan.render({ apiVersions: [] }).then(({ objects }) => objects.map(({ body }) => body), nothing),
+        plan.render({ apiVersions: [] }).then(({ objects }) => objects.map(({ body }) => body), nothingFound),
       );
     },
   };
-}
-
-/** The target's own render reports whatever is wrong with its files. */
-function nothing(error: unknown): never[] {
-  problemOf(error);
-  return [];
 }

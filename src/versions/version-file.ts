@@ -3,7 +3,7 @@ import type { Config } from "../config/schema.ts";
 import { sameValue } from "../diff/fields.ts";
 import { problemOf, UserError } from "../model/errors.ts";
 import type { TreeFile } from "../model/files.ts";
-import { isObject, type Json, jsonText, pathText, valueAt } from "../model/json.ts";
+import { isObject, type Json, jsonText, leavesOf, pathText, valueAt } from "../model/json.ts";
 import { code } from "../model/words.ts";
 import { type Key, withValue } from "../yaml/edit.ts";
 import { readYamlText } from "../yaml/file.ts";
@@ -53,11 +53,6 @@ function parseVersions(text: string, path: string): Json {
     if (!(error instanceof YamlError)) throw error;
     throw new UserError(`${code(`${path}:${error.line}`)} is not valid YAML: ${error.message}. Correct it first.`);
   }
-}
-
-export function leavesOf(value: Json, at: string[] = []): Leaf[] {
-  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...at, key]));
-  return at.length > 0 ? [{ at, value }] : [];
 }
 
 export function isEmpty({ value }: Leaf): boolean {

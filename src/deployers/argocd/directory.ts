@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import { filterAsync } from "../../model/collections.ts";
+import { nothingFound } from "../../model/errors.ts";
 import { type FileTree, readText, type TreeFile } from "../../model/files.ts";
 import type { DirectorySource, Folder } from "../../model/target.ts";
 import { folderOf } from "../../system/paths.ts";
 import { globMatcher } from "./glob.ts";
-import { nothingFound, type SourceScope } from "./scope.ts";
+import type { SourceScope } from "./scope.ts";
 
 const SKIP_MARKER = "+argocd:skip-file-rendering";
 

@@ -62,9 +62,3 @@ export function blaming(declaredAt: Step[]): (error: unknown) => never {
     throw new ProblemError({ declaredAt, ...problemOf(error) });
   };
 }
-
-/** For a search that may come to nothing. Any error but a problem is thrown on. */
-export function nothingFound(error: unknown): [] {
-  problemOf(error);
-  return [];
-}

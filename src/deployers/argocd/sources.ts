@@ -1,6 +1,6 @@
 import { canonicalText } from "../../diff/fields.ts";
 import { flatMapAsync } from "../../model/collections.ts";
-import { broken, type Problem, problemOf, unknowable } from "../../model/errors.ts";
+import { broken, nothingFound, type Problem, problemOf, unknowable } from "../../model/errors.ts";
 import { describeFile, type TreeFile } from "../../model/files.ts";
 import { type Json, type Step, textAt } from "../../model/json.ts";
 import type { Finish, Folder, Source } from "../../model/target.ts";
@@ -14,7 +14,7 @@ import { kustomizeSource } from "./kustomize.ts";
 import { blameOverride, type Override, overridesIn, withOverrides } from "./overrides.ts";
 import { checkRefNames, refEntries } from "./refs.ts";
 import type { ApplicationSource } from "./schema.ts";
-import { type Application, blaming, nothingFound, openSource, repositoryOf, type SourceScope } from "./scope.ts";
+import { type Application, blaming, openSource, repositoryOf, type SourceScope } from "./scope.ts";
 import { detectedType, explicitType, withoutEmptyBlocks } from "./source-type.ts";
 import { valuesWithinReach } from "./value-files.ts";
 import { substituter } from "./variables.ts";

@@ -1,5 +1,5 @@
 import { unique } from "../../model/collections.ts";
-import { broken, type ProblemError, unknowable } from "../../model/errors.ts";
+import { broken, nothingFound, type ProblemError, unknowable } from "../../model/errors.ts";
 import { describeFile, type FileTree, type TreeFile } from "../../model/files.ts";
 import type { Step } from "../../model/json.ts";
 import type { Folder, HelmSource } from "../../model/target.ts";
@@ -8,7 +8,7 @@ import { confinedPath, folderOf, nameOf } from "../../system/paths.ts";
 import { withoutUrlPasswords } from "../../system/redact.ts";
 import { globMatcher } from "./glob.ts";
 import { openRef, usesRef } from "./refs.ts";
-import { blaming, nothingFound, type SourceScope } from "./scope.ts";
+import { blaming, type SourceScope } from "./scope.ts";
 import { STAND_IN_REVISION, type Substitute } from "./variables.ts";
 
 export interface HelmScope extends SourceScope {

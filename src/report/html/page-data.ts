@@ -1,19 +1,12 @@
 import { groupBy, remembered } from "../../model/collections.ts";
 import { isProduction } from "../../model/environment.ts";
 import { type Json, jsonText } from "../../model/json.ts";
-import {
-  type Change,
-  type FieldChange,
-  type Finding,
-  gravestFirst,
-  type Review,
-  type TargetReview,
-} from "../../model/review.ts";
+import { type Change, type FieldChange, type Finding, gravestFirst, type Review } from "../../model/review.ts";
 import { yamlText } from "../../yaml/print.ts";
 import { remarksOn, skippedCrdTest } from "../changes-view.ts";
 import { diffLines, signed } from "../diff-text.ts";
 import { faultOf, subjectOf, whereOf } from "../findings-view.ts";
-import { type Entry, readable } from "../grouping.ts";
+import { type Entry, rank, readable } from "../grouping.ts";
 import { onMergeSentence } from "../on-merge.ts";
 import { rowOf } from "../row.ts";
 import { verdictOf } from "../verdict.ts";
@@ -24,7 +17,6 @@ export function pageData(review: Review): object {
   const diffs = new Diffs();
   const isSkipped = skippedCrdTest(review);
   const twins = groupBy(review.targets, ({ name }) => name);
-  const rank = ({ variant, environment }: TargetReview): number => (variant ? 2 : isProduction(environment) ? 0 : 1);
   const targets = review.targets
     .toSorted((a, b) => rank(a) - rank(b))
     .map((target) => ({

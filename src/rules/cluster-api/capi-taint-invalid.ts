@@ -1,3 +1,4 @@
+import { QUALIFIED_NAME } from "../../cluster/schema/names.ts";
 import { type Json, listAt, pathText, textAt, valueAt } from "../../model/json.ts";
 import type { Resource } from "../../model/resource.ts";
 import { code, nearest, shortened } from "../../model/words.ts";
@@ -12,7 +13,6 @@ const CHOICES = {
   propagation: ["Always", "OnInitialization"],
 };
 const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
-const DNS_LABEL = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/;
 const RESERVED =
   /^(node\.cluster\.x-k8s\.io\/(uninitialized|outdated-revision)$|node-role\.kubernetes\.io\/master$|node\.cloudprovider\.kubernetes\.io\/|node\.kubernetes\.io\/(?!out-of-service$))/;
 
@@ -70,7 +70,7 @@ function flawsOf(taint: Json, isControlPlane: boolean): Flaw[] {
   const named = code(shortened(key, 100));
   const value = valueAt(taint, "value") ?? "";
   const flaws: Flaw[] = [];
-  if (!isLabelKey(key)) {
+  if (!QUALIFIED_NAME.accepts(key)) {
     const fix = "Write the key like a label's, such as `example.com/dedicated`.";
     flaws.push({ field: "key", message: key ? `${named} is not a valid taint key` : "A taint has no `key`", fix });
   } else if (RESERVED.test(key) || (!isControlPlane && key === "node-role.kubernetes.io/control-plane")) {
@@ -98,11 +98,4 @@ function flawsOf(taint: Json, isControlPlane: boolean): Flaw[] {
   }
   // The API server sees it only once a variable has been filled in.
   return flaws.filter(({ field }) => !textAt(taint, field)?.includes("${"));
-}
-
-function isLabelKey(key: string): boolean {
-  const [name = "", prefix, extra] = key.split("/").reverse();
-  const isDomain =
-    prefix === undefined || (prefix.length <= 253 && prefix.split(".").every((part) => DNS_LABEL.test(part)));
-  return extra === undefined && isDomain && NAME.test(name);
 }

@@ -1,6 +1,6 @@
 import type { Config } from "../../config/schema.ts";
 import { textAt } from "../../model/json.ts";
-import { labelOf, type Resource } from "../../model/resource.ts";
+import { labelOf, type Resource, secretText } from "../../model/resource.ts";
 import { code } from "../../model/words.ts";
 import { argoAddress, canonicalAddress } from "../../sources/address.ts";
 
@@ -17,8 +17,7 @@ export interface Registration {
 export function registrationIn(secret: Resource | undefined): Registration | undefined {
   const type = textAt(secret?.body, "metadata", "labels", "argocd.argoproj.io/secret-type");
   if (secret?.kind !== "Secret" || (type !== "repository" && type !== "repo-creds")) return undefined;
-  const entry = (key: string): string =>
-    textAt(secret.body, "stringData", key) ?? Buffer.from(textAt(secret.body, "data", key) ?? "", "base64").toString();
+  const entry = (key: string): string => secretText(secret.body, key);
   const url = entry("url").trim();
   const hasCredentials = [
     "username",

@@ -1,6 +1,6 @@
 import { canonicalText } from "../../diff/fields.ts";
-import { isObject, type Json, textAt, valueAt } from "../../model/json.ts";
-import { type Layer, settingsOf } from "./layers.ts";
+import { isObject, type Json, leavesOf, textAt, valueAt } from "../../model/json.ts";
+import type { Layer } from "./layers.ts";
 
 export interface Entry {
   /** Equal for two entries where one is an edit of the other. */
@@ -33,7 +33,7 @@ export function finalEntries(layers: readonly Layer[], at: readonly string[]): E
 /** An empty list is left out: it can only mean to drop everything. */
 export function replacementsIn(layers: readonly Layer[]): Replacement[] {
   return layers.flatMap((later, index) =>
-    (index === 0 ? [] : settingsOf(later.values)).flatMap(({ at, value }): Replacement[] => {
+    (index === 0 ? [] : leavesOf(later.values)).flatMap(({ at, value }): Replacement[] => {
       if (!Array.isArray(value) || value.length === 0) return [];
       const earlier = layers.slice(0, index).findLast(({ values }) => valueAt(values, ...at) !== undefined);
       if (!earlier) return [];

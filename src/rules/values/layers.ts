@@ -1,5 +1,5 @@
 import { editablePath, type TreeFile } from "../../model/files.ts";
-import { isObject, type Json } from "../../model/json.ts";
+import type { Json } from "../../model/json.ts";
 import type { HelmSource, Target } from "../../model/target.ts";
 import { inFolder } from "../../system/paths.ts";
 import type { RuleContext } from "../rule.ts";
@@ -35,10 +35,4 @@ function defaultsOf({ chart, replacesDefaults, values }: HelmSource): TreeFile[]
   const file = chart.tree.filesBelow(chart.path).get("values.yaml");
   const isListed = values.some((other) => editablePath(other) === inFolder(chart.path, "values.yaml"));
   return file && editablePath(file) && !isListed ? [file] : [];
-}
-
-/** Every value that is no map. A list is one value, because Helm replaces it whole. */
-export function settingsOf(value: Json | undefined, at: string[] = []): { at: string[]; value: Json }[] {
-  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => settingsOf(item, [...at, key]));
-  return at.length > 0 && value !== undefined ? [{ at, value }] : [];
 }

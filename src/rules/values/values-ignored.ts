@@ -1,18 +1,17 @@
 import { canonicalText, sameValue } from "../../diff/fields.ts";
 import { flatMapAsync } from "../../model/collections.ts";
-import { type Json, pathText, textAt, valueAt } from "../../model/json.ts";
+import { type Json, leavesOf, pathText, textAt, valueAt } from "../../model/json.ts";
 import { code, listed } from "../../model/words.ts";
 import { parseAll, YamlError } from "../../yaml/parse.ts";
 import { type DeclaredSource, declaredSources, eachApplication } from "../applications/declared.ts";
 import type { Draft, Rule } from "../rule.ts";
-import { settingsOf } from "./layers.ts";
 
 /** What `values` says and `valuesObject` does not. */
 function ignoredIn({ body }: DeclaredSource): { at: string[]; value: Json }[] {
   const winner = valueAt(body, "helm", "valuesObject") ?? null;
   if (winner === null) return [];
   try {
-    const settings = settingsOf(parseAll(textAt(body, "helm", "values") ?? "")[0]);
+    const settings = leavesOf(parseAll(textAt(body, "helm", "values") ?? "")[0]);
     return settings.filter(({ at, value }) => !sameValue(valueAt(winner, ...at), value));
   } catch (error) {
     if (error instanceof YamlError) return [];

@@ -1,14 +1,14 @@
 import { sameValue } from "../../diff/fields.ts";
 import { flatMapAsync } from "../../model/collections.ts";
 import { editablePath } from "../../model/files.ts";
-import { pathText, valueAt } from "../../model/json.ts";
+import { leavesOf, pathText, valueAt } from "../../model/json.ts";
 import { labelOf } from "../../model/resource.ts";
 import { code, listed } from "../../model/words.ts";
 import { folderOf, foldersAbove, nameOf } from "../../system/paths.ts";
 import { lineInFile } from "../../yaml/file.ts";
 import { isHypothetical, placeInDeclaration, valuesEntries } from "../applications/declared.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
-import { type Layer, layersOf, settingsOf } from "./layers.ts";
+import { type Layer, layersOf } from "./layers.ts";
 
 const SHARED_FILE = /^(values[-.])?(base|common|defaults?|global|shared|values)([-.]values)?\.ya?ml$/i;
 
@@ -82,7 +82,7 @@ async function inversionsAt(side: "base" | "head", comparison: Comparison, conte
         const [first, second] = [earlier.file.path, later.file.path];
         const isVersions = holdsVersions(first);
         if (holdsVersions(second) || !(isVersions || isSharedBy(second, first))) return [];
-        const overridden = settingsOf(earlier.values).filter(({ at, value }) => {
+        const overridden = leavesOf(earlier.values).filter(({ at, value }) => {
           const winner = valueAt(later.values, ...at);
           // An equal version still holds back the next promotion.
           return winner !== undefined && (isVersions || !sameValue(winner, value));

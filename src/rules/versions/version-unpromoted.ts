@@ -1,6 +1,6 @@
 import { flatMapAsync, unique } from "../../model/collections.ts";
 import { editablePath } from "../../model/files.ts";
-import { type Json, pathText } from "../../model/json.ts";
+import { type Json, leavesOf, pathText } from "../../model/json.ts";
 import { labelOf } from "../../model/resource.ts";
 import { code } from "../../model/words.ts";
 import { lineInFile } from "../../yaml/file.ts";
@@ -8,7 +8,6 @@ import { isHypothetical, valuesEntries } from "../applications/declared.ts";
 import { failsAtBaseToo, positionOf } from "../rendering/blame.ts";
 import type { Comparison, Draft, Rendering, Rule, RuleContext, SourceProblem, VersionsFile } from "../rule.ts";
 import { replacingValue, suggesting } from "../suggestion.ts";
-import { settingsOf } from "../values/layers.ts";
 
 export const versionUnpromoted: Rule = {
   id: "version-unpromoted",
@@ -90,7 +89,7 @@ async function draftsFor(stage: VersionsFile, comparison: Comparison, context: R
 }
 
 function hasUntaggedImage(value: Json): boolean {
-  return settingsOf(value).some(({ at, value: item }) =>
+  return leavesOf(value).some(({ at, value: item }) =>
     Array.isArray(item)
       ? item.some(hasUntaggedImage)
       : at.at(-1) === "image" && /:(<nil>|%!s\(<nil>\))?$/.test(String(item)),

@@ -1,7 +1,7 @@
 import { flatMapAsync } from "../../../model/collections.ts";
 import { unknowable } from "../../../model/errors.ts";
-import { type JsonObject, listAt, objectAt, textAt } from "../../../model/json.ts";
-import { labelOf, type Resource } from "../../../model/resource.ts";
+import { type JsonObject, listAt, objectAt } from "../../../model/json.ts";
+import { labelOf, type Resource, secretText } from "../../../model/resource.ts";
 import { code, listed } from "../../../model/words.ts";
 import { flattened, normalized, type Parameters, selects } from "./parameters.ts";
 import type { GeneratorScope } from "./scope.ts";
@@ -72,9 +72,7 @@ async function clusterSecrets({
 }
 
 function clusterIn({ body }: Resource, labels: JsonObject): Cluster | undefined {
-  const [name = "", server = "", project = ""] = ["name", "server", "project"].map(
-    (key) => textAt(body, "stringData", key) ?? Buffer.from(textAt(body, "data", key) ?? "", "base64").toString(),
-  );
+  const [name = "", server = "", project = ""] = ["name", "server", "project"].map((key) => secretText(body, key));
   // Ciphertext, or a placeholder that a plugin fills in.
   if (!/^https?:\/\//.test(server) || /ENC\[|[<$]/.test(name + server)) return undefined;
   // This one holds a copy of the whole Secret.
