@@ -69,7 +69,9 @@ function parseConfig(text: string, name: string, ruleIds: readonly string[] | un
 function keepAsTyped(tree: Document.Parsed): void {
   visit(tree, {
     Scalar(place, node, parents) {
-      const isValue = parents.some((parent) => isPair(parent) && /^(set|require|prune)$/.test(String(parent.key)));
+      const isValue = parents.some(
+        (parent) => isPair(parent) && /^(set|require|prune|approval|allowSkip)$/.test(String(parent.key)),
+      );
       if (isValue && place !== "key" && node.type === "PLAIN" && !node.tag)
         node.value = readBoolean(node.source ?? "") ?? node.value;
     },

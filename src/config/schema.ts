@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Json } from "../model/json.ts";
 import { SEVERITIES } from "../model/review.ts";
+import { DURATION, durationMs } from "./duration.ts";
 
 export const DEFAULT_KUBE_VERSION = "1.34";
 const OLDEST_KUBE_MINOR = 28;
@@ -39,6 +40,11 @@ const text = z.string().trim().min(1, "must not be empty");
 const path = text.transform((value) => value.replaceAll("\\", "/").replace(/^\.?\/|\/$/g, ""));
 const values = z.record(z.string(), z.custom<Json>());
 
+const SOAK_FORM = "must be a time with its unit, such as 30m, 2h or 1d";
+
+/** `pull-request` is GitHub's word for it. */
+const mode = word(["commit", "merge-request", "pull-request"]);
+
 const environment = z.strictObject({
   name: text.regex(/^\w[\w.-]*$/, "may hold only letters, digits, dots, dashes and underscores"),
   match: list(path),
@@ -46,6 +52,14 @@ const environment = z.strictObject({
   apiVersions: list(apiVersionSchema),
   snapshot: path.optional(),
   promoters: list(text),
+  role: word(["write", "developer", "maintain", "maintainer", "admin", "owner"]).optional(),
+  allowSkip: z.union([z.boolean(), list(text)], "must be true, false or a list of services").default(false),
+  soak: z
+    .union([z.literal(0), z.string().regex(DURATION, SOAK_FORM)], SOAK_FORM)
+    .transform((time) => durationMs(String(time)))
+    .default(0),
+  approval: z.boolean().default(false),
+  mode: mode.optional(),
 });
 
 const release = z.strictObject({
@@ -72,6 +86,9 @@ const promotion = z.strictObject({
   file: path.refine((pattern) => pattern.includes("{env}"), "must contain {env}").optional(),
   keys: list(text),
   require: values.default({}),
+  mode: mode.default("commit"),
+  repository: text.optional(),
+  service: text.optional(),
 });
 
 const clusterApi = z.strictObject({
@@ -114,6 +131,7 @@ export const configSchema = z.strictObject({
 
 /** `.leadline.yaml`, with defaults filled in. */
 export type Config = z.output<typeof configSchema>;
+export type EnvironmentConfig = Config["environments"][number];
 export type ReleaseConfig = Config["releases"][number];
 
 export const CONFIG_KEYS: readonly string[] = [
@@ -129,9 +147,6 @@ export function defaultConfig(): Config {
   return configSchema.parse({});
 }
 
-export function environmentConfig(
-  config: Config,
-  name: string | undefined,
-): Config["environments"][number] | undefined {
+export function environmentConfig(config: Config, name: string | undefined): EnvironmentConfig | undefined {
   return config.environments.find((candidate) => candidate.name.toLowerCase() === name?.toLowerCase());
 }
