@@ -9,6 +9,7 @@ x-leadline: &leadline
     - path: .env
       required: false
   environment:
+    LEADLINE_REPOSITORIES: ${LEADLINE_REPOSITORIES:?List the repositories to serve in .env, such as acme/gitops}
     LEADLINE_REDIS_URL: redis://valkey:6379
   volumes:
     - cache:/var/cache/leadline

@@ -37,6 +37,7 @@ async function main(folder: string): Promise<void> {
       LEADLINE_GITEA_URL: gitea.url,
       LEADLINE_GITEA_TOKEN: await gitea.addUser(BOT_USER),
       LEADLINE_GITEA_WEBHOOK_SECRET: secret,
+      LEADLINE_REPOSITORIES: "acme/gitops",
       LEADLINE_READABLE_SOURCES: `acme/gitops=${gitea.url}/acme/templates`,
     });
     await Promise.race([play(gitea, folder, { url: `${bot.url}/hooks/gitea`, secret }), interrupted]);

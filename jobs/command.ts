@@ -3,7 +3,7 @@ import { parseCommand } from "../src/commands/parse.ts";
 import { promoteByCommand } from "../src/commands/promote.ts";
 import { ownMarked } from "../src/publish/markers.ts";
 import type { CommandJob } from "../src/queue/jobs.ts";
-import { type JobContext, replyWithFailure, withRequest } from "./context.ts";
+import { isWithinRate, type JobContext, replyWithFailure, withRequest } from "./context.ts";
 
 /** A comment that starts with `/leadline`. Its author and text are read from the forge, not from the webhook. */
 export function runCommand({ request, commentId, bodyDigest }: CommandJob, context: JobContext): Promise<void> {
@@ -16,6 +16,7 @@ export function runCommand({ request, commentId, bodyDigest }: CommandJob, conte
       const comment = comments.find(({ id }) => id === commentId);
       const command = comment && commandDigest(comment.body) === bodyDigest ? parseCommand(comment.body) : undefined;
       if (!comment || !command || comment.own || ownMarked(comments, "reply", eventId).length > 0) return;
+      if (!(await isWithinRate(conversation, comment.author, eventId, context))) return;
       context.log.info({ actor: comment.author.login, command: command.name }, "command received");
 
       const say = (template: string, variables: object): Promise<void> =>

@@ -1,10 +1,11 @@
 import type { Logger } from "pino";
 import type { ClusterGrant, SourceGrant } from "../src/config/bot-settings.ts";
-import { type Forge, ForgeError, type RequestRef } from "../src/forges/forge.ts";
+import { type Forge, ForgeError, type ProjectRef, type RequestRef, type User } from "../src/forges/forge.ts";
 import { ProblemError, UserError } from "../src/model/errors.ts";
 import { Conversation, type Voice } from "../src/publish/conversation.ts";
 import { ProjectMirror } from "../src/publish/project-mirror.ts";
 import type { ReportStore } from "../src/publish/report-store.ts";
+import type { AdmitCommand } from "../src/queue/command-rate.ts";
 import type { Locks } from "../src/queue/locks.ts";
 import type { Queues } from "../src/queue/queues.ts";
 import type { RenderTools } from "../src/render/tools.ts";
@@ -16,6 +17,11 @@ export interface Services extends Voice {
   queues: Queues;
   locks: Locks;
   reports: ReportStore;
+  /** Whether the operator lists the repository. */
+  serves(project: Pick<ProjectRef, "forge" | "path">): boolean;
+  /** Merge requests from forks are rendered. */
+  forks: boolean;
+  admitCommand: AdmitCommand;
   grants: readonly SourceGrant[];
   clusters: readonly ClusterGrant[];
 }
@@ -41,11 +47,14 @@ export async function withRequest(
   const forge = context.forges.find(({ name }) => name === request.project.forge);
   // Not hopeless: another worker on this queue may have the credentials.
   if (!forge) throw new Error(`This worker has no credentials for ${request.project.forge}.`);
-  const project = await forge.open(request.project);
+  const project = context.serves(request.project) ? await forge.open(request.project) : undefined;
+  // Asked again, because the repository may have been renamed or given away since the webhook.
+  if (!project || !context.serves({ forge: forge.name, path: project.path }))
+    return context.log.warn("not in LEADLINE_REPOSITORIES");
   const conversation = new Conversation(forge, project, request, context);
   let mirror: ProjectMirror | undefined;
   try {
-    mirror = await ProjectMirror.open(project, request.project, context.tools.settings);
+    mirror = await ProjectMirror.open(project, request.project, context.tools.settings, context.forks);
     await work(conversation, mirror);
   } catch (error) {
     if (isHopeless(error) || context.isLastAttempt) {
@@ -60,6 +69,21 @@ export async function withRequest(
   } finally {
     await mirror?.close();
   }
+}
+
+/** Whether a press or command is within its author's rate. The first that is not gets a reply. */
+export async function isWithinRate(
+  conversation: Conversation,
+  actor: User,
+  eventId: string,
+  context: JobContext,
+): Promise<boolean> {
+  const admission = await context.admitCommand(conversation.forge.name, actor, `${conversation.key}:${eventId}`);
+  if (admission.admitted) return true;
+  context.log.warn({ actor: actor.login }, "too many commands");
+  if (admission.notice)
+    await conversation.reply(eventId, conversation.templates.render("reply.md", { message: admission.notice }));
+  return false;
 }
 
 /** An `explain` that answers one press or command. */

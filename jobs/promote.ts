@@ -2,7 +2,7 @@ import { promoteByButton } from "../src/commands/promote.ts";
 import { looksLikeButton } from "../src/publish/buttons.ts";
 import { ownMarked } from "../src/publish/markers.ts";
 import type { PromoteJob } from "../src/queue/jobs.ts";
-import { type JobContext, replyWithFailure, withRequest } from "./context.ts";
+import { isWithinRate, type JobContext, replyWithFailure, withRequest } from "./context.ts";
 
 const NOT_OURS =
   "Nothing was committed: that button has been edited, or was drawn with a credential that the bot no longer has. " +
@@ -24,6 +24,8 @@ export function runPromote(
       if (ownMarked(comments, "reply", pressId).length > 0) return ticked ? conversation.untick(ticked) : undefined;
       const line = ticked ?? comment.body.split("\n").find(looksLikeButton);
       if (line === undefined) return;
+      if (!(await isWithinRate(conversation, actor, pressId, context)))
+        return ticked ? conversation.untick(ticked) : undefined;
       const button = conversation.buttons.read(line);
       if (button?.offer.request !== conversation.key) {
         return conversation.reply(pressId, conversation.templates.render("reply.md", { message: NOT_OURS }));

@@ -55,7 +55,7 @@ export async function reviewAndPost(
     const request = { ...(await conversation.thread.request()), head: job.head };
     fromFork = request.fromFork;
     // Not the job's checkout, which is shallow and may be a trial merge.
-    mirror = await ProjectMirror.open(project, ref.project, settings);
+    mirror = await ProjectMirror.open(project, ref.project, settings, true);
     const { git } = mirror.repository;
     const { review, base } = await reviewRequest(request, mirror, options, settings, reviewer).catch(async (error) => {
       if (!(await conversation.isStill(request)))

@@ -2,6 +2,7 @@ import { createPrivateKey } from "node:crypto";
 import { existsSync } from "node:fs";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
+import { type Serves, servedRepositories } from "./served.ts";
 import { numberSetting, readSettings, secretSetting, setting, switchSetting } from "./settings.ts";
 
 export interface GitHubSettings {
@@ -48,6 +49,10 @@ export interface BotSettings {
   publicUrl: string | undefined;
   redisUrl: string | undefined;
   concurrency: number;
+  serves: Serves;
+  /** Merge requests from forks are rendered. */
+  forks: boolean;
+  commandsPerMinute: number;
   grants: SourceGrant[];
   clusters: ClusterGrant[];
   logLevel: string;
@@ -81,6 +86,13 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
     publicUrl: setting(host, "LEADLINE_PUBLIC_URL") && reader.url("LEADLINE_PUBLIC_URL"),
     redisUrl,
     concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),
+    serves: servedRepositories(setting(host, "LEADLINE_REPOSITORIES"), {
+      github: forges.github?.apiUrl.replace(/\/api\/v3$/, "").replace("://api.", "://"),
+      gitlab: forges.gitlab?.url,
+      gitea: forges.gitea?.url,
+    }),
+    forks: switchSetting(host, "LEADLINE_FORKS"),
+    commandsPerMinute: numberSetting(host, "LEADLINE_MAX_COMMANDS_PER_MINUTE", 300, [1, 1_000_000]),
     grants: readGrants(setting(host, "LEADLINE_READABLE_SOURCES") ?? ""),
     clusters: readClusterGrants(setting(host, "LEADLINE_KUBECONFIGS") ?? ""),
     logLevel,

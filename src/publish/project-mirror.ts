@@ -2,7 +2,7 @@ import picomatch from "picomatch";
 import type { SourceGrant } from "../config/bot-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import type { MergeRequest, Project, ProjectRef } from "../forges/forge.ts";
-import { unknowable } from "../model/errors.ts";
+import { UserError, unknowable } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import type { Committer } from "../promote/promote.ts";
 import { findPromotion } from "../promote/record.ts";
@@ -21,22 +21,31 @@ export class ProjectMirror {
   readonly #project: Project;
   readonly #mirror: Mirror;
   readonly #settings: Settings;
+  readonly #forks: boolean;
 
-  private constructor(project: Project, mirror: Mirror, settings: Settings) {
+  private constructor(project: Project, mirror: Mirror, settings: Settings, forks: boolean) {
+    this.#forks = forks;
     this.#project = project;
     this.#mirror = mirror;
     this.#settings = settings;
     this.repository = new Repository(mirror.git);
   }
 
-  static async open(project: Project, ref: ProjectRef, settings: Settings): Promise<ProjectMirror> {
+  /** Without `forks`, nothing of a fork is fetched until someone has merged it. */
+  static async open(project: Project, ref: ProjectRef, settings: Settings, forks = false): Promise<ProjectMirror> {
     const { url, authorization } = project.gitAccess(project.path);
     const identity = [ref.forge, new URL(url).origin, ref.id];
     const mirror = await Mirror.open(settings.cacheFolder, identity, isolatedRemote(url, settings.host, authorization));
-    return new ProjectMirror(project, mirror, settings);
+    return new ProjectMirror(project, mirror, settings, forks);
   }
 
   async sides(request: MergeRequest): Promise<MergeSides> {
+    if (request.fromFork && request.state !== "merged" && !this.#forks) {
+      throw new UserError(
+        "This merge request comes from a fork, and the bot renders none. " +
+          "Open it from a branch of this repository, or have the operator set `LEADLINE_FORKS=true`.",
+      );
+    }
     const [tip = ""] = await this.#mirror.fetch([`refs/heads/${request.targetBranch}`, request.headRef]);
     // Forges move the ref a moment after they announce the push; the job is tried again.
     if (!(await this.#mirror.git.commitOf(request.head)))

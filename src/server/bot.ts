@@ -5,6 +5,7 @@ import { readBotSettings } from "../config/bot-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import { configuredForges } from "../forges/index.ts";
 import { ReportStore } from "../publish/report-store.ts";
+import { commandRate } from "../queue/command-rate.ts";
 import { Locks } from "../queue/locks.ts";
 import { Queues } from "../queue/queues.ts";
 import { builtInRedis, connectRedis, externalRedis } from "../queue/redis.ts";
@@ -48,6 +49,9 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       redact,
       reports: new ReportStore(failing, bot.publicUrl),
       locks: new Locks(failing),
+      serves: bot.serves,
+      forks: bot.forks,
+      admitCommand: commandRate(failing, bot.commandsPerMinute),
       grants: bot.grants,
       clusters: bot.clusters,
     };

@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { Logger } from "pino";
 import { enqueue } from "../commands/events.ts";
+import type { Serves } from "../config/served.ts";
 import { type Forge, WebhookRefusal } from "../forges/forge.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { REPORTS_PATH, type ReportStore } from "../publish/report-store.ts";
@@ -15,6 +16,7 @@ export interface WebhookServices {
   forges: readonly Forge[];
   queues: Queues;
   reports: ReportStore;
+  serves: Serves;
   log: Logger;
 }
 
@@ -38,7 +40,7 @@ export async function listenForWebhooks(address: string, port: number, services:
 async function route(
   request: IncomingMessage,
   response: ServerResponse,
-  { forges, queues, reports, log }: WebhookServices,
+  { forges, queues, reports, serves, log }: WebhookServices,
 ): Promise<void> {
   const path = request.url?.replace(/\/?(\?.*)?$/, "");
   if (path === "/healthz") return answer(response, 200, "ok");
@@ -60,6 +62,10 @@ async function route(
   try {
     let queued = false;
     for (const event of await forge.receive({ headers: request.headers, body })) {
+      if (!serves(event.request.project)) {
+        log.warn({ forge: forge.name, repository: event.request.project.path }, "not in LEADLINE_REPOSITORIES");
+        return answer(response, 200, "Ignored: this repository is not in LEADLINE_REPOSITORIES.");
+      }
       if (!(await enqueue(event, queues))) continue;
       queued = true;
       log.info(

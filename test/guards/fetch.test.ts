@@ -196,6 +196,7 @@ describe("credentials", () => {
   test("the bot redacts them, and a mistake in the setting is named without quoting it", () => {
     const env = {
       LEADLINE_GITLAB_TOKEN: "t",
+      LEADLINE_REPOSITORIES: "acme/*",
       LEADLINE_CHART_CREDENTIALS: "# a\na.example.com=a:p=;:1; oci://b.example.com/x=b:p2",
     };
     expect(readBotSettings(env, "worker").secrets).toEqual(expect.arrayContaining(["p=;:1", "p2", "b:p2"]));
