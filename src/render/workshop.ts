@@ -6,11 +6,9 @@ import type { FileSet } from "../model/files.ts";
 import { digest } from "../system/digest.ts";
 import { readIfPresent, writeAtomically } from "../system/disk.ts";
 import { confinedPath } from "../system/paths.ts";
-import { run } from "../system/process.ts";
 import type { Program, ProgramSpec } from "../system/programs.ts";
+import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";
-
-const MAX_OUTPUT_MIB = 64;
 
 export interface Invocation {
   program: ProgramSpec;
@@ -24,8 +22,6 @@ export interface Invocation {
   repeatable: boolean;
   repeat?: boolean;
 }
-
-export type Outcome = { ok: true; output: string } | { ok: false; error: string };
 
 export function fileSetKey(files: FileSet): string {
   return digest([...files].map(([path, file]) => [path, file.id]));
@@ -85,37 +81,8 @@ export class Workshop {
     return this.#tools.slots(async () => {
       const folders: Record<string, string> = {};
       for (const [name, files] of Object.entries(invocation.inputs)) folders[name] = await this.#layOut(files);
-      // Without a HOME, Helm loads plugins from the working folder.
       const home = await this.#layOut(new Map());
-      const { renderTimeoutMs } = this.#tools.settings;
-      const result = await run(program.path, invocation.args(folders), {
-        cwd: home,
-        env: { ...invocation.env, HOME: home },
-        timeoutMs: renderTimeoutMs,
-        maxOutputBytes: MAX_OUTPUT_MIB * 2 ** 20,
-      });
-      this.#tools.onRendered?.();
-      if (result.exceeded === "time") {
-        throw unknowable(`${program.title} was stopped after ${renderTimeoutMs / 1000} seconds.`, {
-          fix: "Look for a runaway loop, or have the operator raise `LEADLINE_RENDER_TIMEOUT`.",
-        });
-      }
-      if (result.exceeded === "output") {
-        throw unknowable(`${program.title} was stopped after printing ${MAX_OUTPUT_MIB} MiB.`, {
-          fix: "Look for a runaway loop, or split the target.",
-        });
-      }
-      if (result.signal) {
-        throw unknowable(`${program.title} was ended by ${result.signal}, perhaps for want of memory.`, {
-          fix: "Look for a runaway loop, or give the review more memory.",
-        });
-      }
-      if (result.code === 0) return { ok: true, output: result.stdout.toString() };
-      const error = Object.entries(folders).reduce(
-        (text, [name, folder]) => text.replaceAll(folder, `<${name}>`),
-        result.stderr,
-      );
-      return { ok: false, error };
+      return runRenderer(program, { args: invocation.args(folders), folders, home, env: invocation.env }, this.#tools);
     });
   }
 
