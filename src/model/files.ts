@@ -29,6 +29,8 @@ export interface FileTree {
   readonly revision: string;
   /** Every regular file, in order. */
   files(): readonly TreeFile[];
+  /** The links that lead to a file, by their own paths. */
+  links(): FileSet;
   file(path: string): TreeFile | undefined;
   isFolder(path: string): boolean;
   filesIn(folder: string, options: { recurse: boolean }): FileSet;

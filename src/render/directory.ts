@@ -6,6 +6,7 @@ import type { DirectorySource } from "../model/target.ts";
 import { code } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
 import { invalidYaml, lineInFile, readYamlText } from "../yaml/file.ts";
+import { refuseSlips } from "../yaml/refusals.ts";
 import { lackingField, objectsIn } from "./manifests.ts";
 import type { Plan } from "./plan.ts";
 import type { Renderer } from "./renderer.ts";
@@ -32,6 +33,7 @@ async function manifestsIn(file: TreeFile, renderer: Renderer): Promise<Rendered
   const meantAsManifest = ["apiVersion", "kind", "metadata"].every((key) => new RegExp(`\\b${key}"?:`).test(text));
   let documents: Json[];
   try {
+    refuseSlips(text);
     documents = renderer.parser.documents(text);
   } catch (error) {
     const invalid = invalidYaml(file, error);

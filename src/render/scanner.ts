@@ -70,7 +70,7 @@ export class Scanner {
 }
 
 function scan(decoded: string): Hints {
-  // So that a manifest saved as UTF-16 is still found, and then reported.
+  // So that a manifest saved as UTF-16 is found too.
   const text = decoded.replace(/[\0\ufffd]/g, "");
   const actions = templateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));

@@ -1,10 +1,11 @@
 import { apisOfCrd } from "../cluster/profile.ts";
 import { filterAsync, flatMapAsync, remembered } from "../model/collections.ts";
-import { readText, type TreeFile } from "../model/files.ts";
+import type { TreeFile } from "../model/files.ts";
 import { textAt } from "../model/json.ts";
 import { CRD_KIND } from "../model/resource.ts";
 import { objectsIn } from "../render/manifests.ts";
 import type { Scanner } from "../render/scanner.ts";
+import { readSavedText } from "../yaml/file.ts";
 import { parseValue, splitDocuments, YamlError } from "../yaml/parse.ts";
 
 /** Finds the APIs that CRDs in some files would add to a cluster, without rendering them. */
@@ -22,7 +23,7 @@ export class CrdIndex {
 
   async apisIn(files: readonly TreeFile[]): Promise<Set<string>> {
     const read = (file: TreeFile): Promise<string[]> =>
-      remembered(this.#apis, file.id, () => readText(file).then(apisInText));
+      remembered(this.#apis, file.id, () => readSavedText(file).then(apisInText));
     return new Set(await flatMapAsync(await this.filesWithCrds(files), read));
   }
 }

@@ -4,8 +4,9 @@ import { readLiveCluster } from "../cluster/live/discovery.ts";
 import { readSnapshot } from "../cluster/snapshot.ts";
 import type { Config } from "../config/schema.ts";
 import { UserError } from "../model/errors.ts";
-import { type FileTree, readText } from "../model/files.ts";
+import type { FileTree } from "../model/files.ts";
 import { code } from "../model/words.ts";
+import { readSavedText } from "../yaml/file.ts";
 
 /** By environment name, or `ANY_ENVIRONMENT`. */
 export type Kubeconfigs = ReadonlyMap<string, Kubeconfig>;
@@ -25,7 +26,7 @@ export async function readClusters(
       throw new UserError(
         `${code(snapshot)}, named in \`.leadline.yaml\`, does not exist. Write it with \`leadline cluster snapshot\`.`,
       );
-    facts.set(name.toLowerCase(), readSnapshot(await readText(file), snapshot));
+    facts.set(name.toLowerCase(), readSnapshot(await readSavedText(file), snapshot));
   }
   await Promise.all(
     [...kubeconfigs].map(async ([name, kubeconfig]) => {

@@ -9,7 +9,7 @@ import { bumpedDependency } from "../render/helm/dependencies.ts";
 import type { Scanner } from "../render/scanner.ts";
 import type { Comparison } from "../rules/rule.ts";
 import { inFolder } from "../system/paths.ts";
-import { type LocatableDocument, locatableDocuments } from "../yaml/file.ts";
+import { type LocatableDocument, locatableDocuments, readSavedText } from "../yaml/file.ts";
 import { editedValueBehind, type RenderedField } from "./edited-value.ts";
 import type { Sides } from "./family.ts";
 
@@ -93,7 +93,7 @@ export class Locator {
       const [before = [], after] = await Promise.all(
         [this.#sides.base, this.#sides.head].map(async ({ tree }) => {
           const file = tree.file(path);
-          return file && (await readText(file)).split("\n");
+          return file && (await readSavedText(file)).split("\n");
         }),
       );
       const index = after?.findIndex((line, number) => line !== before[number]) ?? -1;

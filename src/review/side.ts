@@ -6,7 +6,7 @@ import { pathMatcher } from "../deployers/environment.ts";
 import { type Differ, rememberingDiffer } from "../diff/compare.ts";
 import { flatMapAsync, remembered, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
-import { type FileTree, readText, type TreeFile } from "../model/files.ts";
+import type { FileTree, TreeFile } from "../model/files.ts";
 import { textAt, valueAt } from "../model/json.ts";
 import type { RenderedObject, RenderOptions } from "../model/output.ts";
 import { CRD_KIND, type Resource } from "../model/resource.ts";
@@ -17,6 +17,7 @@ import type { Hints } from "../render/scanner.ts";
 import type { Placed, Rendering } from "../rules/rule.ts";
 import type { GitSources } from "../sources/git-sources.ts";
 import { digest } from "../system/digest.ts";
+import { readSavedText } from "../yaml/file.ts";
 import { YamlError } from "../yaml/parse.ts";
 import type { CrdIndex } from "./brought-apis.ts";
 
@@ -113,7 +114,7 @@ export class Side {
         const { kinds } = await scanner.hints(file);
         if (!kinds.includes(kind) || !kinds.includes(naming)) return [];
         try {
-          const bodies = parser.objects(await readText(file)).filter((body) => body.kind === kind);
+          const bodies = parser.objects(await readSavedText(file)).filter((body) => body.kind === kind);
           return bodies.map((body) => resourceOf({ body, file, fromCrds: false }, undefined, 0));
         } catch (error) {
           if (error instanceof YamlError) return [];

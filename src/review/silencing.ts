@@ -1,7 +1,8 @@
 import { remembered } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
-import { type FileTree, readText } from "../model/files.ts";
+import type { FileTree } from "../model/files.ts";
 import type { Finding, SilencedFinding } from "../model/review.ts";
+import { readSavedText } from "../yaml/file.ts";
 
 const COMMENT = /(?:^|\s)#\s*leadline-ignore:\s*([\w-]+)[ \t]*(.*)$/i;
 /** These say that the review is incomplete, and a merge request may not hide that. */
@@ -33,7 +34,7 @@ export async function applyIgnoreComments(
 async function linesOf(tree: FileTree, path: string): Promise<string[]> {
   try {
     const file = tree.file(path);
-    return file ? (await readText(file)).split("\n").map((line) => line.trimEnd()) : [];
+    return file ? (await readSavedText(file)).split("\n").map((line) => line.trimEnd()) : [];
   } catch (error) {
     problemOf(error);
     return [];

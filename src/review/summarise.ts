@@ -4,11 +4,12 @@ import { sameValue } from "../diff/fields.ts";
 import type { Masker } from "../diff/mask.ts";
 import { groupBy, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
-import { editablePath, readText, type TreeFile } from "../model/files.ts";
+import { editablePath, type TreeFile } from "../model/files.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
 import type { Finding, SyncStep, TargetReview } from "../model/review.ts";
 import type { Source, Target } from "../model/target.ts";
 import { inFolder } from "../system/paths.ts";
+import { readSavedText } from "../yaml/file.ts";
 import type { Compared } from "./compare-target.ts";
 import { type Masking, plainChanges } from "./plain-change.ts";
 
@@ -70,7 +71,7 @@ async function chartVersionOf(target: Target | undefined): Promise<string | unde
   if ("version" in chart) return chart.version;
   try {
     const file = chart.tree.file(inFolder(chart.path, "Chart.yaml"));
-    return file && /^version: *["']?([\w.+-]+)/m.exec(await readText(file))?.[1];
+    return file && /^version: *["']?([\w.+-]+)/m.exec(await readSavedText(file))?.[1];
   } catch (error) {
     return void problemOf(error);
   }

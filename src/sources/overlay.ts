@@ -20,6 +20,7 @@ export function withFiles(tree: FileTree, added: FileSet): FileTree {
     origin: tree.origin,
     revision: tree.revision,
     files: () => [...tree.files().filter(({ path }) => !added.has(path)), ...added.values()],
+    links: () => new Map([...tree.links()].filter(([path]) => !added.has(path))),
     file: (path) => added.get(path) ?? tree.file(path),
     isFolder: (path) => folders.has(path) || tree.isFolder(path),
     filesIn: (folder, options) => merged(tree.filesIn(folder, options), folder, options.recurse),
@@ -35,6 +36,7 @@ export function withoutFiles(tree: FileTree, isLeftOut: (path: string) => boolea
     origin: tree.origin,
     revision: tree.revision,
     files: () => tree.files().filter(({ path }) => !isLeftOut(path)),
+    links: () => kept(tree.links(), ""),
     file: (path) => (isLeftOut(path) ? undefined : tree.file(path)),
     isFolder: (path) =>
       tree.isFolder(path) && [...tree.filesBelow(path).keys()].some((name) => !isLeftOut(inFolder(path, name))),

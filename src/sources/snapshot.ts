@@ -39,6 +39,20 @@ export class Snapshot implements FileTree {
       .flatMap(([, entry]) => (entry.type === "file" ? [entry.file] : []));
   }
 
+  links(): FileSet {
+    const links = new Map<string, TreeFile>();
+    for (const [path, { type }] of this.#entries) {
+      if (type !== "link") continue;
+      try {
+        const file = this.file(path);
+        if (file) links.set(path, file);
+      } catch (error) {
+        problemOf(error);
+      }
+    }
+    return links;
+  }
+
   file(path: string): TreeFile | undefined {
     const entry = this.#entries.get(this.#resolve(path));
     return entry?.type === "file" ? entry.file : undefined;

@@ -1,14 +1,26 @@
+import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { broken, type ProblemError, unknowable } from "../model/errors.ts";
-import { describeFile, editablePath, readText, type TreeFile } from "../model/files.ts";
+import { describeFile, editablePath, type TreeFile } from "../model/files.ts";
 import type { Json, Step } from "../model/json.ts";
 import { lineOfField } from "./locate.ts";
 import { parseAll, parseTree, splitDocuments, treeValue, YamlError } from "./parse.ts";
 
-/** Go's parser reads UTF-16 and lone carriage returns and ours does not, so such a file must not pass for empty. */
+/** UTF-8, or UTF-16 by its byte order mark, as Go's YAML parser decodes. A template is bytes, so it takes `readText`. */
+export async function readSavedText(file: TreeFile): Promise<string> {
+  return legacyHookDecode(await file.read());
+}
+
+/** Refuses what Go's parser would split into other lines or documents than ours, so that it does not pass for empty. */
 export async function readYamlText(file: TreeFile): Promise<string> {
-  const text = await readText(file);
-  if (!/\0|\r(?![\r\n]|$)/.test(text)) return text;
-  const fault = text.includes("\0") ? "is saved as UTF-16, or is not text" : "has lines that end in CR alone";
+  const bytes = await file.read();
+  // A file that was converted to CRLF twice has two CRs.
+  const text = legacyHookDecode(bytes).replaceAll("\r\r\n", "\r\n");
+  // Kustomize and Helm split the bytes first, and decode each document by itself.
+  const isMixed = text.includes("\0") || (getBOMEncoding(bytes)?.startsWith("utf-16") && bytes.includes("\n---"));
+  if (!isMixed && !/\r(?![\r\n]|$)/.test(text)) return text;
+  const fault = isMixed
+    ? "is not text, or is partly UTF-16, or UTF-16 with no byte order mark"
+    : "has lines that end in CR alone";
   throw unknowable(`${describeFile(file)} ${fault}, so it is not read.`, {
     file: editablePath(file),
     fix: "Save it as UTF-8, with LF or CRLF line ends.",
@@ -51,7 +63,7 @@ export interface LocatableDocument {
 
 /** The documents that parse. */
 export async function locatableDocuments(file: TreeFile): Promise<LocatableDocument[]> {
-  return splitDocuments(await readText(file)).flatMap((document) => {
+  return splitDocuments(await readSavedText(file)).flatMap((document) => {
     try {
       const tree = parseTree(document);
       return [

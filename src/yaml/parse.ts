@@ -1,6 +1,7 @@
 import { unescape as percentDecoded } from "node:querystring";
-import { type Document, isAlias, isMap, isScalar, isSeq, parseDocument, type Scalar, type YAMLMap } from "yaml";
+import { type Document, isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from "yaml";
 import { isObject, type Json, type JsonObject } from "../model/json.ts";
+import { parseLikeGo } from "./lenient.ts";
 import { kubernetesOptions } from "./scalars.ts";
 
 /** Aliases may add this many values to one document. Real files add a few thousand; a bomb adds billions. */
@@ -42,7 +43,7 @@ export function lineAt(text: string, offset: number): number {
 
 /** The syntax tree of one document, with Kubernetes' scalars. Throws a `YamlError`. */
 export function parseTree({ text, line }: DocumentText, options = kubernetesOptions()): Document.Parsed {
-  const tree = parseDocument(text, options);
+  const tree = parseLikeGo(text, options);
   // Go takes `"a"#b` for a value and a comment, which is also how the library goes on.
   const error = tree.errors.find(({ message }) => !message.startsWith("Comments must be separated"));
   if (error) {

@@ -36,7 +36,7 @@ test("what cannot be read is named, and never passes for unchanged or removed", 
     "wide/a.yaml": configMap("a"),
     ...kustomized("unlisted"),
   };
-  const wide = Buffer.from(`\ufeff${configMap("a")}`, "utf16le");
+  const wide = Buffer.from(configMap("a"), "utf16le");
   const { report, changes } = await reviewChange(base, {
     "plugin/input.txt": "new",
     "jsonnet/a.jsonnet": "{a: 1}",

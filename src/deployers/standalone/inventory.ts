@@ -19,16 +19,18 @@ export interface Inventory {
   kustomizations: TreeFile[];
   /** The paths that some kustomization reads, other than its own file. */
   included: Set<string>;
+  /** A link is among them under its own path. */
   manifests: TreeFile[];
   /** The manifests that may declare targets. */
   declaring: Set<string>;
 }
 
+const TOOL_FOLDER = /(^|\/)(\.github|\.gitlab|\.gitea|node_modules)\//;
 const HELM_FOLDER = /^(templates|crds|charts|ci|tests)\//;
 
 export async function takeInventory(tree: FileTree, config: Config, renderer: Renderer): Promise<Inventory> {
   const ignored = pathMatcher(config.ignore);
-  const all = tree.files().filter(({ path }) => !/(^|\/)(\.github|\.gitlab|\.gitea|node_modules)\//.test(path));
+  const all = tree.files().filter(({ path }) => !TOOL_FOLDER.test(path));
   const chartFolders = new Set(
     all.filter(({ path }) => nameOf(path) === "Chart.yaml").map(({ path }) => folderOf(path)),
   );
@@ -66,8 +68,11 @@ export async function takeInventory(tree: FileTree, config: Config, renderer: Re
     if (realBuilds.has(file) && fieldOf(documents[index], "kind")?.value !== "Component") kustomizations.push(file);
   });
 
+  const links = [...tree.links()]
+    .filter(([path]) => !TOOL_FOLDER.test(path) && !readByHelm(path))
+    .map(([path, file]): TreeFile => ({ path, id: file.id, origin: file.origin, read: () => file.read() }));
   // A file whose name starts with a dot holds some tool's settings, however much it looks like a manifest.
-  const candidates = files.filter(
+  const candidates = [...files, ...links].filter(
     (file) => /^[^.].*\.(ya?ml|json)$/i.test(nameOf(file.path)) && !realBuilds.has(file) && !ignored(file.path),
   );
   const declaring = new Set<string>();

@@ -1,6 +1,6 @@
 import type { Config, ReleaseConfig } from "../../config/schema.ts";
 import { groupBy } from "../../model/collections.ts";
-import type { TreeFile } from "../../model/files.ts";
+import type { FileSet, TreeFile } from "../../model/files.ts";
 import type { DeployerName, Source, Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import { folderOf, inFolder, nameOf } from "../../system/paths.ts";
@@ -99,24 +99,32 @@ export function standaloneTargets(
 
   // A file that stops looking like a manifest has been broken or emptied, and must not just drop out.
   const paths = new Set([...own.manifests, ...other.manifests].map(({ path }) => path));
-  const loose = tree.files().filter((file) => paths.has(file.path) && !isIncluded(file) && !taken.has(file.path));
+  const isFree = (file: TreeFile): boolean => !isIncluded(file) && !taken.has(file.path);
+  const plain = tree.files().filter((file) => paths.has(file.path) && isFree(file));
   const builds = new Set([...own.kustomizations, ...other.kustomizations].map(({ path }) => folderOf(path)));
   const charts = new Set([...own.charts, ...other.charts].map(({ folder }) => folder));
-  for (const [folder, files] of groupBy(loose, ({ path }) => folderOf(path))) {
+  // Beside loose manifests a link is one more of them, whoever else reads the file behind it.
+  const looseFolders = new Set(plain.map(({ path }) => folderOf(path)).filter((folder) => !builds.has(folder)));
+  const loose = [
+    ...plain.map((file) => [file.path, file] as const),
+    ...[...tree.links()].filter(
+      ([path, file]) => paths.has(path) && (isFree(file) || looseFolders.has(folderOf(path))),
+    ),
+  ];
+  for (const [folder, entries] of groupBy(loose, ([path]) => folderOf(path))) {
+    const files = new Map(entries.map(([path, file]) => [nameOf(path), file]));
     const id = builds.has(folder) || charts.has(folder) ? inFolder(folder, "*") : folder || ".";
-    const declares = files.some(({ path }) => own.declaring.has(path) || other.declaring.has(path));
-    const source: Source =
-      builds.has(folder) && !declares
-        ? unlisted(folder, files)
-        : { type: "directory", files: new Map(files.map((file) => [nameOf(file.path), file])) };
+    const declares = entries.some(([path]) => own.declaring.has(path) || other.declaring.has(path));
+    const source: Source = builds.has(folder) && !declares ? unlisted(folder, files) : { type: "directory", files };
     addFolder(folder, id, source, []);
   }
   return found;
 }
 
 /** Showing these as changes would hide the commonest slip with Kustomize. */
-function unlisted(folder: string, files: TreeFile[]): Source {
-  const names = files.map(({ path }) => code(nameOf(path))).join(", ");
+function unlisted(folder: string, byName: FileSet): Source {
+  const files = [...byName.values()];
+  const names = [...byName.keys()].map(code).join(", ");
   return {
     type: "unrenderable",
     settings: "",

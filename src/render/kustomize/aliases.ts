@@ -1,6 +1,8 @@
+import { unique } from "../../model/collections.ts";
 import { broken } from "../../model/errors.ts";
 import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
 import { isObject, type Json } from "../../model/json.ts";
+import { readSavedText } from "../../yaml/file.ts";
 import { parseAll, YamlError } from "../../yaml/parse.ts";
 
 /** However they nest, this many aliases multiply a text some 60,000 times at most. */
@@ -9,7 +11,8 @@ const HARMLESS_ALIASES = 30;
 /** Kustomize expands aliases without limit, so a few hundred bytes could fill the memory. */
 export async function refuseAliasBombs(files: Iterable<TreeFile>): Promise<void> {
   for (const file of files) {
-    if (!mayExplode(await readText(file))) continue;
+    // Each document of a file may have its own encoding.
+    if (!unique([await readText(file), await readSavedText(file)]).some(mayExplode)) continue;
     throw broken(`The aliases in ${describeFile(file)} expand to over a million values, or cannot be counted.`, {
       file: editablePath(file),
       fix: "Use fewer aliases, and make sure that the YAML is valid.",

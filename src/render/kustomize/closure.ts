@@ -1,11 +1,11 @@
 import { broken, messageOf, type Problem, problemOf, unknowable } from "../../model/errors.ts";
-import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
+import { describeFile, editablePath, type TreeFile } from "../../model/files.ts";
 import type { Json, Step } from "../../model/json.ts";
 import type { Folder } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import { confinedPath, foldersAbove, inFolder } from "../../system/paths.ts";
 import { withoutUrlPasswords } from "../../system/redact.ts";
-import { lineInFile, readDocuments } from "../../yaml/file.ts";
+import { lineInFile, readDocuments, readSavedText } from "../../yaml/file.ts";
 import { parseAll } from "../../yaml/parse.ts";
 import { fieldOf, pluginPaths, type Reference, referencesIn } from "./references.ts";
 
@@ -71,7 +71,7 @@ export async function closureOf(
         fix: "Add one, or list the folder's files instead.",
       });
     }
-    refuseAmbiguous(await readText(file), describeFile(file), false);
+    refuseAmbiguous(await readSavedText(file), describeFile(file), false);
     const [kustomization = null] = await read(file);
     const legacy = fieldOf(kustomization, "helmChartInflationGenerator");
     if (legacy) {
@@ -116,7 +116,7 @@ export async function closureOf(
     const target = confinedPath(folder, path);
     const file = add(target);
     if (file && !foldersAbove(target).includes(folder)) closure.leavesFolder = true;
-    if (file && asPlugin) refuseAmbiguous(await readText(file), describeFile(file), true);
+    if (file && asPlugin) refuseAmbiguous(await readSavedText(file), describeFile(file), true);
     if (file) return asPlugin ? read(file) : [];
     if (role !== "data" && tree.isFolder(target)) return visit(target, asPlugin);
     throw broken(`${describeFile({ path: target, origin: tree.origin })} is listed, but does not exist.`, {

@@ -47,7 +47,7 @@ test.each([
   ["failOn: note\nfailOn: error", ":2`: not valid YAML"],
   ["ignore:\n- *.json", ":2`: not valid YAML"],
   ["failOn: note\n---\nignore: a", ":2`: not valid YAML: A second document"],
-  [Buffer.from("\ufefffailOn: note", "utf16le"), "Save it as UTF-8"],
+  [Buffer.from("failOn: note", "utf16le"), "Save it as UTF-8"],
 ])("%j is refused with %j", async (text, message) => {
   const error = await load(text).catch((caught) => caught);
   expect(error).toBeInstanceOf(UserError);

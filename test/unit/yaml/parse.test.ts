@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { lineInFile } from "../../../src/yaml/file.ts";
 import { parseAll, YamlError } from "../../../src/yaml/parse.ts";
 import { yamlText } from "../../../src/yaml/print.ts";
+import { refuseSlips } from "../../../src/yaml/refusals.ts";
 import { memoryTree } from "../../support/memory-tree.ts";
 
 // What Helm and kubectl make of each.
@@ -20,6 +21,11 @@ test.each([
   ["<<: [{a: 1}, {a: 2, b: 2}]", { a: 1, b: 2 }],
   ['"<<": {a: 1}', { "<<": { a: 1 } }],
   ["a: |\r\n  b\r\n  --- c\r\n", { a: "b\n--- c\n" }],
+  ["s:\n  a: [\n1, # one\n  2\n]\n  b: 3", { s: { a: [1, 2], b: 3 } }],
+  ['s:\r\n  a: {\r\n  "x": {\r\n  z: one\r\n two}\r\n}\r\n  b: 3', { s: { a: { x: { z: "one two" } }, b: 3 } }],
+  ["- a: 'one\ntwo\n\nthree'\n  b: |\n   x\n- \"a\n\"", [{ a: "one two\nthree", b: "x\n" }, "a "]],
+  ["[tar, xf, -, -C]", ["tar", "xf", "-", "-C"]],
+  [String.raw`["it\'s", "a\\'b"]`, ["it's", "a\\'b"]],
   ["__proto__: {a: 1}", JSON.parse('{"__proto__": {"a": 1}}')],
 ])("%j is read as Kubernetes reads it", (text, value) => {
   expect(parseAll(text)).toEqual([value]);
@@ -40,6 +46,8 @@ test("an anchor may be used hundreds of times", () => {
 test.each([
   ["a later document", "a: 1\n---\nb: 1\npassword: hunter2: x\n", 4],
   ["an unclosed quote", 'a: 1\nb: "hunter2\n', 2],
+  ["a quote that a later one closes", 'a: 1\nb: "hunter2\nc: 1\nd: "x"\n', 2],
+  ["a fault below a list that is not indented", "a: [\n1,\n]\nb: 1\npassword: hunter2: x\n", 5],
   ["a bad escape", 'a: "hunter2\\qhunter2"', 1],
   ["a password that starts with a star", "a: 1\nb: *hunter2\n", 2],
   ["a password that starts with a bar", "a: |hunter2\n", 1],
@@ -109,4 +117,27 @@ test.each([
   const text =
     "# none\r\n---\r\nanchor: &a {deep: 1}\r\nlist:\r\n  - name: a\r\n  - name: b\r\n    port: 1\r\nalias: *a\r\n";
   expect(await lineInFile(memoryTree({ "a.yaml": text }).file("a.yaml"), steps)).toBe(line);
+});
+
+// kubectl refuses each of these, or reads it otherwise than it looks.
+test.each([
+  ["a:\n  b: 1\n\t\n  c: 2\n", 3, "Tabs"],
+  ['a: "1"\n  \t# note\n', 2, "Tabs"],
+  ["a:\n-\tb\n", 2, "Tabs"],
+  ["a: 1\nname: {{ name }}\n", 2, "two braces"],
+  ["args: [--url=http://a/b?c]\n", 1, "question mark"],
+  ["a: 1\nb: \u001b[0m\n", 2, "control character"],
+  ["a: 1 # note\u2028b: 2\n", 1, "invisible line break"],
+])("the slip in %j is named", (text, line, cause) => {
+  expect(() => refuseSlips(text)).toThrow(expect.objectContaining({ line, message: expect.stringContaining(cause) }));
+});
+
+// kubectl takes these.
+test.each([
+  "a:\t1\t# note\nb: |\n  x\n  \ty: {{ z }} [?]\n",
+  "a: one\n \ttwo\n",
+  "a: [{b: '{{ c }}?'},\n\t{d: 1}]\n",
+  '{\n\t"a": 1\n}\n\t\n',
+])("%j has no slip", (text) => {
+  expect(() => refuseSlips(text)).not.toThrow();
 });

@@ -1,0 +1,69 @@
+import { Composer, CST, type Document, Lexer, Parser, parseDocument } from "yaml";
+
+type Options = Parameters<typeof parseDocument>[1];
+
+/** The library has no option for this, so these are private members of its lexer. The parser's tests hold them. */
+interface LexerState {
+  indentNext: number;
+  flowLevel: number;
+  lex: Lexer["lex"];
+  parseFlowCollection(): Generator<string, string>;
+  parseQuotedScalar(): Generator<string, string>;
+}
+
+/** Like `parseDocument`, but it takes what Go's parser takes beyond the standard. Offsets are those of `text`. */
+export function parseLikeGo(text: string, options: Options): Document.Parsed {
+  const strict = parseDocument(text, options);
+  if (strict.errors.length === 0) return strict;
+  const [lenient, second] = parseLeniently(text, options);
+  if (!lenient || second) return strict;
+  const [error] = lenient.errors;
+  if (!error) return lenient;
+  // An open bracket or quote swallows what follows, and only the strict error is near it.
+  const above = text.slice(0, text.lastIndexOf("\n", error.pos[0] - 1) + 1);
+  return above && parseLeniently(above, options)[0]?.errors.length === 0 ? lenient : strict;
+}
+
+function parseLeniently(text: string, options: Options): Document.Parsed[] {
+  const parser = new Parser();
+  const tokens = [...goLexemes(text)].flatMap(({ source }) => [...parser.next(source)]);
+  return [...new Composer(options).compose([...tokens, ...parser.end()], true, text.length)];
+}
+
+export interface Lexeme {
+  source: string;
+  type: CST.TokenType | null;
+  offset: number;
+  inBrackets: boolean;
+}
+
+/** Inside brackets and quotes, Go asks for no indentation. It also takes `[a, -]` and `"it\'s"`. */
+export function* goLexemes(text: string): Generator<Lexeme> {
+  const lexer = new Lexer() as unknown as LexerState;
+  for (const name of ["parseFlowCollection", "parseQuotedScalar"] as const) {
+    const step = lexer[name];
+    lexer[name] = function* () {
+      const { indentNext } = lexer;
+      lexer.indentNext = 0;
+      const next = yield* step.call(lexer);
+      lexer.indentNext = indentNext;
+      return next;
+    };
+  }
+  let offset = 0;
+  let previous = "";
+  for (const lexed of lexer.lex(text)) {
+    const type = previous === CST.SCALAR ? "scalar" : CST.tokenType(lexed);
+    const here = { offset, inBrackets: lexer.flowLevel > 0 };
+    const isLoneDash = here.inBrackets && /^-[,\]}]/.test(text.slice(offset, offset + 2));
+    previous = lexed;
+    // The library finds an empty scalar after such a dash, which takes its place.
+    if (isLoneDash && type === "seq-item-ind") continue;
+    const source = isLoneDash && lexed === "" ? "-" : lexed;
+    const unescaped =
+      type === "double-quoted-scalar" ? source.replace(/\\./g, (pair) => (pair === "\\'" ? "'" : pair)) : source;
+    yield { ...here, source: unescaped, type };
+    if (unescaped !== source) yield { ...here, source: " ".repeat(source.length - unescaped.length), type: "space" };
+    if (![CST.DOCUMENT, CST.FLOW_END, CST.SCALAR].includes(source)) offset += source.length;
+  }
+}
