@@ -7,6 +7,7 @@ import { ProjectMirror } from "../src/publish/project-mirror.ts";
 import type { ReportStore } from "../src/publish/report-store.ts";
 import type { AdmitCommand } from "../src/queue/command-rate.ts";
 import type { Locks } from "../src/queue/locks.ts";
+import type { Metrics } from "../src/queue/metrics.ts";
 import type { Queues } from "../src/queue/queues.ts";
 import type { RenderTools } from "../src/render/tools.ts";
 
@@ -16,6 +17,7 @@ export interface Services extends Voice {
   tools: RenderTools;
   queues: Queues;
   locks: Locks;
+  metrics: Metrics;
   reports: ReportStore;
   /** Whether the operator lists the repository. */
   serves(project: Pick<ProjectRef, "forge" | "path">): boolean;

@@ -45,6 +45,8 @@ export interface BotSettings {
   gitea: TokenSettings | undefined;
   address: string;
   port: number;
+  /** For probes and metrics alone. Unset, a worker listens nowhere. */
+  metricsPort: number | undefined;
   /** Where people reach `serve`. */
   publicUrl: string | undefined;
   redisUrl: string | undefined;
@@ -83,6 +85,9 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
     ...forges,
     address: setting(host, "LEADLINE_HOST") ?? "127.0.0.1",
     port: numberSetting(host, "LEADLINE_PORT", 3000, [0, 65535]),
+    metricsPort: setting(host, "LEADLINE_METRICS_PORT")
+      ? numberSetting(host, "LEADLINE_METRICS_PORT", 0, [0, 65535])
+      : undefined,
     publicUrl: setting(host, "LEADLINE_PUBLIC_URL") && reader.url("LEADLINE_PUBLIC_URL"),
     redisUrl,
     concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),

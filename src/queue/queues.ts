@@ -15,6 +15,12 @@ export function requestKey({ project, number }: RequestRef): string {
   return `${project.forge}:${project.id}:${number}`;
 }
 
+export interface Backlog {
+  queue: string;
+  counts: Record<string, number>;
+  oldestMs: number;
+}
+
 /** Puts jobs on the queues. */
 export class Queues {
   readonly #reviews: Queue;
@@ -38,6 +44,18 @@ export class Queues {
 
   async promote(job: PromoteJob): Promise<void> {
     await this.#requests.add("promote", job, { deduplication: { id: digest(requestKey(job.request), job.pressId) } });
+  }
+
+  backlog(): Promise<Backlog[]> {
+    return Promise.all(
+      [this.#reviews, this.#requests].map(async (queue) => {
+        const [counts, [oldest]] = await Promise.all([
+          queue.getJobCounts("waiting", "active", "delayed", "failed"),
+          queue.getWaiting(0, 0),
+        ]);
+        return { queue: queue.name, counts, oldestMs: oldest ? Date.now() - oldest.timestamp : 0 };
+      }),
+    );
   }
 
   async close(): Promise<void> {

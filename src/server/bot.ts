@@ -1,4 +1,3 @@
-import type { AddressInfo } from "node:net";
 import { pino } from "pino";
 import { startWorkers } from "../../jobs/worker.ts";
 import { readBotSettings } from "../config/bot-settings.ts";
@@ -7,11 +6,14 @@ import { configuredForges } from "../forges/index.ts";
 import { ReportStore } from "../publish/report-store.ts";
 import { commandRate } from "../queue/command-rate.ts";
 import { Locks } from "../queue/locks.ts";
+import { Metrics } from "../queue/metrics.ts";
 import { Queues } from "../queue/queues.ts";
 import { builtInRedis, connectRedis, externalRedis } from "../queue/redis.ts";
 import { renderTools } from "../render/tools.ts";
 import { Templates } from "../report/templates.ts";
 import { redactor } from "../system/redact.ts";
+import { listen } from "./listen.ts";
+import { answerProbe } from "./probes.ts";
 import { listenForWebhooks } from "./webhooks.ts";
 
 /** Runs until SIGINT, SIGTERM or SIGHUP, then finishes the jobs in hand. */
@@ -41,7 +43,28 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     const queues = new Queues(failing, onRedisError);
     cleanUps.push(() => queues.close());
 
+    const metrics = new Metrics(queues);
+    let isStopping = false;
+    const probes = {
+      metrics,
+      whyNotReady: async () =>
+        isStopping
+          ? "Stopping."
+          : failing.ping().then(
+              () => undefined,
+              () => "Redis does not answer.",
+            ),
+    };
+    const probeServer =
+      bot.metricsPort === undefined
+        ? undefined
+        : await listen(bot.address, bot.metricsPort, "LEADLINE_METRICS_PORT", (request, response) =>
+            answerProbe(request, response, probes, "private").catch(() => response.destroy()),
+          );
+    cleanUps.push(() => probeServer?.close());
+
     const services = {
+      metrics,
       forges,
       tools,
       queues,
@@ -58,15 +81,16 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     const stopWorkers = startWorkers(waiting, bot.concurrency, services, log);
     // With Redis away, running jobs cannot be handed in; waiting for them would never end.
     cleanUps.push(() => stopWorkers(waiting.status !== "ready"));
-    const names = forges.map(({ name }) => name);
+    const about = { forges: forges.map(({ name }) => name), metricsPort: probeServer?.port };
     if (role === "serve") {
-      const server = await listenForWebhooks(bot.address, bot.port, { ...services, log });
-      cleanUps.push(() => new Promise((resolve) => server.close(resolve)));
-      log.info({ address: bot.address, port: (server.address() as AddressInfo).port, forges: names }, "listening");
+      const server = await listenForWebhooks(bot.address, bot.port, { ...services, ...probes, log });
+      cleanUps.push(() => server.close());
+      log.info({ address: bot.address, port: server.port, ...about }, "listening");
     } else {
-      log.info({ forges: names }, "working");
+      log.info(about, "working");
     }
     await Promise.race([signalled, redis.died]);
+    isStopping = true;
     log.info("stopping");
   } finally {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();

@@ -1,18 +1,20 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Logger } from "pino";
 import { enqueue } from "../commands/events.ts";
 import type { Serves } from "../config/served.ts";
 import { type Forge, WebhookRefusal } from "../forges/forge.ts";
-import { messageOf, UserError } from "../model/errors.ts";
+import { messageOf } from "../model/errors.ts";
 import { REPORTS_PATH, type ReportStore } from "../publish/report-store.ts";
 import type { Queues } from "../queue/queues.ts";
 import { answer, readBody } from "../system/http.ts";
+import { type Listener, listen, pathOf } from "./listen.ts";
+import { answerProbe, PROBE_PATHS, type Probes } from "./probes.ts";
 import { answerReport } from "./reports.ts";
 
 /** GitHub's own limit. */
 const MAX_WEBHOOK_MIB = 25;
 
-export interface WebhookServices {
+export interface WebhookServices extends Probes {
   forges: readonly Forge[];
   queues: Queues;
   reports: ReportStore;
@@ -20,31 +22,21 @@ export interface WebhookServices {
   log: Logger;
 }
 
-export async function listenForWebhooks(address: string, port: number, services: WebhookServices): Promise<Server> {
-  const server = createServer((request, response) => {
+export function listenForWebhooks(address: string, port: number, services: WebhookServices): Promise<Listener> {
+  return listen(address, port, "LEADLINE_PORT", (request, response) => {
     route(request, response, services).catch((error) => {
       services.log.error({ cause: messageOf(error) }, "webhook not queued");
       answer(response, 503, "The event could not be queued. Deliver it again.");
     });
   });
-  await new Promise<void>((resolve, reject) => {
-    server.once("error", (error: NodeJS.ErrnoException) =>
-      reject(new UserError(`Cannot listen on ${address}:${port} (${error.code}). Set LEADLINE_HOST or LEADLINE_PORT.`)),
-    );
-    server.listen(port, address, resolve);
-  });
-  return server;
 }
 
 /** By path alone: Gitea sends GitHub's headers too. */
-async function route(
-  request: IncomingMessage,
-  response: ServerResponse,
-  { forges, queues, reports, serves, log }: WebhookServices,
-): Promise<void> {
-  const path = request.url?.replace(/\/?(\?.*)?$/, "");
-  if (path === "/healthz") return answer(response, 200, "ok");
-  if (path?.startsWith(REPORTS_PATH)) {
+async function route(request: IncomingMessage, response: ServerResponse, services: WebhookServices): Promise<void> {
+  const { forges, queues, reports, serves, metrics, log } = services;
+  const path = pathOf(request);
+  if (PROBE_PATHS.includes(path)) return answerProbe(request, response, services, "public");
+  if (path.startsWith(REPORTS_PATH)) {
     return answerReport(path, request, response, { forges, reports }).catch((error) => {
       log.error({ cause: messageOf(error) }, "report not read");
       answer(response, 503, "The report cannot be read now. Try again in a moment.");
@@ -56,6 +48,7 @@ async function route(
   if (request.method !== "POST")
     return answer(response.setHeader("allow", "POST"), 405, "Webhooks are sent with POST.");
 
+  response.once("finish", () => metrics.webhooks.inc({ forge: forge.name, status: response.statusCode }));
   const body = await readBody(request, MAX_WEBHOOK_MIB * 2 ** 20);
   if (!body)
     return answer(response.setHeader("connection", "close"), 413, `A webhook may have at most ${MAX_WEBHOOK_MIB} MiB.`);

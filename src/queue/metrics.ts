@@ -1,0 +1,55 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import type { Queues } from "./queues.ts";
+
+const SECONDS = [0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640];
+
+/** What one process tells Prometheus. No label may name a repository or a person. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly webhooks = this.#counter("webhooks", "Webhooks received, by the status of the answer.", "forge", "status");
+  readonly jobs = this.#counter("jobs", "Attempts at jobs, by how they ended.", "name", "outcome");
+  readonly promotions = this.#counter("promotions", "Promotions asked for, by outcome.", "outcome");
+  readonly forgeErrors = this.#counter("forge_errors", "Attempts that a forge's answer ended.", "forge", "kind");
+  readonly renderCache = this.#counter("render_cache", "Look-ups in the cache of renders.", "result");
+  readonly recovered = this.#counter("recovered", "What the sweep found undone.", "what");
+  readonly mirrorsDiscarded = this.#counter("mirrors_discarded", "Mirrors that were deleted.", "cause");
+  readonly reviewSeconds = this.#histogram("review_duration", "From the start of a review to its comment.");
+  readonly waitSeconds = this.#histogram("job_wait", "From queueing a job to its first start.", "name");
+
+  constructor(queues: Pick<Queues, "backlog">) {
+    collectDefaultMetrics({ register: this.registry });
+    const jobs = this.#gauge("queue_jobs", "Jobs in the queue, which all processes share.", "queue", "state");
+    const age = this.#gauge("queue_oldest_seconds", "How long the oldest waiting job has waited.", "queue");
+    const up = this.#gauge("queue_up", "Whether Redis answers.");
+    this.#refresh = async () => {
+      const backlog = await queues.backlog().catch(() => undefined);
+      up.set(backlog ? 1 : 0);
+      // No figure is better than an old one.
+      for (const gauge of [jobs, age]) gauge.reset();
+      for (const { queue, counts, oldestMs } of backlog ?? []) {
+        for (const [state, count] of Object.entries(counts)) jobs.set({ queue, state }, count);
+        age.set({ queue }, oldestMs / 1000);
+      }
+    };
+  }
+
+  readonly #refresh: () => Promise<void>;
+
+  async text(): Promise<string> {
+    await this.#refresh();
+    return this.registry.metrics();
+  }
+
+  #counter<Label extends string>(name: string, help: string, ...labelNames: Label[]): Counter<Label> {
+    return new Counter({ name: `leadline_${name}_total`, help, labelNames, registers: [this.registry] });
+  }
+
+  #gauge<Label extends string>(name: string, help: string, ...labelNames: Label[]): Gauge<Label> {
+    return new Gauge({ name: `leadline_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  #histogram<Label extends string>(name: string, help: string, ...labelNames: Label[]): Histogram<Label> {
+    const registers = [this.registry];
+    return new Histogram({ name: `leadline_${name}_seconds`, help, labelNames, buckets: SECONDS, registers });
+  }
+}
