@@ -2,6 +2,8 @@ import { createServer, type IncomingMessage, type RequestListener } from "node:h
 import type { AddressInfo } from "node:net";
 import { UserError } from "../model/errors.ts";
 
+/** No forge waits longer for its answer. */
+const REQUEST_MS = 30_000;
 /** A sender that has not finished by then gets no answer, and does not hold up the shutdown. */
 const CLOSING_MS = 2000;
 
@@ -17,7 +19,7 @@ export async function listen(
   portSetting: string,
   handle: RequestListener,
 ): Promise<Listener> {
-  const server = createServer(handle);
+  const server = createServer({ requestTimeout: REQUEST_MS, headersTimeout: REQUEST_MS }, handle);
   await new Promise<void>((resolve, reject) => {
     server.once("error", ({ code }: NodeJS.ErrnoException) =>
       reject(new UserError(`Cannot listen on ${address}:${port} (${code}). Set LEADLINE_HOST or ${portSetting}.`)),

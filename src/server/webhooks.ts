@@ -50,8 +50,11 @@ async function route(request: IncomingMessage, response: ServerResponse, service
 
   response.once("finish", () => metrics.webhooks.inc({ forge: forge.name, status: response.statusCode }));
   const body = await readBody(request, MAX_WEBHOOK_MIB * 2 ** 20);
-  if (!body)
-    return answer(response.setHeader("connection", "close"), 413, `A webhook may have at most ${MAX_WEBHOOK_MIB} MiB.`);
+  if (!body) {
+    // Hanging up on a sender that is still writing would hide the answer from it.
+    request.resume();
+    return answer(response, 413, `A webhook may have at most ${MAX_WEBHOOK_MIB} MiB.`);
+  }
   try {
     let queued = false;
     for (const event of await forge.receive({ headers: request.headers, body })) {
