@@ -11,6 +11,8 @@ export async function enqueue(event: ForgeEvent, queues: Queues): Promise<boolea
     case "updated":
       await queues.review(request);
       return true;
+    case "ended":
+      return false;
     case "commented":
       if (!parseCommand(event.body)) return false;
       await queues.command({ v: 1, request, commentId: event.commentId, bodyDigest: commandDigest(event.body) });

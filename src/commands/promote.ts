@@ -123,7 +123,7 @@ function attempt(
 
 function askerOn(project: Project, user: User): Asker {
   return {
-    canWrite: () => project.canWrite(user),
+    canWrite: async () => !["none", "read"].includes(await project.roleOf(user)),
     isOrBelongsTo: async (name) =>
       name.includes("/") ? project.isMember(user, name) : name.toLowerCase() === user.login.toLowerCase(),
   };

@@ -16,10 +16,14 @@ export interface Forge {
   /** Verifies a webhook and says what it asks for, with no call to the forge. Throws a `WebhookRefusal`. */
   receive(webhook: Webhook): Promise<ForgeEvent[]>;
   open(project: ProjectRef): Promise<Project>;
+  /** The repository at `owner/name`, or at GitLab's whole path. Undefined where the bot cannot see it. */
+  find(path: string): Promise<ProjectRef | undefined>;
+  /** The repositories that the bot is installed on or a member of, but for archived ones. */
+  projects(): Promise<ProjectRef[]>;
 }
 
 /** A forge for a process that only writes to it. */
-export type OutboundForge = Omit<Forge, "receive">;
+export type OutboundForge = Omit<Forge, "receive" | "find" | "projects">;
 
 export interface Webhook {
   headers: IncomingHttpHeaders;
@@ -58,9 +62,15 @@ export interface User {
   login: string;
 }
 
+/** From least to most. */
+export const ROLES = ["none", "read", "write", "maintain", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
 export type ForgeEvent =
   /** Opened, reopened, pushed to, given another target branch, or asked to run its check again. */
   | { type: "updated"; request: RequestRef }
+  /** Merged or closed. */
+  | { type: "ended"; request: RequestRef }
   /** A new comment in the main thread. Edits never count. */
   | { type: "commented"; request: RequestRef; commentId: string; body: string }
   /** Someone edited another's comment, which is how a box is ticked. */
@@ -70,6 +80,8 @@ export type ForgeEvent =
 
 /** One repository, with the bot's credentials. Failures are `ForgeError`s. */
 export interface Project {
+  /** With the path that it has now. */
+  readonly ref: ProjectRef;
   readonly path: string;
   readonly defaultBranch: string;
   /** Every address under which a manifest may name this repository: web, HTTPS and SSH. */
@@ -78,12 +90,20 @@ export interface Project {
   gitAccess(path: string): GitAccess;
   commitUrl(id: string): string;
   thread(number: number): Thread;
-  /** Whether the person may push to the repository now. */
-  canWrite(user: User): Promise<boolean>;
+  /** Every open merge request, and those merged or closed since then. */
+  requests(endedSince: Date): Promise<ListedRequest[]>;
+  /** What the person may do in the repository now. */
+  roleOf(user: User): Promise<Role>;
+  userNamed(login: string): Promise<User | undefined>;
   /** Whether the person is in a team (`org/team`) or group (its whole path) now. An unknown one has no members. */
   isMember(user: User, team: string): Promise<boolean>;
-  /** Commits one file and returns the commit's id. If the file changed since `edit.parent`, that is a `conflict`. */
-  commit(edit: FileCommit): Promise<string>;
+  /** Returns the commit's id. If one of the files changed since `edit.parent`, that is a `conflict`. */
+  commit(edit: Commit): Promise<string>;
+  /**
+   * Commits on a new branch made from `edit.parent`, and opens a merge request into `edit.branch`. Safe to repeat:
+   * a branch of that name is reused, and an open request from it is returned.
+   */
+  propose(edit: Commit, proposal: Proposal): Promise<ProposedRequest>;
 }
 
 export interface GitAccess {
@@ -92,15 +112,31 @@ export interface GitAccess {
   authorization: string;
 }
 
-export interface FileCommit {
+export interface Commit {
   branch: string;
-  /** The branch's head when the file was read. */
+  /** The branch's head when the files were read. */
   parent: string;
+  message: string;
+  files: CommittedFile[];
+}
+
+export interface CommittedFile {
   path: string;
   /** The file's blob at `parent`; undefined to create it. */
   blobId: string | undefined;
-  content: string;
-  message: string;
+  /** Undefined to delete it. */
+  content: string | undefined;
+}
+
+export interface Proposal {
+  branch: string;
+  title: string;
+  body: string;
+}
+
+export interface ProposedRequest {
+  url: string;
+  number: number;
 }
 
 /** One merge request. */
@@ -135,6 +171,11 @@ export interface MergeRequest {
   url: string;
 }
 
+export interface ListedRequest extends Pick<MergeRequest, "state" | "head" | "targetBranch"> {
+  number: number;
+  updatedAt: Date;
+}
+
 export interface Comment {
   id: string;
   body: string;
@@ -142,6 +183,7 @@ export interface Comment {
   /** The bot wrote it. */
   own: boolean;
   url: string;
+  createdAt: Date;
 }
 
 export interface InlineComment {
@@ -188,11 +230,14 @@ export class ForgeError extends Error {
   override readonly name = "ForgeError";
   readonly kind: ForgeErrorKind;
   readonly status: number | undefined;
+  /** How long the forge asked us to wait. */
+  readonly retryAfterMs: number | undefined;
 
-  constructor(kind: ForgeErrorKind, message: string, status?: number) {
+  constructor(kind: ForgeErrorKind, message: string, status?: number, retryAfterMs?: number) {
     super(message);
     this.kind = kind;
     this.status = status;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -202,11 +247,23 @@ export function kindOfStatus(status: number | undefined): ForgeErrorKind {
 }
 
 /** The result of `call`, or undefined if the forge answers 404. */
-export async function unlessMissing<Result>(call: Promise<Result>): Promise<Result | undefined> {
+export function unlessMissing<Result>(call: Promise<Result>): Promise<Result | undefined> {
+  return unlessAnswered([404], call);
+}
+
+/** The same for a call by name, which is redirected once the name has been given up. */
+export function unlessGone<Result>(call: Promise<Result>): Promise<Result | undefined> {
+  return unlessAnswered([301, 307, 404], call);
+}
+
+export async function unlessAnswered<Result>(
+  statuses: readonly number[],
+  call: Promise<Result>,
+): Promise<Result | undefined> {
   try {
     return await call;
   } catch (error) {
-    if (error instanceof ForgeError && error.status === 404) return undefined;
+    if (error instanceof ForgeError && statuses.includes(error.status ?? 0)) return undefined;
     throw error;
   }
 }

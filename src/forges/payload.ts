@@ -1,5 +1,12 @@
-import type { z } from "zod";
+import { z } from "zod";
 import { ForgeError, WebhookRefusal } from "./forge.ts";
+
+export const timestamp = z.iso.datetime({ offset: true }).transform((text) => new Date(text));
+
+/** Whether it can be one part of a path in an API's address: a login, an owner or a repository. */
+export function isName(text: string): boolean {
+  return /^[\w.-]+$/.test(text) && !/^\.+$/.test(text);
+}
 
 /** The JSON of a webhook whose signature has been verified. */
 export function webhookJson(body: Buffer): unknown {

@@ -1,6 +1,6 @@
 import { loadConfig } from "../config/load.ts";
 import { type Config, environmentConfig } from "../config/schema.ts";
-import { type FileCommit, ForgeError } from "../forges/forge.ts";
+import { type Commit, ForgeError } from "../forges/forge.ts";
 import { UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
 import { code, listed } from "../model/words.ts";
@@ -20,7 +20,7 @@ export interface Committer {
   latest(): Promise<FileTree>;
   find(head: string, promotionId: string): Promise<string | undefined>;
   /** Returns the commit's id. Throws a `ForgeError` of kind `conflict` if it lost a race. */
-  commit(edit: FileCommit): Promise<string>;
+  commit(edit: Commit): Promise<string>;
 }
 
 /** The person who asks. Rights are looked up on every call. */
@@ -109,12 +109,7 @@ async function approvedStep(
   return step;
 }
 
-async function editFor(
-  step: PromotionStep,
-  record: PromotionRecord,
-  tree: FileTree,
-  branch: string,
-): Promise<FileCommit> {
+async function editFor(step: PromotionStep, record: PromotionRecord, tree: FileTree, branch: string): Promise<Commit> {
   const { path, file } = step.to;
   if (tree.file(path)?.path !== file?.path)
     throw new UserError(`${code(path)} is a link. Replace it with a file of its own.`);
@@ -122,7 +117,12 @@ async function editFor(
   if (text.includes("\uFFFD"))
     throw new UserError(`${code(path)} is not UTF-8, so editing it would damage it. Save it as UTF-8.`);
   const content = withLeaves(text, path, step.changes);
-  return { branch, parent: tree.revision, path, blobId: file?.id, content, message: commitMessage(step, record) };
+  return {
+    branch,
+    parent: tree.revision,
+    files: [{ path, blobId: file?.id, content }],
+    message: commitMessage(step, record),
+  };
 }
 
 /** What could be promoted now, past the environment `after`. Nothing if the settings or the service cannot be read. */

@@ -1,7 +1,10 @@
 import type { WorkTree } from "../../demo/work-tree.ts";
 
-/** `writer` and `releaser` may push, and only `releaser` is in the team `acme/sre`. `reader` may only comment. */
-export type Person = "writer" | "releaser" | "reader";
+/**
+ * `reader` may only comment, `writer` may push, and `admin` administers every repository. `releaser` maintains it (on
+ * Gitea, which has no such role, writes), and is the only one in the team `acme/sre`.
+ */
+export type Person = "writer" | "releaser" | "reader" | "admin";
 
 /** Plays the people on a forge, real or fake. */
 export interface ForgeDriver {
@@ -23,9 +26,11 @@ export interface RepositoryDriver {
   clone: WorkTree;
   /** From a branch that has been pushed, into `main`. */
   openRequest(branch: string): Promise<RequestDriver>;
+  /** The open ones, oldest first, the bot's own included. */
+  requests(): Promise<{ number: number; branch: string; title: string; head: string; driver: RequestDriver }[]>;
   /** From now on the bot may not commit to `main`. */
   protectMain(): Promise<void>;
-  /** From now on that person may only read. */
+  /** From now on that person may only read. Not for `admin`, who owns the organisation. */
   demote(person: Person): Promise<void>;
 }
 

@@ -4,6 +4,7 @@ import type { ForgeDriver, RequestDriver } from "./forge-driver.ts";
 import { testPrograms } from "./programs.ts";
 
 const SECRET = "gitea-webhook-secret";
+const PAGE_SIZE = 50;
 const STATES = { pending: "running", success: "passed", failure: "failed" };
 
 export async function giteaDriver(): Promise<ForgeDriver> {
@@ -38,6 +39,21 @@ export async function giteaDriver(): Promise<ForgeDriver> {
             gitea.api("POST", `${repo}/pulls`, { head, base: "main", title: "Change" }, "writer"),
           );
           return requestDriver(gitea, repo, pull.number);
+        },
+        async requests() {
+          const pulls = [];
+          for (let page = 1; pulls.length === (page - 1) * PAGE_SIZE; page += 1) {
+            pulls.push(...(await gitea.api("GET", `${repo}/pulls?state=open&limit=${PAGE_SIZE}&page=${page}`)));
+          }
+          return pulls
+            .sort((a, b) => a.number - b.number)
+            .map(({ number, title, head }) => ({
+              number,
+              title,
+              branch: head.ref,
+              head: head.sha,
+              driver: requestDriver(gitea, repo, number),
+            }));
         },
         protectMain: () => gitea.api("POST", `${repo}/branch_protections`, { rule_name: "main" }),
         demote: (person) => gitea.api("PUT", `${repo}/collaborators/${person}`, { permission: "read" }),

@@ -50,19 +50,34 @@ export class HostedRepository {
     return this.point(`refs/heads/${branch}`, this.git(["commit-tree", tree, "-p", branch, "-p", head], message));
   }
 
-  /** The tree of `base` with one file written. Without `mode`, the file keeps its own. */
-  treeWith(base: string | undefined, path: string, content: string | Buffer, mode?: string): string {
-    const blob = this.git(["hash-object", "-w", "--stdin"], content);
-    const kept = mode ?? (base && this.file(base, path)?.mode) ?? "100644";
+  /** Puts a blob in the index, or with none takes the file out of it. */
+  stage(path: string, blob: string | undefined, mode = "100644"): void {
+    this.git(["update-index", "-z", "--index-info"], `${blob ? `${mode} ${blob}` : `0 ${"0".repeat(40)}`}\t${path}\0`);
+  }
+
+  /** The tree of `base` with one file written, or without `content` deleted. Without `mode`, the file keeps its own. */
+  treeWith(base: string | undefined, path: string, content: string | Buffer | undefined, mode?: string): string {
+    const blob = content === undefined ? undefined : this.git(["hash-object", "-w", "--stdin"], content);
+    const kept = mode ?? (base && this.file(base, path)?.mode);
     this.git(["read-tree", base ?? "--empty"]);
-    this.git(["update-index", "--add", "--cacheinfo", kept, blob, path]);
+    this.stage(path, blob, kept);
     return this.git(["write-tree"]);
   }
 
   /** Commits one file on top of the branch, which may be new, and returns the commit. */
-  commitFile(branch: string, path: string, content: string | Buffer, message: string, author?: string): string {
+  commitFile(
+    branch: string,
+    path: string,
+    content: string | Buffer | undefined,
+    message: string,
+    author?: string,
+  ): string {
     const parent = this.resolve(`refs/heads/${branch}`);
-    const args = ["commit-tree", this.treeWith(parent, path, content), ...(parent ? ["-p", parent] : [])];
+    return this.commitTree(branch, parent, this.treeWith(parent, path, content), message, author);
+  }
+
+  commitTree(branch: string, parent: string | undefined, tree: string, message: string, author?: string): string {
+    const args = ["commit-tree", tree, ...(parent ? ["-p", parent] : [])];
     return this.point(`refs/heads/${branch}`, this.git(args, message, author));
   }
 

@@ -4,6 +4,7 @@ import { messageOf } from "../../model/errors.ts";
 import { shortened } from "../../model/words.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
+import { retryAfterMs } from "../retry-after.ts";
 
 const TIMEOUT_MS = 30_000;
 const PAGE_SIZE = 50;
@@ -20,22 +21,30 @@ export class GiteaClient {
     return apiAnswer(schema, await this.send("GET", path));
   }
 
-  /** Reads on to an empty page, because a server may cap pages below what we ask for. */
   async getAll<Item>(path: string, item: z.ZodType<Item>): Promise<Item[]> {
     const items: Item[] = [];
+    for await (const one of this.each(path, item)) items.push(one);
+    return items;
+  }
+
+  /** Reads on to an empty page, because a server may cap pages below what we ask for. */
+  async *each<Item>(path: string, item: z.ZodType<Item>): AsyncGenerator<Item> {
     for (let page = 1; ; page += 1) {
-      const more = await this.get(`${path}?limit=${PAGE_SIZE}&page=${page}`, item.array());
-      if (more.length === 0) return items;
-      items.push(...more);
+      const more = await this.get(
+        `${path}${path.includes("?") ? "&" : "?"}limit=${PAGE_SIZE}&page=${page}`,
+        item.array(),
+      );
+      if (more.length === 0) return;
+      yield* more;
     }
   }
 
   async send(method: string, path: string, body?: object): Promise<unknown> {
     const { url, token } = this.#settings;
-    let status: number | undefined;
+    let response: Response;
     let text: string;
     try {
-      const response = await fetch(`${url}/api/v1${path}`, {
+      response = await fetch(`${url}/api/v1${path}`, {
         method,
         headers: { authorization: `token ${token}`, "content-type": "application/json" },
         body: body && JSON.stringify(body),
@@ -43,18 +52,23 @@ export class GiteaClient {
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       text = await response.text();
-      status = response.status;
       if (response.ok) return text ? JSON.parse(text) : undefined;
     } catch (error) {
       throw new ForgeError("transient", `Gitea gave no usable answer to ${method} ${path}: ${messageOf(error)}.`);
     }
+    const { status, headers } = response;
     const cause = /"message":\s*"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? "";
     throw new ForgeError(
       kindOf(status, cause),
       `Gitea answered ${status} to ${method} ${path}: ${shortened(cause, 200)}`,
       status,
+      retryAfterMs(status, Object.fromEntries(headers)),
     );
   }
+}
+
+export function encodePath(path: string): string {
+  return path.split("/").map(encodeURIComponent).join("/");
 }
 
 function kindOf(status: number, message: string): ForgeErrorKind {

@@ -2,9 +2,11 @@ import { z } from "zod";
 import type { TokenSettings } from "../../config/bot-settings.ts";
 import { unique } from "../../model/collections.ts";
 import type { Forge, Project, ProjectRef } from "../forge.ts";
-import { apiAnswer } from "../payload.ts";
-import { GiteaClient } from "./client.ts";
-import { canWrite, isMember } from "./rights.ts";
+import { encodePath, GiteaClient } from "./client.ts";
+import { commit, propose } from "./commit.ts";
+import { findProject, memberProjects } from "./projects.ts";
+import { listRequests } from "./requests.ts";
+import { isMember, roleOf, userNamed } from "./rights.ts";
 import { giteaThread } from "./thread.ts";
 import { giteaUser, readGiteaWebhook } from "./webhook.ts";
 
@@ -17,18 +19,20 @@ const repository = z.object({
 });
 
 export function giteaForge(settings: TokenSettings): Forge {
+  const client = new GiteaClient(settings);
   return {
     name: "gitea",
     button: "checkbox",
     maxCommentBytes: 60_000,
     signingSecrets: [settings.token, ...unique([settings.previousToken])],
     receive: async (webhook) => readGiteaWebhook(webhook, settings.webhookSecret),
-    open: (ref) => openProject(settings, ref),
+    open: (ref) => openProject(client, settings, ref),
+    find: (path) => findProject(client, path),
+    projects: () => memberProjects(client),
   };
 }
 
-async function openProject(settings: TokenSettings, ref: ProjectRef): Promise<Project> {
-  const client = new GiteaClient(settings);
+async function openProject(client: GiteaClient, settings: TokenSettings, ref: ProjectRef): Promise<Project> {
   const [bot, found] = await Promise.all([
     client.get("/user", giteaUser),
     client.get(`/repositories/${ref.id}`, repository),
@@ -36,22 +40,18 @@ async function openProject(settings: TokenSettings, ref: ProjectRef): Promise<Pr
   const repo = `/repos/${encodePath(found.full_name)}`;
   const gitUrl = (path: string): string => `${settings.url}/${path}.git`;
   return {
+    ref: { ...ref, path: found.full_name },
     path: found.full_name,
     defaultBranch: found.default_branch,
     addresses: [found.html_url, found.clone_url, found.ssh_url, gitUrl(found.full_name)].filter(Boolean),
     gitAccess: (path) => ({ url: gitUrl(path), authorization: `token ${settings.token}` }),
     commitUrl: (id) => `${found.html_url}/commit/${id}`,
     thread: (number) => giteaThread(client, repo, number, bot.id),
-    canWrite: (user) => canWrite(client, repo, user),
+    requests: (endedSince) => listRequests(client, repo, endedSince),
+    roleOf: (user) => roleOf(client, repo, user),
+    userNamed: (login) => userNamed(client, login),
     isMember: (user, team) => isMember(client, user, team),
-    async commit({ branch, path, blobId, content, message }) {
-      const edit = { branch, message, sha: blobId, content: Buffer.from(content).toString("base64") };
-      const answer = await client.send(blobId ? "PUT" : "POST", `${repo}/contents/${encodePath(path)}`, edit);
-      return apiAnswer(z.object({ commit: z.object({ sha: z.string() }) }), answer).commit.sha;
-    },
+    commit: (edit) => commit(client, repo, edit),
+    propose: (edit, proposal) => propose(client, repo, edit, proposal),
   };
-}
-
-function encodePath(path: string): string {
-  return path.split("/").map(encodeURIComponent).join("/");
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { code } from "../../model/words.ts";
-import { ForgeError, type User, unlessMissing } from "../forge.ts";
+import { ForgeError, type Role, type User, unlessAnswered, unlessGone, unlessMissing } from "../forge.ts";
+import { isName } from "../payload.ts";
 import type { GiteaClient } from "./client.ts";
 import { giteaUser } from "./webhook.ts";
 
@@ -11,25 +12,27 @@ const BECOME_ADMINISTRATOR = "Gitea shows rights only to a repository's administ
 const JOIN_OWNERS = "Add the bot to the organisation's Owners.";
 
 /** `repo` is the repository's path in the API. */
-export async function canWrite(client: GiteaClient, repo: string, user: User): Promise<boolean> {
+export async function roleOf(client: GiteaClient, repo: string, user: User): Promise<Role> {
   const path = `${repo}/collaborators/${encodeURIComponent(user.login)}/permission`;
   const answer = await unlessMissing(client.get(path, z.object({ permission: z.string(), user: giteaUser }))).catch(
     explaining([403], BECOME_ADMINISTRATOR),
   );
   // A login that was given up can be someone else's by now.
-  if (answer?.user.id !== user.id) return false;
-  if (["write", "admin", "owner"].includes(answer.permission)) return true;
+  if (answer?.user.id !== user.id) return "none";
+  if (answer.permission === "admin" || answer.permission === "owner") return "admin";
+  if (answer.permission === "write") return "write";
 
   // That answer leaves out what an ordinary team grants. A person's repository has no teams, and answers 405.
-  const teams = await client.get(`${repo}/teams`, team.array()).catch((error) => {
-    if (error instanceof ForgeError && error.status === 405) return [];
-    throw error;
-  });
-  const writers = teams.filter(({ units_map }) => units_map?.["repo.code"] === "write");
-  const lookups = await Promise.allSettled(writers.map((writing) => isInTeam(client, user, writing)));
-  if (lookups.some((lookup) => lookup.status === "fulfilled" && lookup.value)) return true;
-  for (const lookup of lookups) if (lookup.status === "rejected") throw lookup.reason;
-  return false;
+  const teams = (await unlessAnswered([405], client.get(`${repo}/teams`, team.array()))) ?? [];
+  const granting = (level: Role): Team[] => teams.filter(({ units_map }) => units_map?.["repo.code"] === level);
+  if (await isInAnyTeam(client, user, granting("write"))) return "write";
+  return answer.permission === "read" || (await isInAnyTeam(client, user, granting("read"))) ? "read" : "none";
+}
+
+export async function userNamed(client: GiteaClient, login: string): Promise<User | undefined> {
+  if (!isName(login)) return undefined;
+  // `/users/search` is no user.
+  return giteaUser.safeParse(await unlessGone(client.send("GET", `/users/${login}`))).data;
 }
 
 /** `path` is `organisation/team`. */
@@ -40,6 +43,14 @@ export async function isMember(client: GiteaClient, user: User, path: string): P
   );
   const found = teams?.find((candidate) => candidate.name.toLowerCase() === name);
   return found !== undefined && isInTeam(client, user, found);
+}
+
+/** A team that the bot cannot see into matters only if no other says yes. */
+async function isInAnyTeam(client: GiteaClient, user: User, teams: readonly Team[]): Promise<boolean> {
+  const lookups = await Promise.allSettled(teams.map((one) => isInTeam(client, user, one)));
+  if (lookups.some((lookup) => lookup.status === "fulfilled" && lookup.value)) return true;
+  for (const lookup of lookups) if (lookup.status === "rejected") throw lookup.reason;
+  return false;
 }
 
 async function isInTeam(client: GiteaClient, { login }: User, { id, name }: Team): Promise<boolean> {

@@ -1,19 +1,18 @@
 import { z } from "zod";
 import { flatMapAsync } from "../../model/collections.ts";
 import { type Check, type Comment, type Thread, unlessMissing } from "../forge.ts";
-import { apiAnswer } from "../payload.ts";
+import { apiAnswer, timestamp } from "../payload.ts";
 import type { GiteaClient } from "./client.ts";
+import { pullRequest, stateOf } from "./requests.ts";
 import { giteaUser } from "./webhook.ts";
 
-const pullRequest = z.object({
-  state: z.string(),
-  merged: z.boolean(),
+const comment = z.object({
+  id: z.number(),
+  body: z.string(),
   html_url: z.string(),
-  merge_base: z.string(),
-  base: z.object({ ref: z.string(), repo_id: z.number() }),
-  head: z.object({ ref: z.string(), sha: z.string(), repo_id: z.number() }),
+  user: giteaUser,
+  created_at: timestamp,
 });
-const comment = z.object({ id: z.number(), body: z.string(), html_url: z.string(), user: giteaUser });
 const review = z.object({ id: z.number(), user: giteaUser.nullable() });
 
 /** Gitea's own `warning` fails a required check, and ours must not. */
@@ -26,18 +25,19 @@ const STATES: Readonly<Record<Check["state"], string>> = {
 
 /** `repo` is the repository's path in the API. */
 export function giteaThread(client: GiteaClient, repo: string, number: number, botId: string): Thread {
-  const toComment = ({ id, body, html_url, user }: z.output<typeof comment>): Comment => ({
+  const toComment = ({ id, body, html_url, user, created_at }: z.output<typeof comment>): Comment => ({
     id: String(id),
     body,
     author: user,
     own: user.id === botId,
     url: html_url,
+    createdAt: created_at,
   });
   return {
     async request() {
       const pull = await client.get(`${repo}/pulls/${number}`, pullRequest);
       return {
-        state: pull.merged ? "merged" : pull.state === "open" ? "open" : "closed",
+        state: stateOf(pull),
         targetBranch: pull.base.ref,
         // An AGit request has no branch: anyone who can read may push one into the repository itself.
         fromFork: pull.head.repo_id !== pull.base.repo_id || !pull.head.ref || pull.head.ref.startsWith("refs/"),

@@ -3,10 +3,9 @@ import { z } from "zod";
 import { sameSecret } from "../../system/digest.ts";
 import { type ForgeEvent, type RequestRef, type Webhook, WebhookRefusal } from "../forge.ts";
 import { webhookJson, webhookPayload } from "../payload.ts";
+import { projectRef, giteaRepository as repository } from "./projects.ts";
 
 export const giteaUser = z.object({ id: z.number().transform(String), login: z.string() });
-
-const repository = z.object({ id: z.number(), full_name: z.string() });
 
 const pullRequestEvent = z.object({
   action: z.string(),
@@ -38,9 +37,11 @@ export function readGiteaWebhook({ headers, body }: Webhook, secret: string | un
   switch (headers["x-gitea-event"]) {
     case "pull_request": {
       const event = webhookPayload(pullRequestEvent, webhookJson(body));
+      const request = requestOf(event.repository, event.number);
+      if (event.action === "closed") return [{ type: "ended", request }];
       const retargeted = event.action === "edited" && event.changes?.ref;
       const updated = retargeted || ["opened", "reopened", "synchronized"].includes(event.action);
-      return updated ? [{ type: "updated", request: requestOf(event.repository, event.number) }] : [];
+      return updated ? [{ type: "updated", request }] : [];
     }
     case "issue_comment":
       return commentEvents(webhookPayload(commentEvent, webhookJson(body)));
@@ -58,6 +59,6 @@ function commentEvents(event: z.output<typeof commentEvent>): ForgeEvent[] {
   return [{ type: "edited", ...common, actor: sender, before: changes.body.from, after: comment.body }];
 }
 
-function requestOf({ id, full_name }: z.output<typeof repository>, number: number): RequestRef {
-  return { project: { forge: "gitea", id: String(id), path: full_name }, number };
+function requestOf(found: z.output<typeof repository>, number: number): RequestRef {
+  return { project: projectRef(found), number };
 }

@@ -4,14 +4,25 @@ import type { Logger } from "pino";
 import { Probot, ProbotOctokit } from "probot";
 import { z } from "zod";
 import type { GitHubSettings } from "../../config/bot-settings.ts";
-import { ForgeError, type Webhook } from "../forge.ts";
+import { ForgeError, unlessMissing, type Webhook } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
-import { botIdOf, fetchInTime, installationClient, toForgeError } from "./client.ts";
+import { botIdOf, fetchInTime, installationClient, type Repo, toForgeError } from "./client.ts";
 
 /** A job keeps its token to the end, so it must not start with one that is about to expire. */
 const MIN_TOKEN_LIFE_MS = 30 * 60_000;
 
 const accessToken = z.object({ token: z.string(), expires_at: z.string().transform(Date.parse) });
+
+const installed = z.object({
+  id: z.number(),
+  html_url: z.string(),
+  permissions: z.record(z.string(), z.string()),
+  events: z.string().array(),
+  suspended_at: z.string().nullable(),
+});
+
+/** An installation as the App sees it, with what its owner has accepted. */
+export type Installed = z.output<typeof installed>;
 
 export interface Installation {
   client: Octokit;
@@ -59,29 +70,43 @@ export class GitHubApp {
     return { client, token, botId: this.#botId };
   }
 
+  installationOn({ owner, repo }: Repo): Promise<Installed | undefined> {
+    return unlessMissing(this.ask(`GET /repos/${owner}/${repo}/installation`, installed));
+  }
+
+  async installations(): Promise<Installed[]> {
+    const app = await this.#probot.auth();
+    return apiAnswer(
+      installed.array(),
+      await app.paginate("GET /app/installations", { per_page: 100 }).catch(failAsApp),
+    );
+  }
+
+  /** A call with the App's own credentials. */
+  async ask<Answer>(route: string, schema: z.ZodType<Answer>): Promise<Answer> {
+    const app = await this.#probot.auth();
+    return apiAnswer(schema, (await app.request(route).catch(failAsApp)).data);
+  }
+
   /** Not probot's cache, which hands out a token until its last minute, and cannot forget a revoked one. */
   async #token(id: number): Promise<string> {
     const known = this.#tokens.get(id);
     if (known && known.expires_at - Date.now() > MIN_TOKEN_LIFE_MS) return known.token;
-    const fresh = await this.#ask(`POST /app/installations/${id}/access_tokens`, accessToken);
+    const fresh = await this.ask(`POST /app/installations/${id}/access_tokens`, accessToken);
     this.#tokens.set(id, fresh);
     return fresh.token;
   }
 
   /** The id, because the login changes when the App is renamed. */
   async #findBotId(client: Octokit): Promise<string> {
-    const { slug } = await this.#ask("GET /app", z.object({ slug: z.string() }));
+    const { slug } = await this.ask("GET /app", z.object({ slug: z.string() }));
     return botIdOf(client, slug);
   }
+}
 
-  async #ask<Answer>(route: string, schema: z.ZodType<Answer>): Promise<Answer> {
-    const app = await this.#probot.auth();
-    const { data } = await app.request(route).catch((cause) => {
-      const error = toForgeError(cause);
-      if (error.status !== 401) throw error;
-      const fix = "LEADLINE_GITHUB_PRIVATE_KEY must be a current key of the App LEADLINE_GITHUB_APP_ID.";
-      throw new ForgeError("refused", `${error.message}. ${fix}`, error.status);
-    });
-    return apiAnswer(schema, data);
-  }
+function failAsApp(cause: unknown): never {
+  const error = toForgeError(cause);
+  if (error.status !== 401) throw error;
+  const fix = "LEADLINE_GITHUB_PRIVATE_KEY must be a current key of the App LEADLINE_GITHUB_APP_ID.";
+  throw new ForgeError("refused", `${error.message}. ${fix}`, error.status);
 }

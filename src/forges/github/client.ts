@@ -4,8 +4,11 @@ import { messageOf } from "../../model/errors.ts";
 import { shortened } from "../../model/words.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
+import { retryAfterMs } from "../retry-after.ts";
 
 const TIMEOUT_MS = 30_000;
+/** What GitHub asks for where a rate limit names no time. */
+const SECONDARY_LIMIT_WAIT_MS = 60_000;
 
 /** One repository, as octokit's methods name it. */
 export interface Repo {
@@ -64,6 +67,7 @@ export function toForgeError(error: unknown): ForgeError {
     kindOf(status, headers, cause),
     `GitHub answered ${status} to ${method} ${new URL(url).pathname}: ${brief}${fix}`,
     status,
+    retryAfterMs(status, headers) ?? (RATE_LIMITED.test(cause) ? SECONDARY_LIMIT_WAIT_MS : undefined),
   );
 }
 

@@ -2,10 +2,13 @@ import type { Logger } from "pino";
 import { z } from "zod";
 import type { GitHubSettings } from "../../config/bot-settings.ts";
 import { unique } from "../../model/collections.ts";
-import { type Forge, ForgeError, type Project, type ProjectRef, unlessMissing, WebhookRefusal } from "../forge.ts";
+import { type Forge, ForgeError, type Project, type ProjectRef, WebhookRefusal } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
 import { GitHubApp, type Installation } from "./app.ts";
-import { commitFile } from "./commit.ts";
+import { commit, propose } from "./commit.ts";
+import { findProject, installedProjects } from "./projects.ts";
+import { listRequests } from "./requests.ts";
+import { isMember, roleOf, userNamed } from "./rights.ts";
 import { githubThread } from "./thread.ts";
 import { readGitHubWebhook } from "./webhook.ts";
 
@@ -42,6 +45,8 @@ export function githubForge(settings: GitHubSettings, log: Logger): Forge {
       if (ref.installation === undefined) throw new ForgeError("refused", `No installation is known for ${ref.path}.`);
       return openProject(await app.installation(ref.installation), settings.appId, ref);
     },
+    find: (path) => findProject(app, path),
+    projects: () => installedProjects(app),
   };
 }
 
@@ -56,23 +61,18 @@ export async function openProject(
   const site = found.html_url.slice(0, -found.full_name.length);
   const authorization = `Basic ${Buffer.from(`x-access-token:${token}`).toString("base64")}`;
   return {
+    ref: { ...ref, path: found.full_name },
     path: found.full_name,
     defaultBranch: found.default_branch,
     addresses: [found.html_url, found.clone_url, found.ssh_url],
     gitAccess: (path) => ({ url: `${site}${path}.git`, authorization }),
     commitUrl: (id) => `${found.html_url}/commit/${id}`,
     thread: (number) => githubThread(client, repo, number, { appId, botId }),
-    async canWrite({ id, login: username }) {
-      const answer = await unlessMissing(client.repos.getCollaboratorPermissionLevel({ ...repo, username }));
-      // A login that was given up can be someone else's by now.
-      return String(answer?.data.user?.id) === id && ["write", "admin"].includes(answer?.data.permission ?? "");
-    },
-    async isMember({ login: username }, team) {
-      const [, org, team_slug] = /^([\w-]+)\/([\w-]+)$/.exec(team.toLowerCase()) ?? [];
-      if (!org || !team_slug) return false;
-      const answer = await unlessMissing(client.teams.getMembershipForUserInOrg({ org, team_slug, username }));
-      return answer?.data.state === "active";
-    },
-    commit: (edit) => commitFile(client, repo, edit),
+    requests: (endedSince) => listRequests(client, repo, endedSince),
+    roleOf: (user) => roleOf(client, repo, user),
+    userNamed: (login) => userNamed(client, login),
+    isMember: (user, team) => isMember(client, user, team),
+    commit: (edit) => commit(client, repo, edit),
+    propose: (edit, proposal) => propose(client, repo, edit, proposal),
   };
 }

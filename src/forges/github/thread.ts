@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import { type Comment, ForgeError, type Thread, unlessMissing } from "../forge.ts";
-import { apiAnswer } from "../payload.ts";
+import { apiAnswer, timestamp } from "../payload.ts";
 import { checkSetter } from "./check.ts";
 import type { Repo } from "./client.ts";
 import { githubUser } from "./webhook.ts";
@@ -17,7 +17,13 @@ const pullRequest = z.object({
   base: z.object({ ref: z.string(), sha: z.string(), repo: z.object({ id: z.number() }) }),
   head: z.object({ sha: z.string(), repo: z.object({ id: z.number() }).nullable() }),
 });
-const comment = z.object({ id: z.number(), body: z.string(), html_url: z.string(), user: githubUser.nullable() });
+const comment = z.object({
+  id: z.number(),
+  body: z.string(),
+  html_url: z.string(),
+  user: githubUser.nullable(),
+  created_at: timestamp,
+});
 
 export function githubThread(
   client: Octokit,
@@ -28,8 +34,15 @@ export function githubThread(
   const issue = { ...repo, issue_number: number };
   const pull = { ...repo, pull_number: number };
   const toComment = (json: unknown): Comment => {
-    const { id, body, html_url, user } = apiAnswer(comment, json);
-    return { id: String(id), body, author: user ?? DELETED_USER, own: user?.id === botId, url: html_url };
+    const { id, body, html_url, user, created_at } = apiAnswer(comment, json);
+    return {
+      id: String(id),
+      body,
+      author: user ?? DELETED_USER,
+      own: user?.id === botId,
+      url: html_url,
+      createdAt: created_at,
+    };
   };
   return {
     async request() {

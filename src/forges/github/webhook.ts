@@ -2,13 +2,14 @@ import type { Context } from "probot";
 import { z } from "zod";
 import type { ForgeEvent, RequestRef, Webhook } from "../forge.ts";
 import { webhookJson, webhookPayload } from "../payload.ts";
+import { projectRef } from "./projects.ts";
 
 type Action<Name extends "pull_request" | "issue_comment" | "check_run" | "check_suite"> =
   Context<Name>["payload"]["action"];
 
 /** The events and actions that we read. Probot's types hold their spelling to GitHub's. */
 const ACTIONS = new Map<unknown, readonly unknown[]>([
-  ["pull_request", ["opened", "reopened", "synchronize", "edited"] satisfies Action<"pull_request">[]],
+  ["pull_request", ["opened", "reopened", "synchronize", "edited", "closed"] satisfies Action<"pull_request">[]],
   ["issue_comment", ["created", "edited"] satisfies Action<"issue_comment">[]],
   ["check_run", ["rerequested"] satisfies Action<"check_run">[]],
   ["check_suite", ["rerequested"] satisfies Action<"check_suite">[]],
@@ -54,6 +55,7 @@ export function readGitHubWebhook({ headers, body }: Webhook, appId: number): Fo
   switch (name) {
     case "pull_request": {
       const event = webhookPayload(pullRequestEvent, json);
+      if (action === "closed") return [{ type: "ended", request: requestOf(event, event.number) }];
       return action !== "edited" || event.changes?.base ? [updated(event, event.number)] : [];
     }
     case "check_run": {
@@ -90,6 +92,5 @@ function updated(event: z.output<typeof appEvent>, number: number): ForgeEvent {
 }
 
 function requestOf({ repository, installation }: z.output<typeof appEvent>, number: number): RequestRef {
-  const { id, full_name: path } = repository;
-  return { project: { forge: "github", id: String(id), path, installation: installation.id }, number };
+  return { project: projectRef(repository, installation.id), number };
 }

@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { TokenSettings } from "../../config/bot-settings.ts";
 import { shortened } from "../../model/words.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
+import { retryAfterMs } from "../retry-after.ts";
 
 const TIMEOUT_MS = 30_000;
 
@@ -53,6 +54,7 @@ async function sendOnce(endpoint: string, options: RequestOptions = {}): Promise
     kindOf(status, reason),
     `GitLab answered ${status} to ${call}: ${shortened(reason, 200)}${adviceOn(status)}`,
     status,
+    retryAfterMs(status, Object.fromEntries(response.headers)),
   );
 }
 

@@ -9,8 +9,13 @@ export interface RequestHandle {
   iid: number;
 }
 
+/** `locked` is an open one that is being merged. */
+export const requestState = z
+  .string()
+  .transform((state) => (state === "merged" || state === "closed" ? state : "open"));
+
 const mergeRequest = z.object({
-  state: z.string(),
+  state: requestState,
   web_url: z.string(),
   target_branch: z.string(),
   source_branch: z.string(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { timestamp } from "../payload.ts";
 import { gitlabUser } from "./client.ts";
 
 export const BUTTON_EMOJI = "rocket";
@@ -6,7 +7,7 @@ export const BUTTON_EMOJI = "rocket";
 /** The API and webhooks say alike what kind a note is. */
 export const noteKind = z.object({ system: z.boolean(), type: z.string().nullish() });
 
-export const note = noteKind.extend({ id: z.number(), body: z.string(), author: gitlabUser });
+export const note = noteKind.extend({ id: z.number(), body: z.string(), author: gitlabUser, created_at: timestamp });
 
 export function isInline({ type }: z.output<typeof noteKind>): boolean {
   return type === "DiffNote" || type === "LegacyDiffNote";

@@ -16,12 +16,13 @@ export interface ThreadOptions {
 
 export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitStatus }: ThreadOptions): Thread {
   const { api, projectId, iid } = handle;
-  const toComment = ({ id, body, author }: Note): Comment => ({
+  const toComment = ({ id, body, author, created_at }: Note): Comment => ({
     id: String(id),
     body,
     author,
     own: author.id === botId,
     url: `${projectUrl}/-/merge_requests/${iid}#note_${id}`,
+    createdAt: created_at,
   });
   const notes = async (): Promise<Note[]> =>
     apiAnswer(
@@ -33,8 +34,7 @@ export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitS
       const { state, sha, target_branch, diff_refs, web_url, source_project_id } = await showRequest(handle);
       if (!sha) throw new ForgeError("transient", `GitLab knows no head commit of !${iid} yet.`);
       return {
-        // `locked` is an open one that is being merged.
-        state: state === "merged" || state === "closed" ? state : "open",
+        state,
         targetBranch: target_branch,
         fromFork: source_project_id !== projectId,
         head: sha,

@@ -1,14 +1,14 @@
 import { z } from "zod";
-import type { ForgeEvent, RequestRef, Webhook } from "../forge.ts";
+import type { ForgeEvent, Webhook } from "../forge.ts";
 import { webhookJson, webhookPayload } from "../payload.ts";
 import { gitlabUser } from "./client.ts";
 import { BUTTON_EMOJI, isInMainThread, noteKind } from "./notes.ts";
+import { projectRef } from "./projects.ts";
 
-const project = z.object({ id: z.number(), path_with_namespace: z.string() });
 const mergeRequest = z.object({ iid: z.number() });
 
 const mergeRequestEvent = z.object({
-  project,
+  project: projectRef,
   object_attributes: mergeRequest.extend({ action: z.string().nullish(), oldrev: z.string().nullish() }),
   changes: z.object({ target_branch: z.unknown().optional() }).nullish(),
 });
@@ -17,13 +17,13 @@ const mergeRequestEvent = z.object({
 const onMergeRequest = z.object({ merge_request: mergeRequest });
 
 const noteEvent = onMergeRequest.extend({
-  project,
+  project: projectRef,
   // Releases that announce no edits send no action.
   object_attributes: noteKind.extend({ id: z.number(), note: z.string(), action: z.string().default("create") }),
 });
 
 const emojiEvent = onMergeRequest.extend({
-  project,
+  project: projectRef,
   event_type: z.string(),
   user: gitlabUser,
   object_attributes: z.object({ id: z.number(), name: z.string() }),
@@ -48,15 +48,17 @@ export function gitlabEvents({ headers, body }: Webhook): ForgeEvent[] {
 
 function mergeRequestEvents(event: z.output<typeof mergeRequestEvent>): ForgeEvent[] {
   const { action, oldrev, iid } = event.object_attributes;
+  const request = { project: event.project, number: iid };
+  if (action === "merge" || action === "close") return [{ type: "ended", request }];
   const updated =
     action === "open" || action === "reopen" || (action === "update" && (oldrev || event.changes?.target_branch));
-  return updated ? [{ type: "updated", request: requestOf(event.project, iid) }] : [];
+  return updated ? [{ type: "updated", request }] : [];
 }
 
 function noteEvents(event: z.output<typeof noteEvent>): ForgeEvent[] {
   const note = event.object_attributes;
   if (note.action !== "create" || !isInMainThread(note)) return [];
-  const request = requestOf(event.project, event.merge_request.iid);
+  const request = { project: event.project, number: event.merge_request.iid };
   return [{ type: "commented", request, commentId: String(note.id), body: note.note }];
 }
 
@@ -65,10 +67,6 @@ function emojiEvents(event: z.output<typeof emojiEvent>): ForgeEvent[] {
   if (event.event_type !== "award" || award.name !== BUTTON_EMOJI) return [];
   // The author's own award is the bot drawing its button.
   if (!note || String(note.author_id) === user.id) return [];
-  const request = requestOf(event.project, event.merge_request.iid);
+  const request = { project: event.project, number: event.merge_request.iid };
   return [{ type: "reacted", request, commentId: String(note.id), actor: user, reactionId: String(award.id) }];
-}
-
-function requestOf({ id, path_with_namespace }: z.output<typeof project>, number: number): RequestRef {
-  return { project: { forge: "gitlab", id: String(id), path: path_with_namespace }, number };
 }

@@ -14,6 +14,9 @@ export class Refusal extends Error {
   }
 }
 
+/** GitHub keeps whole seconds. */
+export const now = () => new Date().toISOString().replace(/\.\d+/, "");
+
 export function found<Item>(item: Item | undefined): Item {
   if (item === undefined) throw new Refusal(404, "Not Found");
   return item;

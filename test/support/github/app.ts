@@ -1,7 +1,7 @@
 import { createHmac, createPublicKey, generateKeyPairSync, randomBytes, randomUUID, verify } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { Refusal } from "./answers.ts";
+import { now, Refusal } from "./answers.ts";
 
 export function newPrivateKey() {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
@@ -23,6 +23,14 @@ export class App {
 
   /** The permissions of each token that GitHub Actions gave a job. */
   readonly jobTokens = new Map<string, Record<string, string>>();
+
+  suspended = false;
+
+  /** What the organisation has accepted, which may lag behind what the App asks for. */
+  accepted() {
+    const { default_permissions: permissions, default_events: events } = this.manifest;
+    return { id: this.installation, permissions, events, suspended_at: this.suspended ? now() : null };
+  }
 
   checkJwt(authorization = "") {
     const [, head, claims, signature] = /^bearer ([\w-]+)\.([\w-]+)\.([\w-]+)$/i.exec(authorization) ?? [];

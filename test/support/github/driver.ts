@@ -25,6 +25,16 @@ export async function githubDriver(): Promise<ForgeDriver> {
       return {
         clone: await WorkTree.create(folder, repository.store.folder),
         openRequest: async (branch) => requestDriver(github, repository, await repository.openPull(branch)),
+        requests: async () =>
+          repository.pulls
+            .filter(({ state }) => state === "open")
+            .map((pull) => ({
+              number: pull.number,
+              title: pull.title,
+              branch: pull.head.ref,
+              head: pull.head.sha,
+              driver: requestDriver(github, repository, pull),
+            })),
         async protectMain() {
           repository.protections.set("main", "Changes must be made through a pull request.");
         },

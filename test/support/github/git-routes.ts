@@ -3,10 +3,16 @@ import { found, Refusal, valid } from "./answers.ts";
 
 const sha = z.string().regex(/^[0-9a-f]{40}$/);
 const blob = z.strictObject({ content: z.base64(), encoding: z.literal("base64") });
-const entry = z.strictObject({ path: z.string(), mode: z.enum(["100644", "100755"]), type: z.literal("blob"), sha });
+const entry = z.strictObject({
+  path: z.string(),
+  mode: z.enum(["100644", "100755"]),
+  type: z.literal("blob"),
+  sha: sha.nullable(),
+});
 const tree = z.strictObject({ base_tree: sha, tree: entry.array() });
 /** With no author or committer: GitHub would not sign such a commit. */
 const commit = z.strictObject({ message: z.string(), tree: sha, parents: sha.array() });
+const reference = z.strictObject({ ref: z.string().regex(/^refs\/.+\/./), sha });
 const move = z.strictObject({ sha, force: z.boolean().optional() });
 
 export const gitRoutes = {
@@ -35,7 +41,10 @@ export const gitRoutes = {
     ({ repository: { store }, input }) => {
       const { base_tree, tree: entries } = valid(tree, input);
       store.git(["read-tree", base_tree]);
-      for (const { mode, sha, path } of entries) store.git(["update-index", "--add", "--cacheinfo", mode, sha, path]);
+      for (const { mode, sha, path } of entries) {
+        if (!sha && !store.file(base_tree, path)) throw new Refusal(422, "GitRPC::BadObjectState");
+        store.stage(path, sha ?? undefined, mode);
+      }
       return { json: { sha: store.git(["write-tree"]) } };
     },
   ],
@@ -45,6 +54,22 @@ export const gitRoutes = {
       const { message, tree, parents } = valid(commit, input);
       const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
       return { json: { sha: store.git(args, message, github.users.bot.login) } };
+    },
+  ],
+  "GET /repos/acme/:repo/git/ref/:ref": [
+    "contents=read",
+    ({ repository: { store }, ref }) => ({
+      json: { ref: `refs/${ref}`, object: { sha: found(store.resolve(`refs/${ref}`)) } },
+    }),
+  ],
+  "POST /repos/acme/:repo/git/refs": [
+    "contents=write",
+    ({ repository: { store, protections }, input }) => {
+      const { ref, sha } = valid(reference, input);
+      if (store.resolve(ref)) throw new Refusal(422, "Reference already exists");
+      const protection = protections.get(ref.replace(/^refs\/heads\//, ""));
+      if (protection) throw new Refusal(422, protection);
+      return { json: { ref, object: { sha: store.point(ref, sha) } } };
     },
   ],
   "PATCH /repos/acme/:repo/git/refs/:ref": [

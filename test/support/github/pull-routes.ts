@@ -1,9 +1,16 @@
 import { z } from "zod";
-import { found, paged, Refusal, valid } from "./answers.ts";
+import { found, now, paged, Refusal, valid } from "./answers.ts";
 
 const body = z.string().min(1).max(65_536);
 const inline = z.strictObject({ path: z.string(), line: z.int(), side: z.enum(["LEFT", "RIGHT"]), body });
 const review = z.strictObject({ commit_id: z.string(), event: z.literal("COMMENT"), body, comments: inline.array() });
+
+const opening = z.strictObject({
+  head: z.string(),
+  base: z.string(),
+  title: z.string().min(1).max(256),
+  body: z.string().max(65_536),
+});
 
 const text = (input) => valid(z.strictObject({ body }), input).body;
 
@@ -20,13 +27,50 @@ function addInline({ github, actor, repository, pull }, commit, comments) {
   const added = comments.map((comment) => {
     const id = github.nextId();
     const html_url = `${pull.html_url}#discussion_r${id}`;
-    return { ...comment, id, number: pull.number, user: actor, html_url };
+    return { ...comment, id, number: pull.number, user: actor, html_url, created_at: now() };
   });
   repository.inlineComments.push(...added);
   return added;
 }
 
+function listPulls({ url, repository }) {
+  const {
+    state = "open",
+    head,
+    base,
+    sort,
+    direction = sort ? "asc" : "desc",
+  } = Object.fromEntries<string>(url.searchParams);
+  const pulls = repository.pulls
+    .filter((pull) => [pull.state, "all"].includes(state) && [undefined, pull.base.ref].includes(base))
+    // A branch without its owner filters nothing.
+    .filter(
+      (pull) => !head?.includes(":") || (head === `acme:${pull.head.ref}` && pull.head.repo?.id === repository.id),
+    )
+    .sort((a, b) => (sort === "updated" ? a.updated_at.localeCompare(b.updated_at) : 0))
+    .map(({ merged: _merged, ...listed }) => listed);
+  return paged(url, direction === "desc" ? pulls.reverse() : pulls);
+}
+
+async function openPull({ actor: user, repository, input }) {
+  const { head, ...fields } = valid(opening, input);
+  const [tip, baseTip] = [head, fields.base].map((branch) => repository.store.resolve(`refs/heads/${branch}`));
+  const refusal = (error) => new Refusal(422, "Validation Failed", { errors: [{ resource: "PullRequest", ...error }] });
+  if (!tip || !baseTip) throw refusal({ field: tip ? "base" : "head", code: "invalid" });
+  if (
+    repository.pulls.some(
+      (pull) => pull.state === "open" && pull.head.ref === head && pull.head.repo?.id === repository.id,
+    )
+  )
+    throw refusal({ code: "custom", message: `A pull request already exists for acme:${head}.` });
+  if (repository.store.mergeBase(tip, baseTip) === tip)
+    throw refusal({ code: "custom", message: `No commits between ${fields.base} and ${head}` });
+  return { json: await repository.openPull(head, { ...fields, user }) };
+}
+
 export const pullRoutes = {
+  "GET /repos/acme/:repo/pulls": ["pull_requests=read", listPulls],
+  "POST /repos/acme/:repo/pulls": ["pull_requests=write", openPull],
   "GET /repos/acme/:repo/pulls/:number": ["pull_requests=read", ({ pull }) => ({ json: pull })],
   "GET /repos/acme/:repo/issues/:number/comments": [
     "pull_requests=read",

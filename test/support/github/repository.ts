@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { HostedRepository } from "../hosted-repository.ts";
+import { now } from "./answers.ts";
 
 /** One repository's state, and what happens on it whether a person or the bot acts. */
 export class Repository {
@@ -7,7 +8,8 @@ export class Repository {
   readonly id: number;
   readonly name: string;
   readonly store: HostedRepository;
-  readonly rights = { writer: "write", releaser: "admin", reader: "read" };
+  readonly rights = { writer: "write", releaser: "maintain", reader: "read", admin: "admin" };
+  archived = false;
   readonly pulls = [];
   readonly comments = [];
   readonly inlineComments = [];
@@ -33,6 +35,7 @@ export class Repository {
       full_name,
       owner: { login: "acme" },
       default_branch: "main",
+      archived: this.archived,
       html_url,
       clone_url: `${html_url}.git`,
       ssh_url: `git@127.0.0.1:${full_name}.git`,
@@ -50,11 +53,23 @@ export class Repository {
     return this.pulls[Number(number) - 1];
   }
 
-  async openPull(branch: string) {
+  async openPull(branch: string, { base = "main", title = "Change", body = "", user = this.github.users.writer } = {}) {
     const number = this.pulls.length + 1;
     const html_url = `${this.json.html_url}/pull/${number}`;
     const side = (ref) => ({ ref, sha: "", repo: { id: this.id } });
-    const pull = { number, state: "open", merged: false, html_url, base: side("main"), head: side(branch) };
+    const pull = {
+      number,
+      title,
+      body,
+      user,
+      state: "open",
+      merged: false,
+      closed_at: null,
+      merged_at: null,
+      html_url,
+      base: side(base),
+      head: side(branch),
+    };
     this.pulls.push(pull);
     await this.syncPull(pull, "opened");
     return pull;
@@ -68,12 +83,16 @@ export class Repository {
 
   closePull(pull, merged: boolean) {
     if (merged) this.store.merge(pull.base.ref, pull.head.sha);
-    return this.announcePull(Object.assign(pull, { state: "closed", merged }), "closed");
+    return this.announcePull(
+      Object.assign(pull, { state: "closed", merged, closed_at: now(), merged_at: merged ? now() : null }),
+      "closed",
+    );
   }
 
   announcePull(pull, action: string, more = {}) {
+    pull.updated_at = now();
     const payload = { action, number: pull.number, pull_request: pull, ...more };
-    return this.announce("pull_request", this.github.users.writer, payload);
+    return this.announce("pull_request", action === "opened" ? pull.user : this.github.users.writer, payload);
   }
 
   commentsOn(pull) {
@@ -86,7 +105,14 @@ export class Repository {
 
   async addComment(pull, user, body: string) {
     const id = this.github.nextId();
-    const comment = { id, number: pull.number, user, body, html_url: `${pull.html_url}#issuecomment-${id}` };
+    const comment = {
+      id,
+      number: pull.number,
+      user,
+      body,
+      created_at: now(),
+      html_url: `${pull.html_url}#issuecomment-${id}`,
+    };
     this.comments.push(comment);
     await this.#announceComment(comment, user, { action: "created" });
     return comment;

@@ -14,7 +14,7 @@ const API = "/api/v3";
 
 const ROUTES = Object.entries({ ...accountRoutes, ...pullRoutes, ...checkRoutes, ...gitRoutes }).map(
   ([route, [needs, answer]]) => ({
-    pattern: new RegExp(`^${route.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`),
+    pattern: new RegExp(`^${route.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`, "i"),
     needs,
     answer,
   }),
@@ -38,6 +38,8 @@ export async function startGitHub() {
       writer: user("writer"),
       releaser: user("releaser"),
       reader: user("reader"),
+      admin: user("admin"),
+      acme: user("acme", "Organization"),
     },
     teams: { sre: { releaser: "active", writer: "pending" } },
     repositories: [],
@@ -46,7 +48,7 @@ export async function startGitHub() {
     /** Each answers one API call in GitHub's stead. */
     faults: [],
     nextId: () => ++lastId,
-    user: (name) => Object.values(github.users).find(({ login }) => login === name),
+    user: (name) => Object.values(github.users).find(({ login }) => login === name.toLowerCase()),
     /** `deliver` gets each of its webhooks. */
     createRepository(name, deliver) {
       github.repositories.push(new Repository(github, name, deliver));
@@ -93,7 +95,7 @@ function answerApi(github, call, url, { authorization = "", "user-agent": agent 
 
   const groups = Object.entries(pattern.exec(call).groups ?? {});
   const params = Object.fromEntries(groups.map(([name, value]) => [name, decodeURIComponent(value)]));
-  const repository = params.repo && found(github.repositories.find(({ name }) => name === params.repo));
+  const repository = params.repo && found(github.repositories.find(({ name }) => name === params.repo.toLowerCase()));
   const pull = params.number && found(repository.pull(params.number));
   return answer({
     ...params,

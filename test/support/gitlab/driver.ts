@@ -29,6 +29,16 @@ export async function gitlabDriver(): Promise<ForgeDriver> {
       return {
         clone: await WorkTree.create(folder, project.repository.folder),
         openRequest: async (branch) => requestDriver(project.openRequest(people.writer, branch), people, sender),
+        requests: async () =>
+          project.requests
+            .filter(({ state }) => state === "opened")
+            .map((request) => ({
+              number: request.iid,
+              title: request.title,
+              branch: request.branch,
+              head: request.head,
+              driver: requestDriver(request, people, sender),
+            })),
         protectMain: async () => void project.lockedBranches.add("main"),
         demote: async (person) => void project.members.direct.set(people[person], { access_level: ROLES.reporter }),
       };

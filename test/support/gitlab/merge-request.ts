@@ -11,6 +11,10 @@ export class FakeMergeRequest {
   state: "opened" | "closed" | "locked" | "merged" = "opened";
   sourceProjectId: number;
   head = "";
+  title = "Change";
+  description = "";
+  updatedAt = new Date();
+  endedAt: Date | null = null;
   /** GitLab fills these in later than `head`; a test may hold them back. */
   diffRefs: { base_sha: string; start_sha: string; head_sha: string } | null = null;
 
@@ -27,7 +31,12 @@ export class FakeMergeRequest {
     return {
       id: this.project.id * 1000 + this.iid,
       iid: this.iid,
+      title: this.title,
+      description: this.description,
       state: this.state,
+      updated_at: this.updatedAt,
+      merged_at: this.state === "merged" ? this.endedAt : null,
+      closed_at: this.state === "closed" ? this.endedAt : null,
       source_branch: this.branch,
       source_project_id: this.sourceProjectId,
       target_branch: "main",
@@ -40,6 +49,7 @@ export class FakeMergeRequest {
 
   /** Sends a webhook that is about this merge request or something on it. */
   emit(event: string, user: Account, payload: object) {
+    this.updatedAt = new Date();
     this.project.hook(event, { user: userJson(user), project: this.project.json(), ...payload });
   }
 
@@ -63,11 +73,13 @@ export class FakeMergeRequest {
   merge(user: Account) {
     this.project.repository.merge("main", this.head);
     this.state = "merged";
+    this.endedAt = new Date();
     this.announce(user, { action: "merge" });
   }
 
   close(user: Account) {
     this.state = "closed";
+    this.endedAt = new Date();
     this.notes.addSystemNote(user, "closed");
     this.announce(user, { action: "close" });
   }

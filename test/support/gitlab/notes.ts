@@ -11,6 +11,7 @@ export interface Note {
   body: string;
   author: Account;
   system: boolean;
+  created_at: string;
   position?: { new_path: string; old_path: string; new_line: number | null; old_line: number | null };
   /** The note that began its discussion, if it is a reply. */
   replyTo?: number;
@@ -38,7 +39,7 @@ export class Notes {
 
   /** A note of nothing but quick actions is not saved. */
   add(author: Account, text: string, position?: Note["position"]): Note | undefined {
-    const body = this.#runQuickActions(author, text);
+    const body = this.runQuickActions(author, text);
     if (!body) return undefined;
     return this.#save({ type: position ? "DiffNote" : null, body, author, system: false, position });
   }
@@ -58,7 +59,7 @@ export class Notes {
 
   edit(editor: Account, note: Note, text: string) {
     this.#checkMayChange(editor, note);
-    note.body = this.#runQuickActions(editor, text);
+    note.body = this.runQuickActions(editor, text);
     this.#announce(note, { action: "update", updated_by_id: editor.id });
     return note;
   }
@@ -83,14 +84,20 @@ export class Notes {
     if (index >= 0) this.#announceAward("revoke", note, note.awards.splice(index, 1)[0]);
   }
 
-  #save(fields: Omit<Note, "id" | "awards">) {
-    const note = { id: this.#request.project.gitlab.nextId(), awards: [], ...fields };
+  #save(fields: Omit<Note, "id" | "awards" | "created_at">) {
+    const note = {
+      id: this.#request.project.gitlab.nextId(),
+      awards: [],
+      created_at: new Date().toISOString(),
+      ...fields,
+    };
     this.all.push(note);
     this.#announce(note, { action: "create" });
     return note;
   }
 
-  #runQuickActions(user: Account, text: string) {
+  /** Returns the text without them. */
+  runQuickActions(user: Account, text: string) {
     if (!text.trim()) throw new ApiError(400, `400 Bad request - Note {:note=>["can't be blank"]}`);
     if (text.length > MAX_LENGTH) throw new ApiError(400, `400 Bad request - Note {:note=>["is too long"]}`);
     const { body, commands } = extractQuickActions(text);

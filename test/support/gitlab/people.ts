@@ -1,4 +1,4 @@
-export const ROLES = { guest: 10, reporter: 20, developer: 30, maintainer: 40 };
+export const ROLES = { guest: 10, reporter: 20, developer: 30, maintainer: 40, owner: 50 };
 
 export interface Account {
   id: number;

@@ -16,6 +16,7 @@ export class FakeProject {
   readonly requests: FakeMergeRequest[] = [];
   /** Branches that take no push from anyone. */
   readonly lockedBranches = new Set<string>();
+  archived = false;
   /** Gets each event's name and payload. */
   hook: (event: string, payload: object) => void = () => {};
 
@@ -34,17 +35,51 @@ export class FakeProject {
       id: this.id,
       path_with_namespace: this.path,
       default_branch: "main",
+      archived: this.archived,
       web_url,
       http_url_to_repo: `${web_url}.git`,
       ssh_url_to_repo: `git@127.0.0.1:${this.path}.git`,
     };
   }
 
-  openRequest(author: Account, branch: string) {
-    const request = new FakeMergeRequest(this, this.requests.length + 1, branch);
+  openRequest(author: Account, branch: string, title = "Change", description = "") {
+    const request = Object.assign(new FakeMergeRequest(this, this.requests.length + 1, branch), { title });
     this.requests.push(request);
+    request.description = description && request.notes.runQuickActions(author, description);
     request.announce(author, { action: "open" });
     return request;
+  }
+
+  createRequest(author: Account, params) {
+    const { source_branch, target_branch, title, description } = required(
+      params,
+      "source_branch",
+      "target_branch",
+      "title",
+    );
+    if (!this.members.has(author, "developer")) throw new ApiError(403, "403 Forbidden");
+    if (target_branch !== "main") throw new Error("The fake merges only into main.");
+    if (title.length > 255) throw new ApiError(400, "title is too long (maximum is 255 characters)");
+    if (!this.repository.resolve(`refs/heads/${source_branch}`))
+      throw new ApiError(400, "source_branch does not exist");
+    const other = this.listRequests({ state: "opened", source_branch }).find(
+      (open) => open.source_project_id === this.id,
+    );
+    if (other)
+      throw new ApiError(409, `Another open merge request already exists for this source branch: !${other.iid}`);
+    return this.openRequest(author, source_branch, title, description).json();
+  }
+
+  /** A list leaves out what is costly to work out. */
+  listRequests(params) {
+    const { state = "all", updated_after = 0, order_by, sort, ...wanted } = params;
+    const listed = this.requests
+      .map((request) => request.json())
+      .filter((json) => [json.state, "all"].includes(state) && json.updated_at >= new Date(updated_after))
+      .filter((json) => ["source_branch", "target_branch"].every((key) => [undefined, json[key]].includes(wanted[key])))
+      .sort((a, b) => (order_by === "updated_at" ? +a.updated_at - +b.updated_at : 0))
+      .map(({ diff_refs: _refs, head_pipeline: _pipeline, ...json }) => json);
+    return sort === "asc" ? listed : listed.reverse();
   }
 
   file(path: string, params) {
@@ -67,29 +102,34 @@ export class FakeProject {
 
   commit(author: Account, params) {
     const { repository } = this;
-    const { branch, commit_message, actions } = required(params, "branch", "commit_message", "actions");
-    if (actions.length !== 1) throw new Error("The fake commits one file at a time.");
-    const { action, file_path, content, encoding, last_commit_id } = required(
-      actions[0],
-      "action",
-      "file_path",
-      "content",
-    );
+    const { branch, commit_message, actions, start_sha } = required(params, "branch", "commit_message", "actions");
     if (!this.members.has(author, "developer") || this.lockedBranches.has(branch))
       throw new ApiError(403, "403 Forbidden - You are not allowed to push into this branch");
-    if (!repository.resolve(`refs/heads/${branch}`))
-      throw new ApiError(400, "You can only create or edit files when you are on a branch");
+    const head = repository.resolve(`refs/heads/${branch}`);
+    if (head && start_sha)
+      throw new ApiError(
+        400,
+        `A branch called '${branch}' already exists. Switch to that branch in order to make changes`,
+      );
+    const parent = head ?? (start_sha && repository.resolve(start_sha));
+    if (!parent) throw new ApiError(400, "You can only create or edit files when you are on a branch");
+    const tree = actions.reduce((before, action) => this.#apply(action, parent, before), parent);
+    return this.showCommit(repository.commitTree(branch, parent, tree, commit_message, author.username));
+  }
 
+  #apply(fields, parent: string, tree: string) {
+    const { repository } = this;
+    const { action, file_path, encoding, last_commit_id } = required(fields, "action", "file_path");
     // With no id, or one that it cannot resolve, GitLab overwrites whatever is there.
     const seen =
       last_commit_id && repository.resolve(last_commit_id) && repository.lastCommit(last_commit_id, file_path);
-    if (seen && seen !== repository.lastCommit(branch, file_path))
+    if (seen && seen !== repository.lastCommit(parent, file_path))
       throw new ApiError(400, `The file has changed since you started editing it: ${file_path}`);
-    const exists = repository.file(branch, file_path) !== undefined;
+    const exists = repository.file(tree, file_path) !== undefined;
     if (action === "create" && exists) throw new ApiError(400, "A file with this name already exists");
-    if (action === "update" && !exists) throw new ApiError(400, "A file with this name doesn't exist");
-
-    const bytes = Buffer.from(content, encoding === "base64" ? "base64" : "utf8");
-    return this.showCommit(repository.commitFile(branch, file_path, bytes, commit_message, author.username));
+    if (action !== "create" && !exists) throw new ApiError(400, "A file with this name doesn't exist");
+    if (action === "delete") return repository.treeWith(tree, file_path, undefined);
+    const bytes = Buffer.from(required(fields, "content").content, encoding === "base64" ? "base64" : "utf8");
+    return repository.treeWith(tree, file_path, bytes);
   }
 }

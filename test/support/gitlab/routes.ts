@@ -18,7 +18,9 @@ export class Call {
   }
 
   get project() {
-    const project = this.gitlab.projects.find(({ id, path }) => [String(id), path].includes(this.path.project));
+    const project = this.gitlab.projects.find(({ id, path }) =>
+      [String(id), path].includes(this.path.project.toLowerCase()),
+    );
     return found(project?.members.has(this.user, "reporter") ? project : undefined, "Project");
   }
 
@@ -52,6 +54,15 @@ const REQUEST = `${PROJECT}/merge_requests/:iid`;
 
 export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /user": ({ user }) => userJson(user),
+  "GET /users": ({ gitlab, params }) =>
+    gitlab.accounts
+      .filter(({ username }) => !params.username || username === params.username.toLowerCase())
+      .map(userJson),
+  "GET /projects": ({ gitlab, user, params }) =>
+    gitlab.projects
+      .filter(({ members }) => params.membership !== "true" || members.has(user, "guest"))
+      .filter(({ archived }) => [undefined, String(archived)].includes(params.archived))
+      .map((project) => project.json()),
   "GET /groups/:group/members/:user": (call) => call.member((account) => call.group.direct.get(account)),
   "GET /groups/:group/members/all/:user": (call) => call.member((account) => call.group.effective(account)),
 
@@ -60,12 +71,18 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   [`GET ${PROJECT}/members/all/:user`]: (call) => call.member((account) => call.project.members.effective(account)),
   [`GET ${PROJECT}/repository/files/:file`]: ({ project, path, params }) => project.file(path.file, params),
   [`GET ${PROJECT}/repository/commits/:sha`]: ({ project, path }) => project.showCommit(path.sha),
+  [`GET ${PROJECT}/repository/branches/:branch`]: ({ project, path: { branch } }) => ({
+    name: branch,
+    commit: { id: found(project.repository.resolve(`refs/heads/${branch}`), "Branch") },
+  }),
   [`POST ${PROJECT}/repository/commits`]: ({ project, user, params }) => project.commit(user, params),
   [`POST ${PROJECT}/statuses/:sha`]: ({ project, user, path, params }) => {
     if (!project.members.has(user, "developer")) throw new ApiError(403, "403 Forbidden");
     return project.pipelines.setStatus(path.sha, params);
   },
 
+  [`GET ${PROJECT}/merge_requests`]: ({ project, params }) => project.listRequests(params),
+  [`POST ${PROJECT}/merge_requests`]: ({ project, user, params }) => project.createRequest(user, params),
   [`GET ${REQUEST}`]: ({ request }) => request.json(),
   [`GET ${REQUEST}/notes`]: ({ request, params }) =>
     (params.sort === "asc" ? request.notes.all : request.notes.all.toReversed()).map(noteJson),

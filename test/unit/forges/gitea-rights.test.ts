@@ -36,18 +36,18 @@ const seenBy = (bot, { id } = repository) =>
 
 test("a team that may write code makes its members writers, and no other team does", async () => {
   const project = await seenBy("owner");
-  expect(await project.canWrite(people.developers)).toBe(true);
-  expect(await project.canWrite(people.triagers)).toBe(false);
-  expect(await project.canWrite({ ...people.developers, id: people.triagers.id })).toBe(false);
+  expect(await project.roleOf(people.developers)).toBe("write");
+  expect(await project.roleOf(people.triagers)).toBe("read");
+  expect(await project.roleOf({ ...people.developers, id: people.triagers.id })).toBe("none");
 });
 
 test("a bot that cannot see into teams says how to mend that", async () => {
   const project = await seenBy("outsider");
-  await expect(project.canWrite(people.developers)).rejects.toThrow("organisation's Owners");
+  await expect(project.roleOf(people.developers)).rejects.toThrow("organisation's Owners");
   await expect(project.isMember(people.developers, "acme/developers")).rejects.toThrow("organisation's Owners");
 });
 
 test("a person's repository has no teams", async () => {
-  const own = await gitea.api("POST", "/user/repos", { name: "own" }, "outsider");
-  expect(await (await seenBy("outsider", own)).canWrite(people.developers)).toBe(false);
+  const own = await gitea.api("POST", "/user/repos", { name: "own", private: true }, "outsider");
+  expect(await (await seenBy("outsider", own)).roleOf(people.developers)).toBe("none");
 });

@@ -77,9 +77,7 @@ describe("a commit", () => {
   const editOf = (store, parent) => ({
     branch: "main",
     parent,
-    path: FILE,
-    blobId: store.file(parent, FILE).blobId,
-    content: "\uFEFFtag: é\r\n",
+    files: [{ path: FILE, blobId: store.file(parent, FILE).blobId, content: "\uFEFFtag: é\r\n" }],
     message: "Promote",
   });
 
@@ -118,7 +116,7 @@ test("rights are those of the very account, and an invitation is no membership",
     login,
   }));
   const people = [writer, releaser, reader, { ...writer, id: "1" }, { id: "2", login: "gone" }];
-  expect(await Promise.all(people.map(project.canWrite))).toEqual([true, true, false, false, false]);
+  expect(await Promise.all(people.map(project.roleOf))).toEqual(["write", "maintain", "read", "none", "none"]);
   expect(await project.isMember(releaser, "Acme/SRE")).toBe(true);
   expect(await project.isMember(writer, "acme/sre")).toBe(false);
   expect(await project.isMember(releaser, "acme/none")).toBe(false);

@@ -28,7 +28,6 @@ test.each([
   ["edited", { base: { ref: { from: "next" }, sha: { from: "0" } } }, true],
   ["edited", { title: { from: "Old" } }, false],
   ["labeled", undefined, false],
-  ["closed", undefined, false],
 ])("pull_request %s with changes %j asks for a review: %s", async (action, changes, asks) => {
   expect(await eventsOf("pull_request", { action, number: 1, changes })).toEqual(asks ? updated() : []);
 });

@@ -64,7 +64,6 @@ describe("events", () => {
     [{ action: "update", oldrev: "a".repeat(40) }, {}, true],
     [{ action: "update" }, { target_branch: { previous: "next", current: "main" } }, true],
     [{ action: "update" }, { title: { previous: "a", current: "b" } }, false],
-    [{ action: "merge" }, {}, false],
     [{ action: "approved" }, {}, false],
     [{}, undefined, false],
   ])("a merge request's %o with changes %o is reviewed: %s", async (attributes, changes, reviewed) => {

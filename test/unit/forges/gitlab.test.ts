@@ -214,8 +214,8 @@ describe("rights", () => {
     hosted.members.direct.set(awaiting, { access_level: ROLES.maintainer, membership_state: "awaiting" });
     const writers = [];
     for (const account of [...Object.values(people), stranger, blocked, awaiting])
-      if (await project.canWrite(userOf(account))) writers.push(account.username);
-    expect(writers).toEqual(["leadline-bot", "owner", "writer", "releaser"]);
+      if (!["none", "read"].includes(await project.roleOf(userOf(account)))) writers.push(account.username);
+    expect(writers).toEqual(["leadline-bot", "owner", "writer", "releaser", "admin"]);
   });
 
   test("a subgroup's members are its own, not all of its parent's", async () => {
@@ -230,9 +230,7 @@ describe("a commit", () => {
   const edit = (parent, path, blobId) => ({
     branch: "main",
     parent,
-    path,
-    blobId,
-    content: "é: 2\r\n",
+    files: [{ path, blobId, content: "é: 2\r\n" }],
     message: "Edit",
   });
 

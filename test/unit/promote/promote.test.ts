@@ -31,7 +31,7 @@ async function setUp({ files = {}, before = async (_clone) => {}, after = async 
     branch: "main",
     latest: async () => repository.snapshot(await repository.git.commitOf("main")),
     find: (head, id) => findPromotion(repository.git, head, id),
-    async commit({ parent, path, content, message }) {
+    async commit({ parent, files: [{ path, content }], message }) {
       if (++calls === 1) await before(clone);
       if (parent !== (await repository.git.commitOf("main"))) throw new ForgeError("conflict", "moved");
       const id = await clone.commit({ [path]: content }, message);

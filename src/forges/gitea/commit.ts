@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { type Commit, ForgeError, type Proposal, type ProposedRequest, unlessMissing } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import { encodePath, type GiteaClient } from "./client.ts";
+import { pullRequest } from "./requests.ts";
+
+/** A push that loses a race ends in 500 or 403, and a file that has just been deleted in 400, 404 or 500. */
+const STATUSES_OF_A_RACE = [400, 403, 404, 409, 422, 500];
+
+/** `repo` is the repository's path in the API. */
+export async function commit(client: GiteaClient, repo: string, edit: Commit): Promise<string> {
+  const { branch, parent, message } = edit;
+  const files = edit.files.map(({ path, blobId, content }) =>
+    content === undefined
+      ? { operation: "delete", path, sha: blobId }
+      : {
+          operation: blobId ? "update" : "create",
+          path,
+          sha: blobId,
+          content: Buffer.from(content).toString("base64"),
+        },
+  );
+  const answer = await client.send("POST", `${repo}/contents`, { branch, message, files }).catch(async (error) => {
+    if (!(error instanceof ForgeError) || error.kind === "conflict" || error.kind === "protected") throw error;
+    if (!STATUSES_OF_A_RACE.includes(error.status ?? 0)) throw error;
+    // Gitea tells the cause of a 500 only to its administrators, so the branch has to.
+    const head = await headOf(client, repo, branch);
+    if (head === undefined || head === parent) throw error;
+    throw new ForgeError("conflict", `${branch} moved during the commit. ${error.message}`, error.status);
+  });
+  return apiAnswer(z.object({ commit: z.object({ sha: z.string() }) }), answer).commit.sha;
+}
+
+export async function propose(
+  client: GiteaClient,
+  repo: string,
+  edit: Commit,
+  { branch, title, body }: Proposal,
+): Promise<ProposedRequest> {
+  const existing = await headOf(client, repo, branch);
+  if (existing) {
+    for await (const { base, head, html_url, number } of client.each(`${repo}/pulls?state=open`, pullRequest)) {
+      if (head.ref === branch && head.repo_id === base.repo_id && base.ref === edit.branch)
+        return { url: html_url, number };
+    }
+  }
+  // Branch and commit take a call each, so an earlier attempt may have left a branch with nothing on it.
+  if (!existing || !(await isAhead(client, repo, existing, edit.parent))) {
+    if (existing) await client.send("DELETE", `${repo}/branches/${encodePath(branch)}`);
+    await client.send("POST", `${repo}/branches`, { new_branch_name: branch, old_ref_name: edit.parent });
+    await commit(client, repo, { ...edit, branch });
+  }
+  const opened = await client.send("POST", `${repo}/pulls`, { head: branch, base: edit.branch, title, body });
+  const { html_url, number } = apiAnswer(pullRequest, opened);
+  return { url: html_url, number };
+}
+
+/** From git itself: `/branches` is served from a table that lags behind it. */
+async function headOf(client: GiteaClient, repo: string, branch: string): Promise<string | undefined> {
+  const reference = z.object({ ref: z.string(), object: z.object({ sha: z.string() }) });
+  const path = `${repo}/git/refs/heads/${encodePath(branch)}`;
+  // It lists every ref that starts so.
+  const found = await unlessMissing(client.get(path, reference.array().or(reference.transform((one) => [one]))));
+  return found?.find(({ ref }) => ref === `refs/heads/${branch}`)?.object.sha;
+}
+
+async function isAhead(client: GiteaClient, repo: string, head: string, base: string): Promise<boolean> {
+  const path = `${repo}/commits?sha=${head}&not=${base}&limit=1&stat=false&verification=false&files=false`;
+  return ((await unlessMissing(client.get(path, z.unknown().array()))) ?? []).length > 0;
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import type { ListedRequest, MergeRequest } from "../forge.ts";
+import { type DatedRequest, openAndEnded } from "../listing.ts";
+import { timestamp } from "../payload.ts";
+import type { GiteaClient } from "./client.ts";
+
+export const pullRequest = z.object({
+  number: z.number(),
+  state: z.string(),
+  merged: z.boolean(),
+  html_url: z.string(),
+  merge_base: z.string(),
+  base: z.object({ ref: z.string(), repo_id: z.number() }),
+  head: z.object({ ref: z.string(), sha: z.string(), repo_id: z.number() }),
+  updated_at: timestamp,
+  closed_at: timestamp.nullable(),
+});
+
+export function stateOf({ merged, state }: z.output<typeof pullRequest>): MergeRequest["state"] {
+  return merged ? "merged" : state === "open" ? "open" : "closed";
+}
+
+const listed = pullRequest.transform(
+  (pull): DatedRequest => ({
+    number: pull.number,
+    state: stateOf(pull),
+    head: pull.head.sha,
+    targetBranch: pull.base.ref,
+    updatedAt: pull.updated_at,
+    endedAt: pull.closed_at ?? undefined,
+  }),
+);
+
+/** `repo` is the repository's path in the API. */
+export async function listRequests(client: GiteaClient, repo: string, endedSince: Date): Promise<ListedRequest[]> {
+  const open = await client.getAll(`${repo}/pulls?state=open`, listed);
+  return openAndEnded(open, client.each(`${repo}/pulls?state=closed&sort=recentupdate`, listed), endedSince);
+}

@@ -1,0 +1,30 @@
+import { flatMapAsync } from "../../model/collections.ts";
+import { type ProjectRef, unlessMissing } from "../forge.ts";
+import { isName } from "../payload.ts";
+import type { GitHubApp } from "./app.ts";
+
+export function projectRef(
+  { id, full_name }: { id: number | bigint; full_name: string },
+  installation: number,
+): ProjectRef {
+  return { forge: "github", id: String(id), path: full_name, installation };
+}
+
+export async function findProject(app: GitHubApp, path: string): Promise<ProjectRef | undefined> {
+  const [owner = "", repo = "", ...more] = path.split("/");
+  if (!isName(owner) || !isName(repo) || more.length > 0) return undefined;
+  const installed = await app.installationOn({ owner, repo });
+  if (!installed || installed.suspended_at) return undefined;
+  const { client } = await app.installation(installed.id);
+  const found = await unlessMissing(client.repos.get({ owner, repo }));
+  return found && projectRef(found.data, installed.id);
+}
+
+export async function installedProjects(app: GitHubApp): Promise<ProjectRef[]> {
+  const active = (await app.installations()).filter(({ suspended_at }) => !suspended_at);
+  return flatMapAsync(active, async ({ id }) => {
+    const { client } = await app.installation(id);
+    const all = await client.paginate(client.apps.listReposAccessibleToInstallation, { per_page: 100 });
+    return all.filter(({ archived }) => !archived).map((repository) => projectRef(repository, id));
+  });
+}

@@ -1,0 +1,38 @@
+import type { Octokit } from "@octokit/rest";
+import { z } from "zod";
+import type { ListedRequest } from "../forge.ts";
+import { type DatedRequest, openAndEnded } from "../listing.ts";
+import { apiAnswer, timestamp } from "../payload.ts";
+import type { Repo } from "./client.ts";
+
+const listed = z
+  .object({
+    number: z.number(),
+    state: z.enum(["open", "closed"]),
+    head: z.object({ sha: z.string() }),
+    base: z.object({ ref: z.string() }),
+    updated_at: timestamp,
+    closed_at: timestamp.nullable(),
+    merged_at: timestamp.nullable(),
+  })
+  .transform(
+    (pull): DatedRequest => ({
+      number: pull.number,
+      state: pull.merged_at ? "merged" : pull.state,
+      head: pull.head.sha,
+      targetBranch: pull.base.ref,
+      updatedAt: pull.updated_at,
+      endedAt: pull.closed_at ?? undefined,
+    }),
+  );
+
+export async function listRequests(client: Octokit, repo: Repo, endedSince: Date): Promise<ListedRequest[]> {
+  async function* ended(): AsyncGenerator<DatedRequest> {
+    const query = { ...repo, state: "closed", sort: "updated", direction: "desc", per_page: 100 } as const;
+    for await (const { data } of client.paginate.iterator(client.pulls.list, query)) {
+      yield* apiAnswer(listed.array(), data);
+    }
+  }
+  const open = await client.paginate(client.pulls.list, { ...repo, state: "open", per_page: 100 });
+  return openAndEnded(apiAnswer(listed.array(), open), ended(), endedSince);
+}

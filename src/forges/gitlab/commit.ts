@@ -1,0 +1,48 @@
+import type { CommitAction } from "@gitbeaker/rest";
+import { z } from "zod";
+import { type Commit, type CommittedFile, type Proposal, type ProposedRequest, unlessMissing } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import type { GitLabApi } from "./client.ts";
+
+const proposed = z.object({ iid: z.number(), web_url: z.string(), source_project_id: z.number().nullable() });
+
+export async function commit(api: GitLabApi, projectId: number, edit: Commit): Promise<string> {
+  const { branch, parent, message, files } = edit;
+  const actions = await Promise.all(
+    files.map(async (file) => {
+      // Asked at `parent` and not at the branch, so that GitLab refuses if the file has changed since.
+      const seen = file.blobId ? await api.RepositoryFiles.show(projectId, file.path, parent) : undefined;
+      const lastCommitId = apiAnswer(z.object({ last_commit_id: z.string() }).optional(), seen)?.last_commit_id;
+      return { ...actionFor(file), lastCommitId };
+    }),
+  );
+  return apiAnswer(z.object({ id: z.string() }), await api.Commits.create(projectId, branch, message, actions)).id;
+}
+
+export async function propose(
+  api: GitLabApi,
+  projectId: number,
+  edit: Commit,
+  { branch, title, body }: Proposal,
+): Promise<ProposedRequest> {
+  const query = { projectId, state: "opened", sourceBranch: branch, targetBranch: edit.branch } as const;
+  // A fork can have a branch of the same name.
+  let request = apiAnswer(proposed.array(), await api.MergeRequests.all(query)).find(
+    ({ source_project_id }) => source_project_id === projectId,
+  );
+  if (!request) {
+    // The branch is born with its commit, so one that exists is complete.
+    if (!(await unlessMissing(api.Branches.show(projectId, branch)))) {
+      await api.Commits.create(projectId, branch, edit.message, edit.files.map(actionFor), { startSha: edit.parent });
+    }
+    const options = { description: body, removeSourceBranch: true };
+    request = apiAnswer(proposed, await api.MergeRequests.create(projectId, branch, edit.branch, title, options));
+  }
+  return { url: request.web_url, number: request.iid };
+}
+
+function actionFor({ path: filePath, blobId, content }: CommittedFile): CommitAction {
+  if (content === undefined) return { action: "delete", filePath };
+  const encoded = Buffer.from(content).toString("base64");
+  return { action: blobId ? "update" : "create", filePath, encoding: "base64", content: encoded };
+}

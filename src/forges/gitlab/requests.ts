@@ -1,0 +1,39 @@
+import { z } from "zod";
+import type { ListedRequest } from "../forge.ts";
+import { type DatedRequest, openAndEnded, wholeSecond } from "../listing.ts";
+import { apiAnswer, timestamp } from "../payload.ts";
+import type { GitLabApi } from "./client.ts";
+import { requestState } from "./merge-request.ts";
+
+const listed = z.object({
+  iid: z.number(),
+  state: requestState,
+  sha: z.string().nullable(),
+  target_branch: z.string(),
+  updated_at: timestamp,
+  merged_at: timestamp.nullish(),
+  closed_at: timestamp.nullish(),
+});
+
+export async function listRequests(api: GitLabApi, projectId: number, endedSince: Date): Promise<ListedRequest[]> {
+  const updatedAfter = wholeSecond(endedSince).toISOString();
+  const open = await api.MergeRequests.all({ projectId, state: "opened", perPage: 100 });
+  const recent = await api.MergeRequests.all({ projectId, updatedAfter, orderBy: "updated_at", perPage: 100 });
+  return openAndEnded(dated(open), dated(recent), endedSince);
+}
+
+/** One that GitLab has not worked out a head for yet is left for the next time. */
+function dated(answer: unknown): DatedRequest[] {
+  return apiAnswer(listed.array(), answer).flatMap(({ iid, state, sha, ...request }) =>
+    sha
+      ? {
+          number: iid,
+          state,
+          head: sha,
+          targetBranch: request.target_branch,
+          updatedAt: request.updated_at,
+          endedAt: request.merged_at ?? request.closed_at ?? undefined,
+        }
+      : [],
+  );
+}

@@ -1,0 +1,30 @@
+import type { ListedRequest } from "./forge.ts";
+
+export interface DatedRequest extends ListedRequest {
+  /** When it was merged or closed. */
+  endedAt: Date | undefined;
+}
+
+/**
+ * The open requests and those that ended since then. `latestFirst` holds the ended ones, the last updated first, and is
+ * read only as far as needed. It is read second, so that a request which ends in between is not missed.
+ */
+export async function openAndEnded(
+  open: readonly DatedRequest[],
+  latestFirst: AsyncIterable<DatedRequest> | Iterable<DatedRequest>,
+  endedSince: Date,
+): Promise<ListedRequest[]> {
+  const since = wholeSecond(endedSince);
+  const byNumber = new Map(open.map((request) => [request.number, request]));
+  for await (const request of latestFirst) {
+    if (request.updatedAt < since) break;
+    if (request.state === "open" || (request.endedAt ?? request.updatedAt) >= since)
+      byNumber.set(request.number, request);
+  }
+  return [...byNumber.values()].map(({ endedAt: _endedAt, ...request }) => request);
+}
+
+/** Forges may keep no fractions of a second. */
+export function wholeSecond(time: Date): Date {
+  return new Date(time.getTime() - time.getMilliseconds());
+}
