@@ -52,6 +52,9 @@ function failureText(error: unknown): string {
   return `${error.message}. LEADLINE_CACHE_DIR, LEADLINE_DATA_DIR and TMPDIR must be folders that can be written to.`;
 }
 
+// `yaml` looks a variable up for every token, which is slow in the real environment.
+process.env = { ...process.env };
+
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;

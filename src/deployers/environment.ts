@@ -15,6 +15,7 @@ const NAMED_BY_PATH: readonly RegExp[] = [
 
 /** A glob that names a folder also covers what is in it. As in `.gitignore`, a later `!glob` takes paths back. */
 export function pathMatcher(globs: readonly string[]): (path: string) => boolean {
+  if (globs.length === 0) return () => false;
   const rules = globs.map((glob) => {
     const [, not, pattern] = /^(!(?!\())?(.*)$/s.exec(glob) ?? [];
     return { covers: !not, matches: picomatch(!pattern || pattern === "." ? "**" : pattern, { dot: true }) };
@@ -32,7 +33,13 @@ export function environmentFinder(config: Config): (target: Omit<Target, "enviro
     const paths = unique([...target.sources.flatMap(pathsOf), editablePath(target.declaration?.file)]);
     const matched = configured.find(({ matches }) => paths.some(matches));
     if (matched) return matched.name;
-    const named = NAMED_BY_PATH.flatMap((pattern) => paths.flatMap((path) => pattern.exec(path)?.[1] ?? []));
+    const named: string[] = [];
+    for (const pattern of NAMED_BY_PATH) {
+      for (const path of paths) {
+        const name = pattern.exec(path)?.[1];
+        if (name) named.push(name);
+      }
+    }
     const known = configured.find(({ name }) => named.some((found) => found.toLowerCase() === name.toLowerCase()));
     return known?.name ?? named[0] ?? target.parent?.environment;
   };

@@ -1,3 +1,7 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+const ITEMS_PER_TURN = 50;
+
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();
   for (const item of items) {
@@ -15,15 +19,33 @@ export function unique<Item>(items: Iterable<Item | undefined>): Item[] {
 
 /** The value under `key`, made and stored on first use. */
 export function remembered<Key, Value>(store: Map<Key, Value>, key: Key, make: () => Value): Value {
-  if (!store.has(key)) store.set(key, make());
-  return store.get(key) as Value;
+  const known = store.get(key);
+  if (known !== undefined || store.has(key)) return known as Value;
+  const made = make();
+  store.set(key, made);
+  return made;
+}
+
+/** Like `Promise.all` over a map, but the event loop turns between the slices of a long list. */
+export function mapAsync<Item, Result>(
+  items: readonly Item[],
+  map: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  if (items.length <= ITEMS_PER_TURN) return Promise.all(items.map((item) => map(item)));
+  const slices: Promise<Result[]>[] = [];
+  let turn: Promise<unknown> = Promise.resolve();
+  for (let start = 0; start < items.length; start += ITEMS_PER_TURN) {
+    slices.push(turn.then(() => mapAsync(items.slice(start, start + ITEMS_PER_TURN), map)));
+    turn = turn.then(() => nextTurn());
+  }
+  return Promise.all(slices).then((all) => all.flat());
 }
 
 export async function filterAsync<Item>(
   items: readonly Item[],
   keep: (item: Item) => Promise<boolean>,
 ): Promise<Item[]> {
-  const verdicts = await Promise.all(items.map(keep));
+  const verdicts = await mapAsync(items, keep);
   return items.filter((_item, index) => verdicts[index]);
 }
 
@@ -31,5 +53,5 @@ export async function flatMapAsync<Item, Result>(
   items: readonly Item[],
   map: (item: Item) => Promise<readonly Result[]>,
 ): Promise<Result[]> {
-  return (await Promise.all(items.map(map))).flat();
+  return (await mapAsync(items, map)).flat();
 }

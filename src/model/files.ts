@@ -40,7 +40,8 @@ export interface FileTree {
 
 /** The file as UTF-8 text, less any byte order mark. */
 export async function readText(file: TreeFile): Promise<string> {
-  return new TextDecoder().decode(await file.read());
+  const text = (await file.read()).toString();
+  return text.startsWith("\ufeff") ? text.slice(1) : text;
 }
 
 /** The path to show an author, if the file is theirs to edit. */

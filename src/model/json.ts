@@ -49,7 +49,12 @@ export function overridden(base: JsonObject, override: JsonObject): JsonObject {
 
 /** `JSON.stringify` that also takes bigints, which it writes as strings of digits. */
 export function jsonText(value: unknown, indent?: number): string {
-  return JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? item.toString() : item), indent);
+  try {
+    // Several times as fast with no replacer, and bigints are rare.
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    return JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? item.toString() : item), indent);
+  }
 }
 
 /** For example `spec.containers[name=app].ports[0]` or `metadata.labels["helm.sh/chart"]`. */

@@ -2,6 +2,7 @@ import { broken, type Problem } from "../model/errors.ts";
 import { describeFile, editablePath, type TreeFile } from "../model/files.ts";
 import { type Json, textAt } from "../model/json.ts";
 import type { Output, RenderedObject } from "../model/output.ts";
+import { pacer } from "../model/pace.ts";
 import type { DirectorySource } from "../model/target.ts";
 import { code } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
@@ -17,9 +18,15 @@ export function planDirectory(source: DirectorySource, renderer: Renderer): Plan
   async function render(): Promise<Output> {
     const objects: RenderedObject[] = [];
     const problems: Problem[] = [];
+    const breathe = pacer();
     for (const file of files) {
-      if (file.path.endsWith(".jsonnet")) problems.push(jsonnetSkipped(file));
-      else for (const body of await manifestsIn(file, renderer)) objects.push({ body, file, fromCrds: false });
+      if (file.path.endsWith(".jsonnet")) {
+        problems.push(jsonnetSkipped(file));
+        continue;
+      }
+      const bodies = await renderer.readings.of(file, "manifests", () => manifestsIn(file, renderer));
+      for (const body of bodies) objects.push({ body, file, fromCrds: false });
+      await breathe();
     }
     return { objects, problems };
   }

@@ -2,12 +2,18 @@ import { remembered } from "../model/collections.ts";
 import { readText, type TreeFile } from "../model/files.ts";
 import { isObject, type Json, type JsonObject, listAt, textAt, valueAt } from "../model/json.ts";
 import { type DocumentText, parseValue, splitDocuments } from "../yaml/parse.ts";
+import type { Readings } from "./readings.ts";
 
 /** Parses each distinct document once: most of base and head is the same text. */
 export class ManifestParser {
   readonly #texts = new Map<string, Promise<string>>();
   readonly #objects = new Map<string, Promise<JsonObject[]>>();
   readonly #values = new Map<string, Json>();
+  readonly #readings: Readings;
+
+  constructor(readings: Readings) {
+    this.#readings = readings;
+  }
 
   /** Every document that is not empty. Throws a `YamlError`. */
   documents(stream: string): Json[] {
@@ -28,7 +34,9 @@ export class ManifestParser {
 
   /** Throws a `YamlError`. */
   objectsOfFile(file: TreeFile): Promise<JsonObject[]> {
-    return remembered(this.#objects, file.id, async () => this.objects(await this.textOf(file)));
+    return remembered(this.#objects, file.id, async () =>
+      this.#readings.of(file, "objects", async () => this.objects(await this.textOf(file))),
+    );
   }
 
   #parse(document: DocumentText): Json {

@@ -19,6 +19,7 @@ import { planKustomize } from "./kustomize/plan.ts";
 import { ManifestParser } from "./manifests.ts";
 import type { Plan } from "./plan.ts";
 import { helmProgram } from "./programs.ts";
+import type { Readings } from "./readings.ts";
 import { Scanner } from "./scanner.ts";
 import type { Workshop } from "./workshop.ts";
 
@@ -29,13 +30,17 @@ export class Renderer {
   readonly git: GitSources;
   readonly fetcher: Fetcher;
   readonly store: ChartStore;
-  readonly scanner: Scanner = new Scanner();
-  readonly parser: ManifestParser = new ManifestParser();
+  readonly readings: Readings;
+  readonly scanner: Scanner;
+  readonly parser: ManifestParser;
   readonly #charts = new Map<FileTree, Map<string, Promise<Chart>>>();
   readonly #closures = new Map<FileTree, Map<string, Promise<Closure>>>();
   readonly #documents = new Map<string, Promise<Json[]>>();
 
-  constructor(workshop: Workshop, helmVersion: number | undefined, git: GitSources) {
+  constructor(workshop: Workshop, helmVersion: number | undefined, git: GitSources, readings: Readings) {
+    this.readings = readings;
+    this.scanner = new Scanner(readings);
+    this.parser = new ManifestParser(readings);
     this.git = git;
     this.fetcher = git.fetcher;
     this.store = new ChartStore(git.fetcher);
@@ -119,7 +124,9 @@ export class Renderer {
 
   /** A file's documents, parsed once for both sides. Throws a `ProblemError`. */
   documents(file: TreeFile): Promise<Json[]> {
-    return remembered(this.#documents, `${file.id} ${file.origin?.label} ${file.path}`, () => readDocuments(file));
+    return remembered(this.#documents, `${file.id} ${file.origin?.label} ${file.path}`, async () =>
+      this.readings.of(file, "documents", () => readDocuments(file)),
+    );
   }
 }
 

@@ -1,6 +1,7 @@
 import { remembered, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
 import { readText, type TreeFile } from "../model/files.ts";
+import type { Readings } from "./readings.ts";
 
 /** What a file's text suggests, found without parsing it. A hint may be wrong by saying too much, not too little. */
 export interface Hints {
@@ -37,23 +38,45 @@ const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
 const NOT_RENDERED = /\.(md|png|jpe?g|gif|svg|ico|pdf|t?gz|zip|bz2)$/i;
 
-/** Scans each blob once, however many targets and sides read it. */
-export class Scanner {
-  readonly #hints = new Map<string, Promise<Hints>>();
+/** What most values files give. */
+const NO_HINTS: Hints = {
+  kinds: [],
+  manifest: false,
+  readsApis: false,
+  askedApis: [],
+  asksIndirectly: false,
+  namedApis: [],
+  varies: false,
+  readsClock: false,
+  looksUp: false,
+  printsKubeVersion: false,
+};
 
-  hints(file: TreeFile): Promise<Hints> {
-    if (NOT_RENDERED.test(file.path)) return Promise.resolve(scan(""));
-    return remembered(this.#hints, file.id, () =>
-      readText(file).then(scan, (error) => {
-        // A render that needs this file reports it.
-        problemOf(error);
-        return scan("");
-      }),
-    );
+/** Scans each blob once, however many targets, sides and reviews read it. */
+export class Scanner {
+  readonly #readings: Readings;
+  readonly #hints = new Map<string, Hints | Promise<Hints>>();
+
+  constructor(readings: Readings) {
+    this.#readings = readings;
+  }
+
+  async hints(file: TreeFile): Promise<Hints> {
+    return this.#lookUp(file);
+  }
+
+  /** The files whose hints pass the test. */
+  async filter(files: readonly TreeFile[], test: (hints: Hints, file: TreeFile) => boolean): Promise<TreeFile[]> {
+    const all = await this.#all(files);
+    return files.filter((file, index) => test(all[index] as Hints, file));
+  }
+
+  async namesKind(files: readonly TreeFile[], kinds: readonly string[]): Promise<boolean> {
+    return (await this.#all(files)).some((hints) => hints.kinds.some((kind) => kinds.includes(kind)));
   }
 
   async combined(files: readonly TreeFile[]): Promise<Hints> {
-    const all = await Promise.all(files.map((file) => this.hints(file)));
+    const all = unique(await this.#all(files));
     return {
       kinds: unique(all.flatMap((hints) => hints.kinds)),
       manifest: all.some((hints) => hints.manifest),
@@ -67,11 +90,33 @@ export class Scanner {
       printsKubeVersion: all.some((hints) => hints.printsKubeVersion),
     };
   }
+
+  /** Waits only if it must: a fleet asks about each file of its chart once for every target. */
+  #all(files: readonly TreeFile[]): Hints[] | Promise<Hints[]> {
+    const all = files.map((file) => this.#lookUp(file));
+    return all.some((hints) => hints instanceof Promise) ? Promise.all(all) : (all as Hints[]);
+  }
+
+  #lookUp(file: TreeFile): Hints | Promise<Hints> {
+    if (NOT_RENDERED.test(file.path)) return NO_HINTS;
+    return remembered(this.#hints, file.id, () => {
+      const found = this.#readings.of(file, "hints", () => readText(file).then(scan));
+      if (!(found instanceof Promise)) return found;
+      // A render that needs a missing file reports it.
+      return found
+        .catch((error) => problemOf(error) && NO_HINTS)
+        .then((hints) => {
+          this.#hints.set(file.id, hints);
+          return hints;
+        });
+    });
+  }
 }
 
 function scan(decoded: string): Hints {
   // So that a manifest saved as UTF-16 is found too.
   const text = decoded.replace(/[\0\ufffd]/g, "");
+  if (!/\{\{|kind|\/v\d|v1\//.test(text)) return NO_HINTS;
   const actions = templateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));
   const bare = actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");

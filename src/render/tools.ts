@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Settings } from "../config/settings.ts";
 import { Programs } from "../system/programs.ts";
+import { Readings } from "./readings.ts";
 
 /** What outlives a review: shared by all the jobs of a process. */
 export interface RenderTools {
@@ -9,6 +10,7 @@ export interface RenderTools {
   programs: Programs;
   /** Bounds how many renderers run at once. */
   slots: LimitFunction;
+  readings: Readings;
   /** Called each time a renderer has run. */
   onRendered?: () => void;
 }
@@ -18,5 +20,6 @@ export function renderTools(settings: Settings, onProgress: (message: string) =>
     settings,
     programs: new Programs({ folder: settings.programsFolder, host: settings.host, onProgress }),
     slots: pLimit(availableParallelism()),
+    readings: new Readings(),
   };
 }

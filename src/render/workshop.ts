@@ -10,6 +10,9 @@ import type { Program, ProgramSpec } from "../system/programs.ts";
 import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";
 
+/** A render is over in moments, so collecting less often saves a quarter of its time. */
+export const GO_SETTINGS = { GOGC: "400" };
+
 export interface Invocation {
   program: ProgramSpec;
   /** Written once, into a folder of their own. */
@@ -82,7 +85,11 @@ export class Workshop {
       const folders: Record<string, string> = {};
       for (const [name, files] of Object.entries(invocation.inputs)) folders[name] = await this.#layOut(files);
       const home = await this.#layOut(new Map());
-      return runRenderer(program, { args: invocation.args(folders), folders, home, env: invocation.env }, this.#tools);
+      return runRenderer(
+        program,
+        { args: invocation.args(folders), folders, home, env: { ...GO_SETTINGS, ...invocation.env } },
+        this.#tools,
+      );
     });
   }
 

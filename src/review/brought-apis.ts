@@ -1,5 +1,5 @@
 import { apisOfCrd } from "../cluster/profile.ts";
-import { filterAsync, flatMapAsync, remembered } from "../model/collections.ts";
+import { flatMapAsync, remembered } from "../model/collections.ts";
 import type { TreeFile } from "../model/files.ts";
 import { textAt } from "../model/json.ts";
 import { CRD_KIND } from "../model/resource.ts";
@@ -18,7 +18,7 @@ export class CrdIndex {
   }
 
   filesWithCrds(files: readonly TreeFile[]): Promise<TreeFile[]> {
-    return filterAsync(files, async (file) => (await this.#scanner.hints(file)).kinds.includes(CRD_KIND));
+    return this.#scanner.filter(files, ({ kinds }) => kinds.includes(CRD_KIND));
   }
 
   async apisIn(files: readonly TreeFile[]): Promise<Set<string>> {

@@ -1,12 +1,13 @@
 import { DECLARING_KINDS } from "../deployers/index.ts";
 import { takeInventory } from "../deployers/standalone/inventory.ts";
 import { type Standalone, standaloneTargets } from "../deployers/standalone/targets.ts";
-import { filterAsync, flatMapAsync, groupBy, unique } from "../model/collections.ts";
+import { filterAsync, flatMapAsync, groupBy, mapAsync, unique } from "../model/collections.ts";
 import { editablePath } from "../model/files.ts";
 import { jsonText } from "../model/json.ts";
 import type { Target } from "../model/target.ts";
 import { type Family, membersOf, type Pair, pairById, SIDE_NAMES, type Sides } from "./family.ts";
 import { FamilyFinder } from "./family-finder.ts";
+import { type Root, rootsOf } from "./roots.ts";
 import type { Shared } from "./side.ts";
 
 /** Every target of the repository, at base and head. */
@@ -28,18 +29,17 @@ export async function discoverTargets(sides: Sides, shared: Shared): Promise<Pai
 
   const finder = new FamilyFinder(sides, shared);
   const everything = standalone(new Set());
-  const families = await Promise.all(everything.pairs.map((pair) => finder.expand(pair)));
-  const byFiles = await Promise.all((await finder.declaredByFiles()).map((pair) => finder.expand(pair)));
-  const roots = await Promise.all(
-    [...families.flatMap(({ children }) => children), ...byFiles].map(async (family): Promise<Root> => {
-      const anchorOf = (target: Target | undefined): string | undefined =>
-        everything.anchors.get(target?.parent)?.at(-1) ?? editablePath(target?.declaration?.file);
-      const members = membersOf(family);
-      const claims = new Set(await flatMapAsync(members, (pair) => claimsOf(pair, sides, false)));
-      return { members, claims, anchors: unique([anchorOf(family.base), anchorOf(family.head)]) };
-    }),
+  const rootOf = async (family: Family): Promise<Root> => {
+    const anchorOf = (target: Target | undefined): string | undefined =>
+      everything.anchors.get(target?.parent)?.at(-1) ?? editablePath(target?.declaration?.file);
+    const members = membersOf(family);
+    const claims = new Set(await flatMapAsync(members, (pair) => claimsOf(pair, sides, false)));
+    return { members, claims, anchors: unique([anchorOf(family.base), anchorOf(family.head)]) };
+  };
+  const byFiles = await mapAsync(await finder.declaredByFiles(), async (pair) => rootOf(await finder.expand(pair)));
+  const kept = await rootsOf(everything.pairs, byFiles, async (pair) =>
+    mapAsync((await finder.expand(pair)).children, rootOf),
   );
-  const kept = withoutRedundant(roots);
 
   const taken = new Set(
     await flatMapAsync(
@@ -52,14 +52,6 @@ export async function discoverTargets(sides: Sides, shared: Shared): Promise<Pai
     ({ base, head }) => ![base, head].some((target) => taken.has(rest.anchors.get(target)?.[0] ?? "")),
   );
   return rejoinMoved([...others, ...kept.flatMap(({ members }) => members)]);
-}
-
-/** A target that a standalone one declares, with all below it. */
-interface Root {
-  members: Family[];
-  claims: Set<string>;
-  /** The files that it is declared in. */
-  anchors: string[];
 }
 
 /** The paths that a declared target deploys. One that never renders claims nothing; unless `thorough`, that is only noticed where it was rendered anyway. */
@@ -77,27 +69,6 @@ async function claimsOf(pair: Pair, sides: Sides, thorough: boolean): Promise<st
   if (working.length === 0) return [];
   const plans = await flatMapAsync(present, ({ side, target }) => side.plans(target));
   return unique(plans.flatMap(({ claims }) => claims.map(editablePath)));
-}
-
-/** The folder of child Applications is also found by itself; its Applications count once, under their root. */
-function withoutRedundant(roots: readonly Root[]): Root[] {
-  const claimants = groupBy(
-    roots.flatMap((root) => [...root.claims].map((path) => ({ path, root }))),
-    ({ path }) => path,
-  );
-  const isContested = (root: Root): boolean =>
-    root.anchors.some((path) => claimants.get(path)?.some((claim) => claim.root !== root));
-  const inTurn = roots.toSorted(
-    (a, b) => Number(isContested(a)) - Number(isContested(b)) || b.members.length - a.members.length,
-  );
-  const taken = new Set<string>();
-  const kept = new Set<Root>();
-  for (const root of inTurn) {
-    if (root.anchors.some((path) => taken.has(path))) continue;
-    kept.add(root);
-    for (const path of root.claims) taken.add(path);
-  }
-  return roots.filter((root) => kept.has(root));
 }
 
 /** An Application that moves to another file or parent is the same one, if it keeps its name and its cluster. */

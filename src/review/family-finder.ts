@@ -2,7 +2,7 @@ import type { DeclarationContext, DeclaredTarget, FileContext } from "../deploye
 import { environmentFinder, pathMatcher } from "../deployers/environment.ts";
 import { DECLARING_KINDS, DEPLOYERS } from "../deployers/index.ts";
 import { byIdentity } from "../diff/compare.ts";
-import { flatMapAsync, groupBy, remembered, unique } from "../model/collections.ts";
+import { flatMapAsync, groupBy, mapAsync, remembered, unique } from "../model/collections.ts";
 import { hasNewBlindSpot, type Problem, UserError } from "../model/errors.ts";
 import { editablePath } from "../model/files.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
@@ -75,7 +75,7 @@ export class FamilyFinder {
     let waiting = await this.#pendingIn(root, 0);
     while (waiting.length > 0) {
       const known = this.#objectsIn(membersOf(root));
-      const trials = await Promise.all(waiting.map((pending) => this.#try(pending, known)));
+      const trials = await mapAsync(waiting, (pending) => this.#try(pending, known));
       const fewest = trials.reduce((least, { doubts }) => Math.min(least, doubts), Number.POSITIVE_INFINITY);
       const born = trials.filter(({ doubts, pair: { base, head } }) => doubts === fewest && (base || head));
       const next = await flatMapAsync(born, ({ pending, pair: child }) => {

@@ -1,5 +1,5 @@
 import { objectDifferences } from "../diff/compare.ts";
-import { filterAsync, remembered } from "../model/collections.ts";
+import { remembered } from "../model/collections.ts";
 import { type Position, problemOf } from "../model/errors.ts";
 import { editablePath, readText, type TreeFile } from "../model/files.ts";
 import { type Json, type Step, textAt, valueAt } from "../model/json.ts";
@@ -83,9 +83,7 @@ export class Locator {
 
   /** Kustomize does not say which file an object came from. */
   async #filesNaming(kind: string, target: Target): Promise<TreeFile[]> {
-    return filterAsync(await this.#sides.head.files(target), async (file) =>
-      (await this.#scanner.hints(file)).kinds.includes(kind),
-    );
+    return this.#scanner.filter(await this.#sides.head.files(target), ({ kinds }) => kinds.includes(kind));
   }
 
   async #firstChangedLine(path: string): Promise<number | undefined> {

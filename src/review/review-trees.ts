@@ -1,6 +1,6 @@
 import { minorOf, NEWEST_KUBE_MINOR } from "../cluster/builtin-apis.ts";
 import { Masker, secretsOf } from "../diff/mask.ts";
-import { filterAsync, unique } from "../model/collections.ts";
+import { filterAsync, mapAsync, unique } from "../model/collections.ts";
 import type { Review } from "../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
 import type { SideView } from "../rules/rule.ts";
@@ -22,7 +22,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
   const { config } = input;
   return withSurvey(input, tools, async ({ sides, pairs, renderer }) => {
     const touched = await filterAsync(pairs, (pair) => isAffected(pair, sides));
-    const affected = await Promise.all(touched.map((pair) => compareTarget(pair, sides)));
+    const affected = await mapAsync(touched, (pair) => compareTarget(pair, sides));
 
     const locator = new Locator(sides, renderer.scanner);
     const viewOf = (name: SideName): SideView => sideView(sides[name], unique(pairs.map((pair) => pair[name])));

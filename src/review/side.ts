@@ -7,7 +7,7 @@ import { type Differ, rememberingDiffer } from "../diff/compare.ts";
 import { flatMapAsync, remembered, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
-import { textAt, valueAt } from "../model/json.ts";
+import { jsonText, textAt, valueAt } from "../model/json.ts";
 import type { RenderedObject, RenderOptions } from "../model/output.ts";
 import { CRD_KIND, type Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
@@ -49,8 +49,9 @@ export class Side {
   readonly #plans = new Map<Target, Promise<Plan[]>>();
   readonly #hints = new Map<Target, Promise<Hints>>();
   readonly #views = new Map<Target, Promise<MainView>>();
-  readonly #kinds = new Map<Target, Promise<string[]>>();
+  readonly #clusters = new Map<string | undefined, ClusterProfile>();
   readonly #inFiles = new Map<string, Promise<Resource[]>>();
+  #yaml: TreeFile[] | undefined;
   #crdFiles: Promise<TreeFile[]> | undefined;
   #ids: Map<string, string> | undefined;
   #crdsKey: Promise<string> | undefined;
@@ -60,8 +61,10 @@ export class Side {
     this.#shared = shared;
   }
 
-  clusterOf(target: Target): ClusterProfile {
-    return clusterProfile(this.#shared.config, this.#shared.assumed, target.environment);
+  clusterOf({ environment }: Target): ClusterProfile {
+    return remembered(this.#clusters, environment, () =>
+      clusterProfile(this.#shared.config, this.#shared.assumed, environment),
+    );
   }
 
   plans(target: Target): Promise<Plan[]> {
@@ -77,7 +80,7 @@ export class Side {
   /** Equal at base and head: the change does not affect the target. */
   async key(target: Target): Promise<string> {
     const keys = (await this.plans(target)).map((plan) => plan.key);
-    return digest(keys, target.namespace, this.clusterOf(target).apiVersions);
+    return jsonText([keys, target.namespace, this.clusterOf(target).apiVersions]);
   }
 
   hints(target: Target): Promise<Hints> {
@@ -88,11 +91,11 @@ export class Side {
 
   /** Whether the text that is at hand, with nothing downloaded, names one of the kinds. */
   async mayRender(target: Target, kinds: readonly string[]): Promise<boolean> {
-    const named = await remembered(this.#kinds, target, async () => [
-      ...(await this.#shared.renderer.scanner.combined(await this.files(target))).kinds,
-      ...(await this.plans(target)).flatMap((plan) => plan.kinds ?? []),
-    ]);
-    return kinds.some((kind) => named.includes(kind));
+    for (const plan of await this.plans(target)) {
+      if (plan.kinds?.some((kind) => kinds.includes(kind))) return true;
+      if (await this.#shared.renderer.scanner.namesKind(plan.files, kinds)) return true;
+    }
+    return false;
   }
 
   /** Renders only those of the targets whose text names the kind. */
@@ -108,20 +111,23 @@ export class Side {
 
   /** In plain manifests anywhere in the repository. A file that does not parse has none. */
   objectsInFiles(kind: string, naming: string = kind): Promise<Resource[]> {
-    const { scanner, parser } = this.#shared.renderer;
-    return remembered(this.#inFiles, `${kind} ${naming}`, () =>
-      flatMapAsync(this.#yamlFiles(), async (file) => {
-        const { kinds } = await scanner.hints(file);
-        if (!kinds.includes(kind) || !kinds.includes(naming)) return [];
+    const { scanner, parser, readings } = this.#shared.renderer;
+    return remembered(this.#inFiles, `${kind} ${naming}`, async () => {
+      const files = await scanner.filter(
+        this.#yamlFiles(),
+        ({ kinds }) => kinds.includes(kind) && kinds.includes(naming),
+      );
+      return flatMapAsync(files, async (file) => {
         try {
-          const bodies = parser.objects(await readSavedText(file)).filter((body) => body.kind === kind);
+          const all = await readings.of(file, "saved objects", async () => parser.objects(await readSavedText(file)));
+          const bodies = all.filter((body) => body.kind === kind);
           return bodies.map((body) => resourceOf({ body, file, fromCrds: false }, undefined, 0));
         } catch (error) {
           if (error instanceof YamlError) return [];
           throw error;
         }
-      }),
-    );
+      });
+    });
   }
 
   /** Whether a chart asks about a built-in API that the cluster lacks, and can be told so. */
@@ -141,7 +147,8 @@ export class Side {
 
   #yamlFiles(): TreeFile[] {
     const ignored = pathMatcher(this.#shared.config.ignore);
-    return this.tree.files().filter(({ path }) => /\.(ya?ml|json)$/.test(path) && !ignored(path));
+    this.#yaml ??= this.tree.files().filter(({ path }) => /\.(ya?ml|json)$/.test(path) && !ignored(path));
+    return this.#yaml;
   }
 
   async apisAskedIn(files: readonly TreeFile[]): Promise<readonly string[]> {

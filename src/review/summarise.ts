@@ -2,7 +2,7 @@ import { syncOrder } from "../deployers/argocd/sync-order.ts";
 import type { ObjectChange } from "../diff/compare.ts";
 import { sameValue } from "../diff/fields.ts";
 import type { Masker } from "../diff/mask.ts";
-import { groupBy, unique } from "../model/collections.ts";
+import { groupBy, mapAsync, unique } from "../model/collections.ts";
 import { problemOf } from "../model/errors.ts";
 import { editablePath, type TreeFile } from "../model/files.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
@@ -24,7 +24,7 @@ export function summariseTargets(
   for (const { rule, severity, targetId } of findings) {
     if (rule === "render-failed" || severity === "error") unblamed.delete(targetId);
   }
-  const summaries = affected.map(async (comparison): Promise<TargetReview> => {
+  return mapAsync(affected, async (comparison): Promise<TargetReview> => {
     const { target, base, head, status, changes: all, capabilities, needsApis, changedFiles } = comparison;
     const changes = all.filter((change) => !moved.has(change));
     const possible = new Map(
@@ -57,7 +57,6 @@ export function summariseTargets(
       chartVersions: before && after && before !== after ? { before, after } : undefined,
     };
   });
-  return Promise.all(summaries);
 }
 
 function maskedOrder(resources: readonly Resource[], { masker }: Masking): SyncStep[] {

@@ -34,7 +34,7 @@ export function withSurvey<Result>(
 ): Promise<Result> {
   const { config, git, assumed } = input;
   return withScratchFolder(async (scratch) => {
-    const renderer = new Renderer(new Workshop(tools, scratch), config.helmVersion, git);
+    const renderer = new Renderer(new Workshop(tools, scratch), config.helmVersion, git, tools.readings);
     const shared = { config, assumed, renderer, git, crds: new CrdIndex(renderer.scanner) };
     const sides = { base: new Side(input.base, shared), head: new Side(input.head, shared) };
     return work({ sides, renderer, pairs: await discoverTargets(sides, shared) });

@@ -35,7 +35,13 @@ export class BlobReader {
           if (this.#failure) return reject(this.#failure);
           this.#waiting.push({ resolve, reject });
           this.#child ??= this.#start();
-          this.#child.stdin.write(`${id}\n`);
+          const { stdin } = this.#child;
+          // One system call for all that is asked in this turn.
+          if (!stdin.writableCorked) {
+            stdin.cork();
+            process.nextTick(() => stdin.uncork());
+          }
+          stdin.write(`${id}\n`);
         }),
     );
   }

@@ -35,6 +35,7 @@ export class GitSources {
   readonly fetcher: Fetcher;
   readonly #options: GitSourcesOptions;
   readonly #ownAddresses: ReadonlySet<string>;
+  readonly #addresses = new Map<string, string>();
   readonly #others = new Map<string, Promise<RevisionSource>>();
   readonly #trees = new Map<string, Promise<FileTree>>();
 
@@ -50,7 +51,7 @@ export class GitSources {
   }
 
   isOwn(url: string): boolean {
-    return this.#ownAddresses.has(canonicalAddress(url));
+    return this.#ownAddresses.has(this.#addressOf(url));
   }
 
   /** Whether merging changes what this address and revision give. */
@@ -63,7 +64,7 @@ export class GitSources {
     if (this.follows(url, revision)) return side;
     const elsewhere = await this.#options.openFirst?.(url, revision, side);
     if (elsewhere) return elsewhere;
-    const address = canonicalAddress(url);
+    const address = this.#addressOf(url);
     return remembered(this.#trees, `${address} ${revision}`, () =>
       this.#read(url, async (source) => {
         const commit = await source.resolve(revision);
@@ -112,6 +113,10 @@ export class GitSources {
         return (await this.#read(url, (source) => source.resolve(revision))) === side.revision ? side : undefined;
       },
     });
+  }
+
+  #addressOf(url: string): string {
+    return remembered(this.#addresses, url, () => canonicalAddress(url));
   }
 
   async #read<Result>(url: string, use: (source: RevisionSource) => Promise<Result>): Promise<Result> {

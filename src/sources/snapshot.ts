@@ -16,15 +16,17 @@ export class Snapshot implements FileTree {
   readonly origin: Origin | undefined;
   readonly revision: string;
   readonly #entries: ReadonlyMap<string, Entry>;
+  readonly #files: TreeFile[] = [];
   readonly #folders = new Map<string, Set<string>>([["", new Set()]]);
 
   constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, Entry>) {
     this.origin = origin;
     this.revision = revision;
     this.#entries = entries;
-    for (const path of entries.keys()) {
+    for (const [path, entry] of entries) {
       // A crafted commit or archive can hold such names; git itself refuses to check them out.
       if (/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)) continue;
+      if (entry.type === "file") this.#files.push(entry.file);
       for (let child = path; child !== ""; child = folderOf(child)) {
         const siblings = remembered(this.#folders, folderOf(child), () => new Set());
         if (siblings.has(nameOf(child))) break;
@@ -34,9 +36,7 @@ export class Snapshot implements FileTree {
   }
 
   files(): readonly TreeFile[] {
-    return [...this.#entries]
-      .filter(([path]) => this.#folders.get(folderOf(path))?.has(nameOf(path)))
-      .flatMap(([, entry]) => (entry.type === "file" ? [entry.file] : []));
+    return this.#files;
   }
 
   links(): FileSet {
@@ -54,7 +54,8 @@ export class Snapshot implements FileTree {
   }
 
   file(path: string): TreeFile | undefined {
-    const entry = this.#entries.get(this.#resolve(path));
+    const direct = this.#entries.get(path);
+    const entry = direct?.type === "file" ? direct : this.#entries.get(this.#resolve(path));
     return entry?.type === "file" ? entry.file : undefined;
   }
 

@@ -27,6 +27,8 @@ function alternativesOf(range: string): ((version: SemVer) => boolean)[] | undef
 
 /** True for `1.*` and `>=1.2`; false for `1.2`, which names one tag. */
 export function isVersionRange(text: string): boolean {
+  // Spares the parser, which is slow to refuse a branch's name.
+  if (!/^[\sv=<>!~^,]*[\dxX*]/.test(text)) return false;
   return !/^v?\d+(\.\d+){0,2}([-+][\w.+-]+)?$/.test(text) && alternativesOf(text) !== undefined;
 }
 

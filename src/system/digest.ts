@@ -1,9 +1,9 @@
-import { createHash, timingSafeEqual } from "node:crypto";
+import { hash, timingSafeEqual } from "node:crypto";
 import { jsonText } from "../model/json.ts";
 
 /** SHA-256, in hex, of any values that JSON can hold. */
 export function digest(...parts: unknown[]): string {
-  return createHash("sha256").update(jsonText(parts)).digest("hex");
+  return hash("sha256", jsonText(parts));
 }
 
 /** Compares in constant time, whatever the lengths. */

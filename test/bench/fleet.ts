@@ -58,7 +58,11 @@ ${sources}
 ${valueFiles.map((path) => `          - $values/${path}`).join("\n")}
     - ${own}
       ref: values`;
-    files[`argocd/apps/${service}-${environment}.yaml`] = application(`${service}-${environment}`, environment, sources);
+    files[`argocd/apps/${service}-${environment}.yaml`] = application(
+      `${service}-${environment}`,
+      environment,
+      sources,
+    );
     files[valueFiles[1]] = `team: team-${service.slice(-2)}\nimage:\n  repository: registry.example.com/${service}\n`;
     Object.assign(files, oneAppChange(app, 2), versionChange(app, "1.0.0"));
   }
@@ -66,7 +70,9 @@ ${valueFiles.map((path) => `          - $values/${path}`).join("\n")}
 }
 
 export function oneAppChange({ service, environment, valueFiles }: App, replicas: number) {
-  return { [valueFiles[2]]: `replicas: ${replicas}\ndomain: ${environment}.example.com\nconfig:\n  NAME: ${service}\n` };
+  return {
+    [valueFiles[2]]: `replicas: ${replicas}\ndomain: ${environment}.example.com\nconfig:\n  NAME: ${service}\n`,
+  };
 }
 
 export function versionChange({ service, valueFiles }: App, tag: string) {

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { filterAsync } from "../../model/collections.ts";
-import { nothingFound } from "../../model/errors.ts";
+import { nothingFound, problemOf } from "../../model/errors.ts";
 import { type FileTree, readText, type TreeFile } from "../../model/files.ts";
 import type { DirectorySource, Folder } from "../../model/target.ts";
 import { folderOf } from "../../system/paths.ts";
@@ -16,7 +16,15 @@ export async function directorySource(scope: SourceScope, { tree, path }: Folder
     ([name]) => (disableExtensionFilter || /\.(ya?ml|json|jsonnet)$/.test(name)) && included(name) && !excluded(name),
   );
   // A file that cannot be read stays in, so that the render reports it.
-  const skipped = await filterAsync(wanted, async ([, file]) => (await textOf(file)).includes(SKIP_MARKER));
+  const skipped = await filterAsync(wanted, async ([, file]) => {
+    try {
+      return await scope.context.renderer.readings.of(file, SKIP_MARKER, async () =>
+        (await readText(file)).includes(SKIP_MARKER),
+      );
+    } catch (error) {
+      return problemOf(error) && false;
+    }
+  });
   const kept = wanted.filter((entry) => !skipped.includes(entry));
   const programs = kept.flatMap(([name, file]) => (name.endsWith(".jsonnet") ? [file] : []));
   scope.alsoRead.push(...skipped.map(([, file]) => file), ...(await withImports(programs, tree, jsonnet?.libs ?? [])));

@@ -7,7 +7,9 @@ import type { ApplicationSource, ApplicationSpec } from "./schema.ts";
 import { openSource, type SourceEntry, type SourceScope } from "./scope.ts";
 
 export function refEntries({ sources = [] }: ApplicationSpec): SourceEntry[] {
-  return sources.flatMap((source, index) => (source.ref ? [{ source, at: ["spec", "sources", index] }] : []));
+  return sources
+    .map((source, index) => ({ source, at: ["spec", "sources", index] }))
+    .filter(({ source }) => source.ref);
 }
 
 function invalidRef(message: string, declaredAt: Step[], fix: string): ProblemError {
@@ -36,8 +38,9 @@ export function usesRef(path: string, { application }: SourceScope): boolean {
   return path.startsWith("$") && Boolean(application.spec.sources?.length);
 }
 
-function refIn(path: string): string {
-  return path.slice(1).split("/")[0] ?? "";
+export function refIn(path: string): string {
+  const end = path.indexOf("/");
+  return path.slice(1, end < 0 ? undefined : end);
 }
 
 /** The files of the source that `$name/…` names. `own` holds the chart, if that is in git. */

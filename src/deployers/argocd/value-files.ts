@@ -1,4 +1,4 @@
-import { unique } from "../../model/collections.ts";
+import { remembered, unique } from "../../model/collections.ts";
 import { broken, nothingFound, type ProblemError, unknowable } from "../../model/errors.ts";
 import { describeFile, type FileTree, type TreeFile } from "../../model/files.ts";
 import type { Step } from "../../model/json.ts";
@@ -7,7 +7,7 @@ import { code } from "../../model/words.ts";
 import { confinedPath, folderOf, nameOf } from "../../system/paths.ts";
 import { withoutUrlPasswords } from "../../system/redact.ts";
 import { globMatcher } from "./glob.ts";
-import { openRef, usesRef } from "./refs.ts";
+import { openRef, refIn, usesRef } from "./refs.ts";
 import { blaming, type SourceScope } from "./scope.ts";
 import { STAND_IN_REVISION, type Substitute } from "./variables.ts";
 
@@ -30,8 +30,9 @@ const GLOB = /[*?[]/;
 export async function valueFilesOf(scope: HelmScope): Promise<Pick<HelmSource, "values" | "valuesInChart">> {
   const { valueFiles = [], ignoreMissingValueFiles: optional = false } = scope.source.helm ?? {};
   const entries: { place: Place; files: TreeFile[] }[] = [];
+  const refs = new Map<string, Promise<FileTree>>();
   for (const [index, entry] of valueFiles.entries()) {
-    const place = await placeOf(entry, [...scope.at, "helm", "valueFiles", index], scope);
+    const place = await placeOf(entry, [...scope.at, "helm", "valueFiles", index], scope, refs);
     if (!place.tree && GLOB.test(place.path)) throw insidePackage(place);
     const files = filesAt(place);
     if (place.tree && files.length === 0 && !optional) {
@@ -72,7 +73,13 @@ export async function valuesWithinReach(scope: HelmScope): Promise<TreeFile[]> {
   return (await Promise.all(found.map((files) => files.catch(nothingFound)))).flat();
 }
 
-async function placeOf(entry: string, declaredAt: Step[], scope: HelmScope): Promise<Place> {
+/** `refs` holds those that earlier entries opened. */
+async function placeOf(
+  entry: string,
+  declaredAt: Step[],
+  scope: HelmScope,
+  refs = new Map<string, Promise<FileTree>>(),
+): Promise<Place> {
   const { chart, substitute } = scope;
   const viaRef = usesRef(entry, scope);
   const path = substitute(viaRef ? entry.replace(/^[^/]*/, "") : entry);
@@ -84,7 +91,9 @@ async function placeOf(entry: string, declaredAt: Step[], scope: HelmScope): Pro
     throw unknowable(`The path ${code(entry)} depends on a revision that is not known yet.`, { declaredAt });
   }
   try {
-    const tree = viaRef ? await openRef(entry, declaredAt, scope, chart?.tree) : chart?.tree;
+    const tree = viaRef
+      ? await remembered(refs, refIn(entry), () => openRef(entry, declaredAt, scope, chart?.tree))
+      : chart?.tree;
     const from = path.startsWith("/") || viaRef ? "" : (chart?.path ?? "");
     return { tree, path: confinedPath(from, path.replace(/^\/+/, "")), declaredAt };
   } catch (error) {

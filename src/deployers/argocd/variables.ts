@@ -20,26 +20,30 @@ const VARIABLE = /\$(?:\{([^}]*)\}|([*#$@!?\d-]|\w+)|\{)/g;
 export type Substitute = (text: string) => string;
 
 /** Expands Argo CD's build environment. `revision` is undefined where only the sync will tell. */
-export function substituter({ application, source, caveats }: SourceScope, revision: string | undefined): Substitute {
-  const shown = revision ?? STAND_IN_REVISION;
+export function substituter(scope: SourceScope, revision: string | undefined): Substitute {
+  return (text) =>
+    text.replace(VARIABLE, (_whole, braced?: string, bare?: string) => {
+      const name = braced ?? bare ?? "";
+      const variables = variablesOf(scope, revision ?? STAND_IN_REVISION);
+      if (revision === undefined && variables.has(name) && name.includes("APP_REVISION"))
+        scope.caveats.add(REVISION_UNKNOWN);
+      return variables.get(name) ?? "";
+    });
+}
+
+function variablesOf({ application, source }: SourceScope, revision: string): Map<string, string | undefined> {
   const known = Object.entries({
     NAME: application.instanceName,
     NAMESPACE: application.spec.destination?.namespace,
     PROJECT_NAME: application.spec.project,
-    REVISION: shown,
-    REVISION_SHORT: shown.slice(0, 7),
-    REVISION_SHORT_8: shown.slice(0, 8),
+    REVISION: revision,
+    REVISION_SHORT: revision.slice(0, 7),
+    REVISION_SHORT_8: revision.slice(0, 8),
     SOURCE_PATH: source.path,
     SOURCE_REPO_URL: source.repoURL,
     SOURCE_TARGET_REVISION: source.targetRevision,
   });
-  const variables = new Map([["$", "$"], ...known.map(([name, value]) => [`ARGOCD_APP_${name}`, value] as const)]);
-  return (text) =>
-    text.replace(VARIABLE, (_whole, braced?: string, bare?: string) => {
-      const name = braced ?? bare ?? "";
-      if (revision === undefined && variables.has(name) && name.includes("APP_REVISION")) caveats.add(REVISION_UNKNOWN);
-      return variables.get(name) ?? "";
-    });
+  return new Map([["$", "$"], ...known.map(([name, value]) => [`ARGOCD_APP_${name}`, value] as const)]);
 }
 
 /** Undefined for the branch under review, whose next commit does not exist yet. */

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { filterAsync } from "../../model/collections.ts";
+import { mapAsync } from "../../model/collections.ts";
 import { problemOf } from "../../model/errors.ts";
 import type { FileTree, TreeFile } from "../../model/files.ts";
 import { type Json, textAt } from "../../model/json.ts";
@@ -34,7 +34,8 @@ export async function takeInventory(tree: FileTree, config: Config, renderer: Re
   const chartFolders = new Set(
     all.filter(({ path }) => nameOf(path) === "Chart.yaml").map(({ path }) => folderOf(path)),
   );
-  const owners = (path: string): string[] => foldersAbove(path).filter((folder) => chartFolders.has(folder));
+  const owners = (path: string): string[] =>
+    chartFolders.size === 0 ? [] : foldersAbove(path).filter((folder) => chartFolders.has(folder));
   const readByHelm = (path: string): boolean =>
     owners(path).some((folder) => HELM_FOLDER.test(path.slice(folder === "" ? 0 : folder.length + 1)));
   const files = all.filter(({ path }) => !readByHelm(path));
@@ -53,17 +54,15 @@ export async function takeInventory(tree: FileTree, config: Config, renderer: Re
       charts.push({ folder: folderOf(file.path), name: textAt(metadata, "name") });
   }
   const builds = files.filter(({ path }) => KUSTOMIZATION_FILES.includes(nameOf(path)) && !ignored(path));
-  const documents = await Promise.all(builds.map(firstDocument));
+  const documents = await mapAsync(builds, firstDocument);
   // Flux's own objects are often saved under this name too.
   const isFluxObject = (document: Json | undefined): boolean =>
     /fluxcd\.io\//.test(textAt(document, "apiVersion") ?? "");
   const realBuilds = new Set(builds.filter((_file, index) => !isFluxObject(documents[index])));
-  await Promise.all(
-    [...realBuilds].map(async (file) => {
-      const closure = await renderer.closure({ tree, path: folderOf(file.path) });
-      for (const { path } of closure.files.values()) if (path !== file.path) included.add(path);
-    }),
-  );
+  await mapAsync([...realBuilds], async (file) => {
+    const closure = await renderer.closure({ tree, path: folderOf(file.path) });
+    for (const { path } of closure.files.values()) if (path !== file.path) included.add(path);
+  });
   builds.forEach((file, index) => {
     if (realBuilds.has(file) && fieldOf(documents[index], "kind")?.value !== "Component") kustomizations.push(file);
   });
@@ -76,8 +75,7 @@ export async function takeInventory(tree: FileTree, config: Config, renderer: Re
     (file) => /^[^.].*\.(ya?ml|json)$/i.test(nameOf(file.path)) && !realBuilds.has(file) && !ignored(file.path),
   );
   const declaring = new Set<string>();
-  const manifests = await filterAsync(candidates, async (file) => {
-    const hints = await renderer.scanner.hints(file);
+  const manifests = await renderer.scanner.filter(candidates, (hints, file) => {
     if (!hints.manifest) return false;
     if (hints.kinds.some((kind) => DECLARING_KINDS.includes(kind))) declaring.add(file.path);
     // Whatever else lies in a chart is its data, unless the chart is the whole repository.

@@ -1,4 +1,4 @@
-import { filterAsync, flatMapAsync, groupBy, unique } from "../../model/collections.ts";
+import { flatMapAsync, groupBy, unique } from "../../model/collections.ts";
 import type { Problem } from "../../model/errors.ts";
 import { describeFile, editablePath, readText, type TreeFile } from "../../model/files.ts";
 import type { Output } from "../../model/output.ts";
@@ -25,7 +25,7 @@ export async function lookupProblems(root: Chart, { objects }: Output, scanner: 
   const templatesOf = ({ files }: Chart): TreeFile[] =>
     [...files].filter(([path]) => /^templates\/(?!NOTES\.txt$)/.test(path)).map(([, file]) => file);
   const all = chartsIn(root).flatMap(templatesOf);
-  const direct = await filterAsync(all, async (file) => (await scanner.hints(file)).looksUp);
+  const direct = await scanner.filter(all, ({ looksUp }) => looksUp);
   if (direct.length === 0) return [];
 
   const pieces = await flatMapAsync(all, piecesOf);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { assembleChart, findInChart } from "../../../src/render/helm/chart.ts";
 import { closureOf } from "../../../src/render/kustomize/closure.ts";
+import { Readings } from "../../../src/render/readings.ts";
 import { Scanner } from "../../../src/render/scanner.ts";
 import { archive } from "../../support/archive.ts";
 import { chart, yaml } from "../../support/manifests.ts";
@@ -19,7 +20,7 @@ test.each([
   ["{{ (now).Unix }}", { varies: true, readsClock: true }],
   ['{{ .Values.keys }} now {{ include "genName" . }} {{/* uuidv4 */}}', { varies: false }],
 ])("%j hints at %j", async (text, hints) => {
-  expect(await new Scanner().hints(memoryTree({ "a.yaml": text }).file("a.yaml"))).toMatchObject(hints);
+  expect(await new Scanner(new Readings()).hints(memoryTree({ "a.yaml": text }).file("a.yaml"))).toMatchObject(hints);
 });
 
 test("a kustomization reads every file that it names, and no other", async () => {
