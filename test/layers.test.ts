@@ -7,7 +7,7 @@ import { packagePath } from "../src/system/disk.ts";
 const LAYERS = [
   ["cli", "server", "jobs"],
   ["commands"],
-  ["publish", "queue"],
+  ["publish", "queue", "chat"],
   ["promote"],
   ["review"],
   ["versions"],
@@ -15,7 +15,7 @@ const LAYERS = [
   ["render"],
   ["rules"],
   ["report"],
-  ["forges", "chat"],
+  ["forges"],
   ["sources", "cluster"],
   ["diff"],
   ["config", "system"],

@@ -108,7 +108,7 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
   };
 }
 
-class Reader {
+export class Reader {
   readonly secrets: string[] = [];
   readonly host: Environment;
   readonly role: "serve" | "worker";

@@ -1,0 +1,103 @@
+import { UserError } from "../model/errors.ts";
+import { shortened } from "../model/words.ts";
+import type { Environment } from "../system/process.ts";
+import { secretSetting, setting } from "./settings.ts";
+
+export interface ChatRepository {
+  forge: string;
+  path: string;
+}
+
+/** Who a chat's users are on the forge, and what its channels act on. Keys are in lower case. */
+export interface ChatDirectory {
+  /** By user, then by forge. */
+  logins: ReadonlyMap<string, ReadonlyMap<string, string>>;
+  channels: ReadonlyMap<string, ChatRepository>;
+  /** For every other channel. */
+  fallback: ChatRepository | undefined;
+}
+
+const ID = /^(slack:[a-z\d]+:[a-z\d]+|mattermost:[a-z\d]{26})$/i;
+
+export function repositoryOf({ channels, fallback }: ChatDirectory, place: string): ChatRepository | undefined {
+  return channels.get(place.toLowerCase()) ?? fallback;
+}
+
+export function loginOf({ logins }: ChatDirectory, user: string, forge: string): string | undefined {
+  return logins.get(user.toLowerCase())?.get(forge);
+}
+
+/** `forges` are the configured ones. */
+export function readChatDirectory(host: Environment, forges: readonly string[]): ChatDirectory {
+  const repository = (text: string, where: string): ChatRepository => {
+    const path = /^(\w+:)?[\w.-]+(\/[\w.-]+)+\/?$/.test(text) && text.replace(/(\.git)?\/?$/, "");
+    if (!path) throw new UserError(`${where}: name a repository by its path, such as acme/gitops, with no host.`);
+    const { forge, name } = onForge(path, forges, where);
+    return { forge, path: name };
+  };
+  const fallbackText = setting(host, "LEADLINE_CHAT_REPOSITORY");
+  const fallback = fallbackText ? repository(fallbackText, "LEADLINE_CHAT_REPOSITORY") : undefined;
+
+  const channels = new Map<string, ChatRepository>();
+  for (const { id, value, where } of pairsIn(host, "LEADLINE_CHAT_CHANNELS", "slack:T0123:C0456=acme/gitops")) {
+    const found = repository(value, where);
+    if (JSON.stringify(channels.get(id) ?? found) !== JSON.stringify(found))
+      throw new UserError(`${where}: that channel has another repository already. Keep one of them.`);
+    channels.set(id, found);
+  }
+
+  // One login can belong to different people on two forges, so it may go without a forge only where chat reaches one.
+  const reached = forges.filter((name) => [fallback, ...channels.values()].some((found) => found?.forge === name));
+  const logins = new Map<string, Map<string, string>>();
+  for (const { id, value, where } of pairsIn(host, "LEADLINE_CHAT_USERS", "slack:T0123:U0456=alice")) {
+    if (!/^(\w+:)?@?\w[\w.-]*$/.test(value)) throw new UserError(`${where}: ${quoted(value)} is not a login.`);
+    const candidates = reached.length > 0 && !value.includes(":") ? reached : forges;
+    const { forge, name } = onForge(value.replace("@", ""), candidates, where);
+    const known = logins.get(id) ?? new Map<string, string>();
+    if ((known.get(forge) ?? name).toLowerCase() !== name.toLowerCase())
+      throw new UserError(`${where}: that user is ${known.get(forge)} already. Keep one login.`);
+    logins.set(id, known.set(forge, name));
+  }
+  return { logins, channels, fallback };
+}
+
+/** Splits `forge:name`. The forge may be left out where there is only one. */
+function onForge(text: string, forges: readonly string[], where: string): { forge: string; name: string } {
+  const name = text.slice(text.indexOf(":") + 1);
+  const named = text.includes(":") ? text.split(":")[0]?.toLowerCase() : forges.length === 1 ? forges[0] : undefined;
+  if (named && forges.includes(named)) return { forge: named, name };
+  const choices = forges.map((forge) => `${forge}:${name}`).join(" or ");
+  throw new UserError(`${where}: ${named ? `${named} is not configured` : "the forge is unclear"}. Write ${choices}.`);
+}
+
+/** Ids, each followed on its line by values. All else is separators, so flat YAML, JSON and CSV read alike. */
+function pairsIn(host: Environment, name: string, example: string): { id: string; value: string; where: string }[] {
+  const text = secretSetting(host, name) ?? "";
+  const source = setting(host, name) ? name : `${name}_FILE`;
+  if (text.includes("\0")) throw new UserError(`${source} names a file that is saved as UTF-16. Save it as UTF-8.`);
+  return text.split(/\r\n?|\n/).flatMap((line, index) => {
+    const where = `${source}, line ${index + 1}`;
+    const words = line
+      .replace(/#.*/, "")
+      .split(/[\s,;="'“”‘’{}[\]]+/)
+      .map((word) => word.replace(/:$/, ""))
+      .filter((word) => !/^-*$/.test(word));
+    let id: string | undefined;
+    return words.flatMap((word, position) => {
+      if (ID.test(word)) {
+        id = word.toLowerCase();
+        const next = words[position + 1];
+        if (next && !ID.test(next)) return [];
+        throw new UserError(`${where}: nothing follows ${word}. An entry looks like ${example}.`);
+      }
+      if (id && !/^(slack|mattermost):/i.test(word)) return [{ id, value: word, where }];
+      throw new UserError(
+        `${where}: ${quoted(word)} is neither slack:<team id>:<id> nor mattermost:<id>. An entry looks like ${example}.`,
+      );
+    });
+  });
+}
+
+function quoted(word: string): string {
+  return JSON.stringify(shortened(word, 60));
+}

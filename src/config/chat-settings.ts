@@ -1,0 +1,78 @@
+import { UserError } from "../model/errors.ts";
+import type { Environment } from "../system/process.ts";
+import { type BotSettings, Reader } from "./bot-settings.ts";
+import { type ChatDirectory, readChatDirectory } from "./chat-directory.ts";
+import { setting } from "./settings.ts";
+
+export interface SlackSettings {
+  signingSecret: string | undefined;
+  /** The only host that results are posted to. */
+  hooksUrl: string;
+}
+
+export interface MattermostSettings {
+  url: string;
+  /** Each team's slash command has its own. */
+  commandTokens: string[];
+  botToken: string;
+  /** Where Mattermost sends clicks. */
+  clickUrl: string;
+}
+
+export interface ChatSettings {
+  slack: SlackSettings | undefined;
+  mattermost: MattermostSettings | undefined;
+  directory: ChatDirectory;
+  /** Everything that must never reach a log or a message. */
+  secrets: string[];
+}
+
+/** A worker receives no commands, so it needs neither the secrets that verify them nor the directory. */
+export function readChatSettings(host: Environment, role: "serve" | "worker", bot: BotSettings): ChatSettings {
+  const reader = new Reader(host, role);
+  const signingSecret = reader.secret("LEADLINE_SLACK_SIGNING_SECRET");
+  if (signingSecret && /^(xox.|xapp)-/.test(signingSecret)) {
+    throw new UserError(
+      "LEADLINE_SLACK_SIGNING_SECRET holds a token. Use the Signing Secret from the app's Basic Information page.",
+    );
+  }
+  const slack =
+    signingSecret || role === "worker"
+      ? { signingSecret, hooksUrl: reader.url("LEADLINE_SLACK_HOOKS_URL", "https://hooks.slack.com") }
+      : undefined;
+  const mattermost = readMattermost(reader, bot.publicUrl);
+
+  const forges = (["github", "gitlab", "gitea"] as const).filter((name) => bot[name]);
+  const directory = readChatDirectory(role === "serve" ? host : {}, forges);
+  const repositories = [directory.fallback ?? [], ...directory.channels.values()].flat();
+  const unserved = repositories.find((repository) => !bot.serves(repository));
+  if (unserved)
+    throw new UserError(`Chat acts on ${unserved.path}, which is not in LEADLINE_REPOSITORIES. Add it there.`);
+  const hasRepository = repositories.length > 0;
+  if (role === "serve" && hasRepository !== Boolean(slack || mattermost)) {
+    throw new UserError(
+      hasRepository
+        ? "Chat has a repository, but no chat is configured. Set LEADLINE_SLACK_SIGNING_SECRET or LEADLINE_MATTERMOST_URL."
+        : "Chat commands need a repository to act on. Set LEADLINE_CHAT_REPOSITORY to one such as acme/gitops.",
+    );
+  }
+  return { slack, mattermost, directory, secrets: [...reader.secrets, ...(mattermost?.commandTokens ?? [])] };
+}
+
+function readMattermost(reader: Reader, publicUrl: string | undefined): MattermostSettings | undefined {
+  const commandTokens = reader.secret("LEADLINE_MATTERMOST_COMMAND_TOKEN")?.match(/[^\s,;]+/g) ?? [];
+  const botToken = reader.secret("LEADLINE_MATTERMOST_BOT_TOKEN");
+  if (!setting(reader.host, "LEADLINE_MATTERMOST_URL") && !botToken && commandTokens.length === 0) return undefined;
+  const missing = (name: string, meaning: string): UserError =>
+    new UserError(`Mattermost needs ${name}, ${meaning}. docs/chat.md has the steps.`);
+  if (commandTokens.length === 0 && reader.role === "serve")
+    throw missing("LEADLINE_MATTERMOST_COMMAND_TOKEN", "the token of the slash command");
+  if (!botToken) throw missing("LEADLINE_MATTERMOST_BOT_TOKEN", "the access token of a bot account");
+  if (!publicUrl) throw missing("LEADLINE_PUBLIC_URL", "the address to which it sends the clicks of buttons");
+  return {
+    url: reader.url("LEADLINE_MATTERMOST_URL"),
+    commandTokens,
+    botToken,
+    clickUrl: `${publicUrl}/hooks/mattermost`,
+  };
+}
