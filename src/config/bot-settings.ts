@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
 import { type Serves, servedRepositories } from "./served.ts";
-import { numberSetting, readSettings, secretSetting, setting, switchSetting } from "./settings.ts";
+import { choiceSetting, numberSetting, readSettings, secretSetting, setting, switchSetting } from "./settings.ts";
 
 export interface GitHubSettings {
   apiUrl: string;
@@ -54,7 +54,6 @@ export interface BotSettings {
   serves: Serves;
   /** Merge requests from forks are rendered. */
   forks: boolean;
-  commandsPerMinute: number;
   grants: SourceGrant[];
   clusters: ClusterGrant[];
   logLevel: string;
@@ -78,9 +77,6 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
   if (redisUrl && !(/^rediss?:\/\//.test(redisUrl) && URL.canParse(redisUrl))) {
     throw new UserError("LEADLINE_REDIS_URL must look like redis://:password@host:6379, or rediss:// for TLS.");
   }
-  const logLevel = setting(host, "LEADLINE_LOG_LEVEL")?.toLowerCase() ?? "info";
-  if (!LOG_LEVELS.includes(logLevel))
-    throw new UserError(`LEADLINE_LOG_LEVEL must be one of ${LOG_LEVELS.join(", ")}.`);
   return {
     ...forges,
     address: setting(host, "LEADLINE_HOST") ?? "127.0.0.1",
@@ -97,10 +93,9 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
       gitea: forges.gitea?.url,
     }),
     forks: switchSetting(host, "LEADLINE_FORKS"),
-    commandsPerMinute: numberSetting(host, "LEADLINE_MAX_COMMANDS_PER_MINUTE", 300, [1, 1_000_000]),
     grants: readGrants(setting(host, "LEADLINE_READABLE_SOURCES") ?? ""),
     clusters: readClusterGrants(setting(host, "LEADLINE_KUBECONFIGS") ?? ""),
-    logLevel,
+    logLevel: choiceSetting(host, "LEADLINE_LOG_LEVEL", LOG_LEVELS) ?? "info",
     secrets: [
       ...reader.secrets,
       ...readSettings(host).credentials.flatMap(({ user, password }) => [password, `${user}:${password}`]),

@@ -2,7 +2,9 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../model/errors.ts";
+import { type Limits, SETTABLE_LIMITS } from "../model/limits.ts";
 import type { Environment } from "../system/process.ts";
+import { SANDBOX_POLICIES, type SandboxPolicy } from "../system/sandbox.ts";
 import { type Credential, parseCredentials } from "./credentials.ts";
 
 /** What the operator sets for every command. A repository can change none of it. */
@@ -14,8 +16,8 @@ export interface Settings {
   programsFolder: string;
   /** Templates here replace the built-in ones of the same name. */
   templatesFolder: string | undefined;
-  renderTimeoutMs: number;
-  downloadTimeoutMs: number;
+  limits: Limits;
+  sandbox: SandboxPolicy;
   credentials: Credential[];
   /** The templates of helmfiles may be run. */
   helmfileTemplates: boolean;
@@ -35,12 +37,20 @@ export function readSettings(host: Environment): Settings {
     dataFolder,
     programsFolder: folder("LEADLINE_PROGRAMS_DIR") ?? join(dataFolder, "programs"),
     templatesFolder: folder("LEADLINE_TEMPLATES_DIR"),
-    renderTimeoutMs: numberSetting(host, "LEADLINE_RENDER_TIMEOUT", 90, [1, 3600]) * 1000,
-    downloadTimeoutMs: numberSetting(host, "LEADLINE_DOWNLOAD_TIMEOUT", 60, [1, 3600]) * 1000,
+    limits: readLimits(host),
+    sandbox: choiceSetting(host, "LEADLINE_SANDBOX", SANDBOX_POLICIES) ?? "auto",
     credentials: parseCredentials(secretSetting(host, "LEADLINE_CHART_CREDENTIALS") ?? ""),
     helmfileTemplates: switchSetting(host, "LEADLINE_HELMFILE_TEMPLATES"),
     host,
   };
+}
+
+function readLimits(host: Environment): Limits {
+  const limits = Object.entries(SETTABLE_LIMITS).map(([name, { variable, usual, range }]) => [
+    name,
+    numberSetting(host, variable, usual, range),
+  ]);
+  return Object.fromEntries(limits);
 }
 
 /** An empty variable counts as unset, because Compose passes unset ones on as empty. */
@@ -58,11 +68,27 @@ export function secretSetting(host: Environment, name: string): string | undefin
   }
 }
 
-export function numberSetting(host: Environment, name: string, fallback: number, range: [number, number]): number {
+export function numberSetting(
+  host: Environment,
+  name: string,
+  fallback: number,
+  range: readonly [number, number],
+): number {
   const text = setting(host, name);
   if (text === undefined) return fallback;
   if (/^\d+$/.test(text) && Number(text) >= range[0] && Number(text) <= range[1]) return Number(text);
   throw new UserError(`${name} must be a whole number from ${range[0]} to ${range[1]}, not "${text}".`);
+}
+
+export function choiceSetting<Choice extends string>(
+  host: Environment,
+  name: string,
+  choices: readonly Choice[],
+): Choice | undefined {
+  const text = setting(host, name)?.toLowerCase();
+  const choice = choices.find((candidate) => candidate === text);
+  if (text && !choice) throw new UserError(`${name} must be one of ${choices.join(", ")}.`);
+  return choice;
 }
 
 export function switchSetting(host: Environment, name: string): boolean {

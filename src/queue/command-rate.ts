@@ -1,5 +1,6 @@
 import type { Redis } from "ioredis";
 import type { ForgeName, User } from "../forges/forge.ts";
+import { raising } from "../model/limits.ts";
 import { digest } from "../system/digest.ts";
 
 const WINDOW_MS = 60_000;
@@ -37,7 +38,7 @@ export function commandRate(redis: Redis, perMinute: number, windowMs = WINDOW_M
     if (verdict === "admit") return { admitted: true };
     const notice =
       `That was not done: one person may give ${perMinute} commands a minute, and any more get no answer. ` +
-      "Ask again in a minute, or have the operator raise `LEADLINE_MAX_COMMANDS_PER_MINUTE`.";
+      `Ask again in a minute, or ${raising("commandsPerMinute")}.`;
     return { admitted: false, notice: verdict === "tell" ? notice : undefined };
   };
 }

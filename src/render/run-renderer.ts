@@ -1,9 +1,8 @@
-import { unknowable } from "../model/errors.ts";
-import { run } from "../system/process.ts";
+import { type ProblemError, unknowable } from "../model/errors.ts";
+import { type Limits, MIB, raising } from "../model/limits.ts";
+import type { RunResult } from "../system/process.ts";
 import type { Program } from "../system/programs.ts";
 import type { RenderTools } from "./tools.ts";
-
-const MAX_OUTPUT_MIB = 64;
 
 export interface RendererRun {
   args: readonly string[];
@@ -13,6 +12,10 @@ export interface RendererRun {
   home: string;
   /** Beside `HOME`. */
   env?: Readonly<Record<string, string>>;
+  /** The programs that it may start. One that can start any runs only in the sandbox. */
+  starts?: readonly string[];
+  /** When its review began, by `performance.now()`. */
+  reviewStart: number;
 }
 
 export type Outcome = { ok: true; output: string } | { ok: false; error: string };
@@ -23,36 +26,48 @@ export type Outcome = { ok: true; output: string } | { ok: false; error: string 
  */
 export async function runRenderer(
   program: Program,
-  { args, folders, home, env }: RendererRun,
+  { args, folders, home, env, starts, reviewStart }: RendererRun,
   tools: RenderTools,
 ): Promise<Outcome> {
-  const { renderTimeoutMs } = tools.settings;
-  const result = await run(program.path, args, {
+  const { limits } = tools.settings;
+  if (performance.now() - reviewStart > limits.reviewSeconds * 1000) {
+    throw unknowable(`The review has used up its ${limits.reviewSeconds} seconds, so nothing more is rendered.`, {
+      fix: `Split the change, or ${raising("reviewSeconds")}.`,
+    });
+  }
+  const result = await tools.sandbox.run(program, args, {
     cwd: home,
     env: { ...env, HOME: home },
-    timeoutMs: renderTimeoutMs,
-    maxOutputBytes: MAX_OUTPUT_MIB * 2 ** 20,
+    readable: [...Object.values(folders), ...(starts ?? [])],
+    onlySandboxed: starts !== undefined,
+    timeoutMs: limits.renderSeconds * 1000,
+    memoryMiB: limits.renderMemoryMiB,
+    maxOutputBytes: limits.renderOutputMiB * MIB,
   });
   tools.onRendered?.();
-  if (result.exceeded === "time") {
-    throw unknowable(`${program.title} was stopped after ${renderTimeoutMs / 1000} seconds.`, {
-      fix: "Look for a runaway loop, or have the operator raise `LEADLINE_RENDER_TIMEOUT`.",
-    });
-  }
-  if (result.exceeded === "output") {
-    throw unknowable(`${program.title} was stopped after printing ${MAX_OUTPUT_MIB} MiB.`, {
-      fix: "Look for a runaway loop, or split the target.",
-    });
-  }
-  if (result.signal) {
-    throw unknowable(`${program.title} was ended by ${result.signal}, perhaps for want of memory.`, {
-      fix: "Look for a runaway loop, or give the review more memory.",
-    });
-  }
+  if (result.exceeded || result.signal) throw stopped(program, result, limits);
   if (result.code === 0) return { ok: true, output: result.stdout.toString() };
   const error = Object.entries(folders).reduce(
     (text, [name, folder]) => text.replaceAll(folder, `<${name}>`),
     result.stderr,
   );
   return { ok: false, error };
+}
+
+function stopped({ title }: Program, { exceeded, signal }: RunResult, limits: Limits): ProblemError {
+  const refusal = (what: string, remedy: string): ProblemError =>
+    unknowable(`${title} ${what}.`, { fix: `Look for a runaway loop, or ${remedy}.` });
+  switch (exceeded) {
+    case "time":
+      return refusal(`was stopped after ${limits.renderSeconds} seconds`, raising("renderSeconds"));
+    case "output":
+      return refusal(`was stopped after printing ${limits.renderOutputMiB} MiB`, raising("renderOutputMiB"));
+    case "memory":
+      return refusal(
+        `ran out of memory, of which it may use ${limits.renderMemoryMiB} MiB`,
+        raising("renderMemoryMiB"),
+      );
+    default:
+      return refusal(`was ended by ${signal}, perhaps for want of memory`, "give the review more memory");
+  }
 }

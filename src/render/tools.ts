@@ -3,11 +3,13 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Settings } from "../config/settings.ts";
 import { Programs } from "../system/programs.ts";
 import { Readings } from "./readings.ts";
+import { Sandbox } from "../system/sandbox.ts";
 
 /** What outlives a review: shared by all the jobs of a process. */
 export interface RenderTools {
   settings: Settings;
   programs: Programs;
+  sandbox: Sandbox;
   /** Bounds how many renderers run at once. */
   slots: LimitFunction;
   readings: Readings;
@@ -16,9 +18,11 @@ export interface RenderTools {
 }
 
 export function renderTools(settings: Settings, onProgress: (message: string) => void): RenderTools {
+  const programs = new Programs({ folder: settings.programsFolder, host: settings.host, onProgress });
   return {
     settings,
-    programs: new Programs({ folder: settings.programsFolder, host: settings.host, onProgress }),
+    programs,
+    sandbox: new Sandbox(settings.sandbox, settings.host, programs, onProgress),
     slots: pLimit(availableParallelism()),
     readings: new Readings(),
   };

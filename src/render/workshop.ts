@@ -21,6 +21,8 @@ export interface Invocation {
   args(folders: Readonly<Record<string, string>>): string[];
   /** Beside `HOME`. */
   env?: Readonly<Record<string, string>>;
+  /** The programs that it may start. One that can start any runs only in the sandbox. */
+  starts?: readonly string[];
   /** False for output that may differ between runs, which must not be kept. */
   repeatable: boolean;
   repeat?: boolean;
@@ -38,6 +40,7 @@ export class Workshop {
   readonly #outcomes = new Map<string, Promise<Outcome>>();
   readonly #keys = new Map<FileSet, string>();
   readonly #used = new Set<string>();
+  readonly #start = performance.now();
 
   constructor(tools: RenderTools, scratch: string) {
     this.#tools = tools;
@@ -56,6 +59,11 @@ export class Workshop {
   /** For a program that another one starts. */
   async pathOf(program: ProgramSpec): Promise<string> {
     return (await this.#tools.programs.find(program)).path;
+  }
+
+  /** Why the program would run outside the sandbox, if it would. */
+  async sandboxObstacle(program: ProgramSpec): Promise<string | undefined> {
+    return this.#tools.sandbox.obstacleTo(await this.#tools.programs.find(program));
   }
 
   keyOf(files: FileSet): string {
@@ -87,7 +95,14 @@ export class Workshop {
       const home = await this.#layOut(new Map());
       return runRenderer(
         program,
-        { args: invocation.args(folders), folders, home, env: { ...GO_SETTINGS, ...invocation.env } },
+        {
+          args: invocation.args(folders),
+          folders,
+          home,
+          env: { ...GO_SETTINGS, ...invocation.env },
+          starts: invocation.starts,
+          reviewStart: this.#start,
+        },
         this.#tools,
       );
     });

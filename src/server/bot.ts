@@ -23,6 +23,11 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
   const log = pino({ level: bot.logLevel, base: undefined, hooks: { streamWrite: redact } });
   const templates = new Templates(settings.templatesFolder);
   const tools = renderTools(settings, (message) => log.info(message));
+  const sandbox = await tools.sandbox.status();
+  log[sandbox.reason ? "warn" : "info"](
+    sandbox,
+    sandbox.reason ? "renderers are not sandboxed" : "renderers are sandboxed",
+  );
   const forges = configuredForges(bot, log);
   const onRedisError = (error: Error): void => log.warn({ cause: error.message }, "redis error");
   const signalled = new Promise((resolve) => {
@@ -47,6 +52,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     let isStopping = false;
     const probes = {
       metrics,
+      sandbox,
       whyNotReady: async () =>
         isStopping
           ? "Stopping."
@@ -74,7 +80,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       locks: new Locks(failing),
       serves: bot.serves,
       forks: bot.forks,
-      admitCommand: commandRate(failing, bot.commandsPerMinute),
+      admitCommand: commandRate(failing, settings.limits.commandsPerMinute),
       grants: bot.grants,
       clusters: bot.clusters,
     };
@@ -83,7 +89,12 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     cleanUps.push(() => stopWorkers(waiting.status !== "ready"));
     const about = { forges: forges.map(({ name }) => name), metricsPort: probeServer?.port };
     if (role === "serve") {
-      const server = await listenForWebhooks(bot.address, bot.port, { ...services, ...probes, log });
+      const server = await listenForWebhooks(bot.address, bot.port, {
+        ...services,
+        ...probes,
+        limits: settings.limits,
+        log,
+      });
       cleanUps.push(() => server.close());
       log.info({ address: bot.address, port: server.port, ...about }, "listening");
     } else {

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Metrics } from "../queue/metrics.ts";
 import { answer } from "../system/http.ts";
+import type { SandboxStatus } from "../system/sandbox.ts";
 import { pathOf } from "./listen.ts";
 
 export const PROBE_PATHS: readonly string[] = ["/healthz", "/readyz", "/metrics"];
@@ -9,6 +10,7 @@ const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-proto", "x-r
 
 export interface Probes {
   metrics: Metrics;
+  sandbox: SandboxStatus;
   /** Undefined while the process can take work. */
   whyNotReady(): Promise<string | undefined>;
 }
@@ -17,7 +19,7 @@ export interface Probes {
 export async function answerProbe(
   request: IncomingMessage,
   response: ServerResponse,
-  { metrics, whyNotReady }: Probes,
+  { metrics, sandbox, whyNotReady }: Probes,
   port: "public" | "private",
 ): Promise<void> {
   switch (pathOf(request)) {
@@ -25,6 +27,8 @@ export async function answerProbe(
       return answer(response, 200, "ok");
     case "/readyz": {
       const cause = await whyNotReady();
+      // Strangers are not told.
+      if (port === "private" || isFromThisMachine(request)) response.setHeader("leadline-sandbox", sandbox.mode);
       return answer(response, cause ? 503 : 200, cause ?? "ok");
     }
     case "/metrics": {

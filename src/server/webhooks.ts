@@ -4,6 +4,7 @@ import { enqueue } from "../commands/events.ts";
 import type { Serves } from "../config/served.ts";
 import { type Forge, WebhookRefusal } from "../forges/forge.ts";
 import { messageOf } from "../model/errors.ts";
+import { type Limits, MIB, raising } from "../model/limits.ts";
 import { REPORTS_PATH, type ReportStore } from "../publish/report-store.ts";
 import type { Queues } from "../queue/queues.ts";
 import { answer, readBody } from "../system/http.ts";
@@ -11,14 +12,12 @@ import { type Listener, listen, pathOf } from "./listen.ts";
 import { answerProbe, PROBE_PATHS, type Probes } from "./probes.ts";
 import { answerReport } from "./reports.ts";
 
-/** GitHub's own limit. */
-const MAX_WEBHOOK_MIB = 25;
-
 export interface WebhookServices extends Probes {
   forges: readonly Forge[];
   queues: Queues;
   reports: ReportStore;
   serves: Serves;
+  limits: Limits;
   log: Logger;
 }
 
@@ -33,7 +32,7 @@ export function listenForWebhooks(address: string, port: number, services: Webho
 
 /** By path alone: Gitea sends GitHub's headers too. */
 async function route(request: IncomingMessage, response: ServerResponse, services: WebhookServices): Promise<void> {
-  const { forges, queues, reports, serves, metrics, log } = services;
+  const { forges, queues, reports, serves, limits, metrics, log } = services;
   const path = pathOf(request);
   if (PROBE_PATHS.includes(path)) return answerProbe(request, response, services, "public");
   if (path.startsWith(REPORTS_PATH)) {
@@ -49,11 +48,15 @@ async function route(request: IncomingMessage, response: ServerResponse, service
     return answer(response.setHeader("allow", "POST"), 405, "Webhooks are sent with POST.");
 
   response.once("finish", () => metrics.webhooks.inc({ forge: forge.name, status: response.statusCode }));
-  const body = await readBody(request, MAX_WEBHOOK_MIB * 2 ** 20);
+  const body = await readBody(request, limits.webhookMiB * MIB);
   if (!body) {
     // Hanging up on a sender that is still writing would hide the answer from it.
     request.resume();
-    return answer(response, 413, `A webhook may have at most ${MAX_WEBHOOK_MIB} MiB.`);
+    return answer(
+      response,
+      413,
+      `A webhook may have at most ${limits.webhookMiB} MiB. If this one is real, ${raising("webhookMiB")}.`,
+    );
   }
   try {
     let queued = false;

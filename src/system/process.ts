@@ -1,9 +1,5 @@
-import {
-  type ChildProcessWithoutNullStreams,
-  execFile,
-  type SpawnOptionsWithoutStdio,
-  spawn,
-} from "node:child_process";
+import { type ChildProcessWithoutNullStreams, type SpawnOptionsWithoutStdio, spawn } from "node:child_process";
+import type { Readable } from "node:stream";
 import { UserError } from "../model/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -17,14 +13,16 @@ export interface RunOptions {
   cwd?: string;
   input?: string | Buffer;
   maxOutputBytes?: number;
+  /** A limit then ends all that it has started too. It has no terminal, so Ctrl-C does not reach it. */
+  ownGroup?: boolean;
 }
 
 export interface RunResult {
   code: number;
   stdout: Buffer;
   stderr: string;
-  /** Set where we killed it. */
-  exceeded?: "time" | "output";
+  /** Set where one of our limits ended it. */
+  exceeded?: "time" | "output" | "memory";
   /** Set where something else did, such as the kernel for want of memory. */
   signal?: string;
 }
@@ -33,27 +31,52 @@ const DEFAULT_MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 
 /** Runs a program to its end, with no shell. A non-zero exit is a result, not an error. */
 export function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
-  const { env, cwd, timeoutMs, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
+  const { env, cwd, timeoutMs, ownGroup, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
   return new Promise((resolve, reject) => {
-    const child = execFile(
-      program,
-      args,
-      { env, cwd, timeout: timeoutMs, killSignal: "SIGKILL", maxBuffer: maxOutputBytes, encoding: "buffer" },
-      (error, stdout, stderr) => {
-        const output = { stdout, stderr: stderr.toString() };
-        if (!error) resolve({ code: 0, ...output });
-        else if (error.code === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER")
-          resolve({ code: 1, ...output, exceeded: "output" });
-        else if (error.killed) resolve({ code: 1, ...output, exceeded: "time" });
-        else if (typeof error.code === "number") resolve({ code: error.code, ...output });
-        else if (error.signal) resolve({ code: 1, ...output, signal: error.signal });
-        else reject(new UserError(`Could not start ${program} (${error.code}). Check that it is installed.`));
-      },
+    const child = spawn(program, args, { env, cwd, detached: ownGroup });
+    let exceeded: RunResult["exceeded"];
+    const halt = (limit: RunResult["exceeded"]): void => {
+      exceeded ??= limit;
+      if (ownGroup && child.pid) killGroup(child.pid);
+      else child.kill("SIGKILL");
+      // A process that it started may hold them open.
+      for (const stream of [child.stdout, child.stderr]) stream.destroy();
+    };
+    const collect = (stream: Readable): Buffer[] => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      stream.on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        if (size > maxOutputBytes) halt("output");
+        else chunks.push(chunk);
+      });
+      return chunks;
+    };
+    child.on("error", (error: NodeJS.ErrnoException) =>
+      reject(new UserError(`Could not start ${program} (${error.code}). Check that it is installed.`)),
     );
+    if (child.pid === undefined) return;
+    const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
+    const deadline = setTimeout(halt, timeoutMs, "time");
+    child.on("close", (code, signal) => {
+      clearTimeout(deadline);
+      const output = { stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() };
+      resolve(
+        exceeded ? { code: 1, ...output, exceeded } : { code: code ?? 1, ...output, signal: signal ?? undefined },
+      );
+    });
     // A child may exit without reading its input; its exit code tells why.
-    child.stdin?.on("error", () => {});
-    child.stdin?.end(options.input);
+    child.stdin.on("error", () => {});
+    child.stdin.end(options.input);
   });
+}
+
+function killGroup(leader: number): void {
+  try {
+    process.kill(-leader, "SIGKILL");
+  } catch {
+    // It has ended by itself meanwhile.
+  }
 }
 
 /** Starts a long-lived program, with no shell. The caller ends it. */

@@ -25,6 +25,7 @@ export interface Program {
   title: string;
   path: string;
   version: string;
+  versionArgs: readonly string[];
 }
 
 export interface ProgramOptions {
@@ -54,41 +55,43 @@ export class Programs {
     );
   }
 
+  /** A fact about the program at `path`. Remembered on disk, because starting Helm to ask costs as much as a render. */
+  async noted(topic: string, path: string, ask: () => Promise<string | undefined>): Promise<string | undefined> {
+    const { size, ctimeMs } = statSync(path);
+    const note = join(this.#options.folder, topic, digest(path, size, ctimeMs));
+    const known = await readIfPresent(note);
+    if (known) return known.toString();
+    const fact = await ask();
+    // In an image the folder is read-only, and each process asks once.
+    if (fact) await writeAtomically(note, fact).catch(() => undefined);
+    return fact;
+  }
+
   async #locate(spec: ProgramSpec): Promise<Program> {
     const { host } = this.#options;
-    const onPath = (command: string): string[] =>
-      (host.PATH ?? "").split(delimiter).flatMap((folder) => (folder ? [resolve(folder, command)] : []));
+    const { title, versionArgs } = spec;
     const named = host[spec.setting]?.trim();
-    const candidates = named ? (named.includes("/") ? [resolve(named)] : onPath(named)) : spec.commands.flatMap(onPath);
+    const candidates = (named ? [named] : spec.commands).flatMap((command) => executablesOnPath(command, host));
     for (const path of candidates) {
       const version = await this.#versionOf(path, spec);
-      if (version && satisfies(version, spec.suitable)) return { title: spec.title, path, version };
+      if (version && satisfies(version, spec.suitable)) return { title, path, version, versionArgs };
     }
     if (named) {
       throw new UserError(
         `${spec.setting} is ${named}, which is not ${spec.title} ${spec.suitable}. Correct or unset it.`,
       );
     }
-    return { title: spec.title, path: await this.#fetch(spec), version: spec.pinned };
+    return { title, path: await this.#fetch(spec), version: spec.pinned, versionArgs };
   }
 
-  /** Remembered on disk, because starting Helm to ask costs as much as a render. */
-  async #versionOf(path: string, spec: ProgramSpec): Promise<string | undefined> {
-    const stats = existsSync(path) ? statSync(path) : undefined;
-    if (!stats?.isFile() || (stats.mode & 0o111) === 0) return undefined;
-    const note = join(this.#options.folder, "versions", digest(path, stats.size, stats.ctimeMs));
-    const known = await readIfPresent(note);
-    if (known) return known.toString();
-    const { stdout } = await withScratchFolder((home) =>
-      run(path, spec.versionArgs, {
-        env: { ...networkEnvironment(this.#options.host), HOME: home },
-        cwd: home,
-        timeoutMs: 30_000,
-      }),
-    );
-    const version = /\d+\.\d+\.\d+/.exec(stdout.toString())?.[0];
-    if (version) await writeAtomically(note, version);
-    return version;
+  #versionOf(path: string, spec: ProgramSpec): Promise<string | undefined> {
+    return this.noted("versions", path, async () => {
+      const env = networkEnvironment(this.#options.host);
+      const { stdout } = await withScratchFolder((home) =>
+        run(path, spec.versionArgs, { env: { ...env, HOME: home }, cwd: home, timeoutMs: 30_000 }),
+      );
+      return /\d+\.\d+\.\d+/.exec(stdout.toString())?.[0];
+    });
   }
 
   async #fetch(spec: ProgramSpec): Promise<string> {
@@ -109,4 +112,12 @@ export class Programs {
       );
     }
   }
+}
+
+/** As a shell would find them: a command with a slash in it is a path. */
+export function executablesOnPath(command: string, host: Environment): string[] {
+  const folders = command.includes("/") ? ["."] : (host.PATH ?? "").split(delimiter).filter(Boolean);
+  return folders
+    .map((folder) => resolve(folder, command))
+    .filter((path) => existsSync(path) && statSync(path).isFile() && (statSync(path).mode & 0o111) !== 0);
 }

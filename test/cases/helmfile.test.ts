@@ -6,9 +6,10 @@ import { run } from "../../src/system/process.ts";
 import { parseAll } from "../../src/yaml/parse.ts";
 import { testPrograms } from "../support/programs.ts";
 import { chart, configMap, repositoryWith, reviewChange, reviewRepository, yaml } from "../support/review.ts";
+import { sandboxed } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
-const OPT_IN = { env: { LEADLINE_HELMFILE_TEMPLATES: "true" } };
+const optIn = async (context) => ({ env: { ...(await sandboxed(context)), LEADLINE_HELMFILE_TEMPLATES: "true" } });
 const WEB = { name: "shop", namespace: "apps", chart: "./charts/web" };
 const helmfile = (...releases) => ({ "helmfile.yaml": yaml({ releases }) });
 const ECHO = chart("charts/web", {
@@ -67,10 +68,11 @@ releases:
   "more/helmfile.yaml.gotmpl": "releases:\n  - {name: {{ .Values.who }}, namespace: x, chart: ../charts/web}\n",
 };
 
-test.each([
-  ["plain", PLAIN, {}],
-  ["templated", TEMPLATED, OPT_IN],
-])("a %s helmfile renders as `helmfile template` does", async (_kind, files, options) => {
+test.for([
+  ["plain", PLAIN],
+  ["templated", TEMPLATED],
+])("a %s helmfile renders as `helmfile template` does", async ([kind, files], context) => {
+  const options = kind === "templated" ? await optIn(context) : {};
   const { folder } = await repositoryWith(ECHO, files);
   const { review, findings } = await reviewRepository(folder, options);
   const ours = review.targets.flatMap(({ changes }) => changes.map(({ object }) => object));
@@ -111,7 +113,7 @@ test("without the opt-in, a templated helmfile is named when a file that it may 
   expect((await reviewChange(base, { "other/prod.yaml": "a: 1" })).statuses).toEqual({});
 });
 
-test("no hook, `exec` or secret look-up runs, though helmfile by itself runs the hook", async () => {
+test("no hook, `exec` or secret look-up runs, though helmfile by itself runs the hook", async (context) => {
   const marker = join(scratch(), "marker");
   const hook = `[{events: [prepare], command: /bin/sh, args: [-c, ": > ${marker}"]}]`;
   const { folder } = await repositoryWith(chart(), {
@@ -119,7 +121,7 @@ test("no hook, `exec` or secret look-up runs, though helmfile by itself runs the
     "a/helmfile.yaml.gotmpl": `# {{ exec "/bin/sh" (list "-c" ": > ${marker}") }}`,
     "b/helmfile.yaml.gotmpl": `# {{ fetchSecretValue "ref+echo://x" }}`,
   });
-  const { changes, printed } = await reviewRepository(folder, OPT_IN);
+  const { changes, printed } = await reviewRepository(folder, await optIn(context));
   expect(changes).toEqual(["shop: added Deployment/shop"]);
   for (const words of ["hooks are not run", "INSECURE_FEATURES", "which is never run"])
     expect(printed).toContain(words);

@@ -1,7 +1,7 @@
 import { GITEA } from "../../demo/gitea.ts";
 import { VALKEY } from "../../src/queue/redis.ts";
 import { HELMFILE, helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
-import { ETCD, FLUX, KUBE_APISERVER, KUBECTL, testPrograms } from "./programs.ts";
+import { BUBBLEWRAP, ETCD, FLUX, KUBE_APISERVER, KUBECTL, testPrograms } from "./programs.ts";
 
 /** Before any test, so that no download counts against a test's timeout. */
 export default async function setup() {
@@ -17,6 +17,7 @@ export default async function setup() {
     KUBE_APISERVER,
     KUBECTL,
     FLUX,
+    ...(process.platform === "linux" ? [BUBBLEWRAP] : []),
   ]) {
     await programs.find(program);
   }

@@ -21,3 +21,9 @@ export const KUBECTL = kubernetes("kubectl", "kubectl", "kubernetes-client", ["v
 export const ETCD = { ...kubernetes("etcd", "etcd", "etcd", ["--version"]), suitable: "^3.4", pinned: "3.4.16" };
 
 export const FLUX = { ...kubernetes("Flux", "flux", "flux", ["--version"]), suitable: "~2.8", pinned: "2.8.8" };
+
+export const BUBBLEWRAP = {
+  ...kubernetes("bubblewrap", "bwrap", "bubblewrap", ["--version"]),
+  suitable: ">=0.4",
+  pinned: "0.11.1",
+};

@@ -25,6 +25,13 @@ export async function evaluated(text: string, data: JsonObject, file: TreeFile, 
       fix: "Review it by hand, or have the operator set `LEADLINE_HELMFILE_TEMPLATES`.",
     });
   }
+  const obstacle = await workshop.sandboxObstacle(HELMFILE);
+  if (obstacle) {
+    throw unknowable(`${describeFile(file)} holds helmfile templates, which are code and run only in a sandbox.`, {
+      ...where,
+      fix: "Review it by hand, or have the operator set up bubblewrap; `leadline doctor` says what is amiss.",
+    });
+  }
   const helpers = [...context.tree.filesBelow(folderOf(file.path))].filter(([name]) => /^_[^/]*\.tpl$/.test(name));
   const texts = [text, ...(await Promise.all(helpers.map(([, helper]) => readText(helper))))];
   const [refused] = texts.flatMap((one) => REACHES_OUT.exec(one.slice(Math.max(0, one.indexOf("{{"))))?.[0] ?? []);
@@ -44,6 +51,7 @@ export async function evaluated(text: string, data: JsonObject, file: TreeFile, 
       "print-env",
       "--output=json",
     ],
+    starts: [helmPath],
     env: { HELMFILE_DISABLE_INSECURE_FEATURES: "true", HELMFILE_UPGRADE_NOTICE_DISABLED: "true" },
     repeatable: !(await scanner.combined([file, ...helpers.map(([, helper]) => helper)])).varies,
   });

@@ -5,15 +5,14 @@ import type { Credential } from "../../config/credentials.ts";
 import type { Settings } from "../../config/settings.ts";
 import { remembered } from "../../model/collections.ts";
 import { ProblemError, unknowable } from "../../model/errors.ts";
+import { MAX_FILE_MIB, MAX_REDIRECTS, MIB, raising } from "../../model/limits.ts";
 import { code, shortened } from "../../model/words.ts";
 import { withoutUrlPasswords } from "../../system/redact.ts";
 import { DownloadCache, sha256Of } from "./download-cache.ts";
 import { isLoopback, type Reach, shownAddress } from "./reach.ts";
 import { type Answer, exchange, isPublic, type Resolver } from "./transport.ts";
 
-const MAX_REDIRECTS = 5;
 const AT_ONCE = 8;
-const MAX_FILE_MIB = 64;
 const REDIRECTS: readonly number[] = [301, 302, 303, 307, 308];
 
 export interface Download {
@@ -141,7 +140,7 @@ export class Fetcher {
 
   async #follow(download: Download, etag: string | undefined): Promise<Answer> {
     const { maxMiB, login } = download;
-    const signal = AbortSignal.timeout(this.#settings.downloadTimeoutMs);
+    const signal = AbortSignal.timeout(this.#settings.limits.downloadSeconds * 1000);
     let { url } = download;
     try {
       for (let hop = 0; hop <= MAX_REDIRECTS; hop += 1) {
@@ -153,7 +152,7 @@ export class Fetcher {
           ...(etag && { "if-none-match": etag }),
           ...(authorization && { authorization }),
         };
-        const answer = await this.#network.exchange({ url, headers, addresses, maxBytes: maxMiB * 2 ** 20, signal });
+        const answer = await this.#network.exchange({ url, headers, addresses, maxBytes: maxMiB * MIB, signal });
         if (!REDIRECTS.includes(answer.status) || !answer.headers.location) return answer;
         url = webUrl(answer.headers.location, url);
       }
@@ -182,8 +181,8 @@ export class Fetcher {
     if (error instanceof RangeError)
       return unknowable(`${address} is over the limit of ${maxMiB} MiB, so it is not read.`);
     if (late) {
-      return unknowable(`${address} was not read within ${this.#settings.downloadTimeoutMs / 1000} seconds.`, {
-        fix: "Review again, or have the operator raise `LEADLINE_DOWNLOAD_TIMEOUT`.",
+      return unknowable(`${address} was not read within ${this.#settings.limits.downloadSeconds} seconds.`, {
+        fix: `Review again, or ${raising("downloadSeconds")}.`,
       });
     }
     // The code alone: Node's messages name addresses inside the operator's network.

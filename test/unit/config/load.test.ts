@@ -62,7 +62,7 @@ test("a rule of a later version is a notice, and two files are a mistake", async
 test("an empty variable is unset, and a wrong one is named", () => {
   expect(readSettings({ HOME: "/home/a", LEADLINE_CACHE_DIR: " ", LEADLINE_RENDER_TIMEOUT: "" })).toMatchObject({
     cacheFolder: "/home/a/.cache/leadline",
-    renderTimeoutMs: 90_000,
+    limits: { renderSeconds: 90 },
   });
   expect(() => readSettings({ LEADLINE_RENDER_TIMEOUT: "90s" })).toThrow(
     "LEADLINE_RENDER_TIMEOUT must be a whole number",
