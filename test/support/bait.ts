@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { type Files, WorkTree } from "../../demo/work-tree.ts";
@@ -11,6 +11,25 @@ import { scratch } from "./scratch.ts";
 
 /** Text that lies outside the repository, and so must never be printed. */
 export const CANARY = "canary-5e1f";
+
+/** A guard is tested without the sandbox, since it must hold where there is none. */
+export const NO_SANDBOX = { LEADLINE_SANDBOX: "off" };
+
+/** Minutes of work in little memory. */
+export const ENDLESS_TEMPLATE =
+  "{{ $n := until 999 }}{{ range $n }}{{ range $n }}{{ range $n }}{{ range until 9 }}{{ end }}{{ end }}{{ end }}{{ end }}";
+
+/** The command lines of the running processes that name a folder of the test's. Linux only. */
+export function processesNaming(folder: string): string[] {
+  return readdirSync("/proc").flatMap((pid) => {
+    try {
+      const command = readFileSync(`/proc/${Number(pid)}/cmdline`, "utf8").replaceAll("\0", " ");
+      return command.includes(folder) ? [command] : [];
+    } catch {
+      return [];
+    }
+  });
+}
 
 /** A folder with these files that is no part of the repository under review. */
 export async function outside(files: Files): Promise<string> {

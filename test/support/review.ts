@@ -45,7 +45,13 @@ export async function reviewRepository(repo: string, { repositories = {}, env, .
     }),
   );
   const options = { repo, base: "main", head: "change", offline: true, mapRepo, ...given };
-  const settings = readSettings({ ...process.env, LEADLINE_CACHE_DIR: join(folder, "cache"), ...env });
+  const settings = readSettings({
+    ...process.env,
+    // The guards must hold without it; the tests of the sandbox switch it on.
+    LEADLINE_SANDBOX: "off",
+    LEADLINE_CACHE_DIR: join(folder, "cache"),
+    ...env,
+  });
   const result = await withLocalRepository(options, settings, (trees, git) =>
     review({ trees, git, assumed: options, kubeconfigs: options.kubeconfigs }, renderTools(settings, console.log)),
   );
