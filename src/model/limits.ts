@@ -39,7 +39,7 @@ export const MAX_REDIRECTS = 5;
 /** The deepest CRDs in use reach about 40. Some thousands overflow the stack, which can end the process. */
 export const MAX_YAML_DEPTH = 200;
 /** In one document. Words, punctuation, runs of spaces and line ends all count. */
-export const MAX_YAML_TOKENS = 3_000_000;
+export const MAX_YAML_TOKENS = 2_000_000;
 /** What aliases may add to one document. Real files add a few thousand; a bomb adds billions. */
 export const MAX_ALIASED_VALUES = 1_000_000;
 

@@ -110,7 +110,7 @@ export class Renderer {
     return remembered(
       remembered(this.#charts, folder.tree, () => new Map()),
       jsonText([folder.path, supply.store !== undefined, supply.without ?? []]),
-      () => assembleChart(folder, supply),
+      () => assembleChart(folder, supply, this.store.unpacker),
     );
   }
 

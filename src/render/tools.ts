@@ -2,8 +2,8 @@ import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Settings } from "../config/settings.ts";
 import { Programs } from "../system/programs.ts";
-import { Readings } from "./readings.ts";
 import { Sandbox } from "../system/sandbox.ts";
+import { Readings } from "./readings.ts";
 
 /** What outlives a review: shared by all the jobs of a process. */
 export interface RenderTools {

@@ -5,14 +5,11 @@ import { byIdentity } from "../diff/compare.ts";
 import { flatMapAsync, groupBy, mapAsync, remembered, unique } from "../model/collections.ts";
 import { hasNewBlindSpot, type Problem, UserError } from "../model/errors.ts";
 import { editablePath } from "../model/files.ts";
+import { MAX_TARGET_DEPTH, raising } from "../model/limits.ts";
 import { identityOf, type Resource } from "../model/resource.ts";
 import type { Target } from "../model/target.ts";
 import { type Family, membersOf, type Pair, pairById, SIDE_NAMES, type SideName, type Sides } from "./family.ts";
 import type { Shared } from "./side.ts";
-
-/** A chart can declare Applications that declare more, under ever new names. */
-const MAX_DEPTH = 20;
-const MAX_TARGETS = 50_000;
 
 /** One object, at base and head, that has yet to become a target. */
 interface Pending {
@@ -89,10 +86,13 @@ export class FamilyFinder {
   }
 
   async #pendingIn(parent: Family, depth: number): Promise<Pending[]> {
-    if (depth > MAX_DEPTH || ++this.#found > MAX_TARGETS) {
+    const { targets } = this.#shared.renderer.workshop.settings.limits;
+    if (depth > MAX_TARGET_DEPTH || ++this.#found > targets) {
+      const at = `at \`${(parent.head ?? parent.base)?.name}\`. Look for a chart that declares an Application for itself`;
       throw new UserError(
-        `Targets nest over ${MAX_DEPTH} deep or number over ${MAX_TARGETS}, at \`${(parent.head ?? parent.base)?.name}\`. ` +
-          "Look for a chart that declares an Application for itself.",
+        depth > MAX_TARGET_DEPTH
+          ? `Targets nest over ${MAX_TARGET_DEPTH} deep, ${at}.`
+          : `Targets number over ${targets}, ${at}, or ${raising("targets")}.`,
       );
     }
     const [old, current] = await Promise.all(SIDE_NAMES.map((name) => this.#declarationsOf(parent[name], name)));

@@ -2,11 +2,10 @@ import { createHash } from "node:crypto";
 import { remembered } from "../model/collections.ts";
 import { broken, problemOf, unknowable } from "../model/errors.ts";
 import { describeFile, type FileSet, type FileTree, type Origin, type TreeFile } from "../model/files.ts";
+import { MAX_FILES_IN_SOURCE } from "../model/limits.ts";
 import { confinedPath, folderOf, inFolder, nameOf } from "../system/paths.ts";
 
 const MAX_LINK_HOPS = 40;
-/** Links to folders can multiply a few files into any number. */
-const MAX_FILES_IN_FOLDER = 200_000;
 
 export type Entry =
   { type: "file"; file: TreeFile } | { type: "link"; target: string } | { type: "submodule"; commit: string };
@@ -77,7 +76,8 @@ export class Snapshot implements FileTree {
     const files = new Map<string, TreeFile>();
     let visited = 0;
     const visit = (path: string, name: string, above: readonly string[]): void => {
-      if (++visited > MAX_FILES_IN_FOLDER) throw unknowable(`${this.#describe(folder)} holds over 200,000 files.`);
+      if (++visited > MAX_FILES_IN_SOURCE)
+        throw unknowable(`${this.#describe(folder)} holds over ${MAX_FILES_IN_SOURCE.toLocaleString("en")} files.`);
       const isTop = above.length === 0;
       if (!recurse && !isTop && this.#entries.get(path)?.type === "submodule") return;
       const target = this.#resolve(path);
@@ -86,7 +86,7 @@ export class Snapshot implements FileTree {
       if (!recurse && !isTop) return;
       if (above.includes(target)) throw this.#badLink(path, "is a link to a folder that holds it");
       for (const child of [...(this.#folders.get(target) ?? [])].sort()) {
-        if (visited <= MAX_FILES_IN_FOLDER) guarded(inFolder(target, child), inFolder(name, child), [...above, target]);
+        if (visited <= MAX_FILES_IN_SOURCE) guarded(inFolder(target, child), inFolder(name, child), [...above, target]);
       }
     };
     const guarded: typeof visit = (...args) => {

@@ -63,7 +63,7 @@ export class Sandbox {
 
   /** Throws a `UserError` rather than run bare what must not. */
   async run(program: Program, args: readonly string[], confinement: Confinement): Promise<RunResult> {
-    const { cwd, readable, memoryMiB, onlySandboxed } = confinement;
+    const { cwd, env, readable, memoryMiB, onlySandboxed } = confinement;
     const obstacle = await this.obstacleTo(program);
     if (obstacle && this.#policy === "require") throw required(obstacle);
     if (obstacle && onlySandboxed) throw new UserError(`${program.title} runs only in a sandbox. ${obstacle}`);
@@ -75,7 +75,9 @@ export class Sandbox {
       program.path,
       ...args,
     ];
-    const result = await run(command, rest, { ...confinement, ownGroup: true });
+    // Go then collects its garbage before the limit is near, and glibc reserves no 64 MiB for each thread.
+    const thrift = { GOMEMLIMIT: `${Math.floor(memoryMiB * 0.75)}MiB`, MALLOC_ARENA_MAX: "1" };
+    const result = await run(command, rest, { ...confinement, env: { ...env, ...thrift }, ownGroup: true });
     // Not the fault of what was being rendered.
     if (result.code !== 0 && /^(bwrap|prlimit|setpriv): /.test(result.stderr))
       throw new Error(`${program.title} could not be started: ${result.stderr.trim()}`);

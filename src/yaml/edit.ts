@@ -1,5 +1,6 @@
-import { isMap, isNode, isScalar, isSeq, parseDocument, Scalar, stringify, type YAMLMap } from "yaml";
+import { isMap, isNode, isScalar, isSeq, Scalar, stringify, type YAMLMap } from "yaml";
 import type { Json } from "../model/json.ts";
+import { parseBounded } from "./bounded.ts";
 import { kubernetesOptions } from "./scalars.ts";
 
 export type Key = string | number;
@@ -13,7 +14,7 @@ const QUOTED = {
 
 /** Sets one value in a YAML text by a splice, so that comments, layout and line ends stay. Strings are quoted. */
 export function withValue(text: string, at: readonly Key[], value: Json): string {
-  const tree = parseDocument(text, kubernetesOptions());
+  const tree = parseBounded(text, kubernetesOptions());
   let depth = at.length;
   while (depth > 0 && !tree.hasIn(at.slice(0, depth))) depth -= 1;
   const nodeAt = (length: number): unknown => (length === 0 ? tree.contents : tree.getIn(at.slice(0, length), true));

@@ -1,6 +1,5 @@
-import { Composer, CST, type Document, Lexer, Parser, parseDocument } from "yaml";
-
-type Options = Parameters<typeof parseDocument>[1];
+import { CST, type Document, Lexer } from "yaml";
+import { type Options, parseBounded } from "./bounded.ts";
 
 /** The library has no option for this, so these are private members of its lexer. The parser's tests hold them. */
 interface LexerState {
@@ -13,21 +12,22 @@ interface LexerState {
 
 /** Like `parseDocument`, but it takes what Go's parser takes beyond the standard. Offsets are those of `text`. */
 export function parseLikeGo(text: string, options: Options): Document.Parsed {
-  const strict = parseDocument(text, options);
-  if (strict.errors.length === 0) return strict;
-  const [lenient, second] = parseLeniently(text, options);
-  if (!lenient || second) return strict;
+  const strict = parseBounded(text, options);
+  if (strict.errors.length === 0 || strict.errors[0]?.code === "RESOURCE_EXHAUSTION") return strict;
+  const lenient = parseLeniently(text, options);
+  if (lenient.errors.some(({ code }) => code === "MULTIPLE_DOCS")) return strict;
   const [error] = lenient.errors;
   if (!error) return lenient;
   // An open bracket or quote swallows what follows, and only the strict error is near it.
   const above = text.slice(0, text.lastIndexOf("\n", error.pos[0] - 1) + 1);
-  return above && parseLeniently(above, options)[0]?.errors.length === 0 ? lenient : strict;
+  return above && parseLeniently(above, options).errors.length === 0 ? lenient : strict;
 }
 
-function parseLeniently(text: string, options: Options): Document.Parsed[] {
-  const parser = new Parser();
-  const tokens = [...goLexemes(text)].flatMap(({ source }) => [...parser.next(source)]);
-  return [...new Composer(options).compose([...tokens, ...parser.end()], true, text.length)];
+function parseLeniently(text: string, options: Options): Document.Parsed {
+  function* sources(): Generator<string> {
+    for (const { source } of goLexemes(text)) yield source;
+  }
+  return parseBounded(text, options, sources());
 }
 
 export interface Lexeme {

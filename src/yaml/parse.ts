@@ -1,11 +1,11 @@
 import { unescape as percentDecoded } from "node:querystring";
 import { type Document, isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from "yaml";
 import { isObject, type Json, type JsonObject } from "../model/json.ts";
+import { MAX_ALIASED_VALUES, MAX_YAML_DEPTH } from "../model/limits.ts";
+import { TOO_DEEP } from "./bounded.ts";
 import { parseLikeGo } from "./lenient.ts";
 import { kubernetesOptions } from "./scalars.ts";
 
-/** Aliases may add this many values to one document. Real files add a few thousand; a bomb adds billions. */
-const MAX_ALIASED_VALUES = 1_000_000;
 /** A long string counts as several values. */
 const CHARACTERS_PER_VALUE = 64;
 
@@ -76,9 +76,12 @@ function scalarValue({ tag = "", value }: Scalar): Json {
 
 /** Done here because Go lets a later `<<` or repeated key win, and the library does not. */
 export function treeValue(tree: Document.Parsed, { text, line }: DocumentText): Json {
-  const anchors = new Map<string, { value: Json; size: number }>();
+  const anchors = new Map<string, { value: Json; size: number; height: number }>();
   let size = 0;
   let aliased = 0;
+  let depth = 0;
+  /** The deepest level below the node in hand. Aliases can stack shallow texts to any depth. */
+  let deepest = 0;
 
   function convert(node: unknown): Json {
     if (isAlias(node)) {
@@ -88,13 +91,19 @@ export function treeValue(tree: Document.Parsed, { text, line }: DocumentText): 
       size += anchor.size;
       aliased += anchor.size;
       if (aliased > MAX_ALIASED_VALUES) throw new YamlError("Aliases expand to over a million values", here());
+      deepest = Math.max(deepest, depth + anchor.height);
+      if (deepest > MAX_YAML_DEPTH + 1) throw new YamlError(TOO_DEEP, here());
       return anchor.value;
     }
     if (!isScalar(node) && !isMap(node) && !isSeq(node)) return null;
     const sizeBefore = size++;
+    const deepestBefore = deepest;
+    deepest = ++depth;
     const value = isScalar(node) ? scalarValue(node) : isSeq(node) ? node.items.map(convert) : convertMap(node);
     if (typeof value === "string") size += Math.floor(value.length / CHARACTERS_PER_VALUE);
-    if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore });
+    depth -= 1;
+    if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore, height: deepest - depth });
+    deepest = Math.max(deepest, deepestBefore);
     return value;
   }
 

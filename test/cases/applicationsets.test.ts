@@ -184,7 +184,7 @@ test("beside an untouched unknown generator a loss is real, and a change to what
   expect((await reviewChange(base, { "site/map.yaml": configMap("other") })).statuses.fleet).toBe("not-checked");
 });
 
-const many = list(...Array.from({ length: 100 }, (_, index) => ({ name: `n${index}` })));
+const many = list(...Array.from({ length: 150 }, (_, index) => ({ name: `n${index}` })));
 
 test.each([
   ["render-failed", 'no entry for key "nmae"', [list({ name: "a" })], { ...STRICT, name: '{{ .nmae | default "a" }}' }],
@@ -193,7 +193,7 @@ test.each([
   ["render-failed", "not a valid name", [list({ nmae: "a" })], {}],
   ["render-failed", "different values", [{ matrix: { generators: [list({ name: "a" }), list({ name: "b" })] } }], {}],
   ["render-failed", "Write it as `list", [{ lists: {} }], {}],
-  ["not-checked", "over 5,000 parameter sets", [{ matrix: { generators: [many, many] } }], {}],
+  ["not-checked", "over 20,000 parameter sets", [{ matrix: { generators: [many, many] } }], {}],
 ])("%s: %s", async (rule, words, generators, options) => {
   const { report, changes } = await reviewChange(
     { ...SITE, ...fleet([list({ name: "a" })]) },

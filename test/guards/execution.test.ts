@@ -84,13 +84,14 @@ test("no name, namespace, path or revision becomes an option or a command", asyn
 test.each([
   ["Helm", helmProgram(4), chart("web")],
   ["Kustomize", KUSTOMIZE, { "kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": configMap("a") }],
-])("%s gets an empty HOME, no other variable, and no flag that reaches out", async (_name, program, files) => {
+])("%s gets an empty HOME, no variable of ours, and no flag that reaches out", async (_name, program, files) => {
   const seen = join(scratch(), "seen");
   const spy = await spyOn(program, `{ /usr/bin/env; /bin/ls -A "$HOME"; } > '${seen}'`);
   await reviewChange({}, files, { env: { ...spy.env, LEADLINE_GITLAB_TOKEN: CANARY, KUBECONFIG: CANARY } });
   const setByTheShell = /^(PWD|SHLVL|_)=/;
   const lines = readFileSync(seen, "utf8").trimEnd().split("\n");
-  expect(lines.filter((line) => !setByTheShell.test(line))).toEqual([expect.stringMatching(/^HOME=/)]);
+  const names = lines.filter((line) => !setByTheShell.test(line)).map((line) => line.split("=")[0]);
+  expect(names.sort()).toEqual(["GOGC", "GOMEMLIMIT", "HOME", "MALLOC_ARENA_MAX"]);
   expect(spy.calls()).toEqual([
     expect.not.stringMatching(/--(enable|debug|validate|dependency|post-render|load-restrictor)/),
   ]);

@@ -54,7 +54,7 @@ test("alias bombs are refused wherever they lie", async () => {
 test("an archive that unpacks to over 100 MiB is refused", async () => {
   const bomb = Buffer.concat(Array(101).fill(gzipSync(Buffer.alloc(2 ** 20))));
   const { report } = await reviewChange({}, chart("web", { "charts/db-1.0.0.tgz": bomb }));
-  expect(report.findings).toMatchObject([{ rule: "render-failed", message: expect.stringContaining("100 MiB") }]);
+  expect(report.findings).toMatchObject([{ rule: "not-checked", message: expect.stringContaining("100 MiB") }]);
 });
 
 test("charts that depend on each other end in a finding", async () => {

@@ -1,25 +1,26 @@
-import { isPair, isScalar, parseAllDocuments, visit } from "yaml";
+import { isPair, isScalar, visit } from "yaml";
 import { broken } from "../../model/errors.ts";
 import { describeFile, editablePath, type TreeFile } from "../../model/files.ts";
 import { isObject, type JsonObject } from "../../model/json.ts";
+import { parseBounded } from "../../yaml/bounded.ts";
 
 const TEXT_FIELDS = ["name", "namespace", "version", "value", "kubeVersion"];
 
 /** helmfile does not read YAML as Kubernetes does: `yes` is a string, and `version: 1.10` keeps its zero. */
 export function parseState(text: string, file: TreeFile, holds: "state" | "values"): JsonObject {
-  const [document] = parseAllDocuments(text, {
+  const document = parseBounded(text, {
     merge: true,
     prettyErrors: false,
     uniqueKeys: false,
     logLevel: "error",
   });
-  if (!document) return {};
   const invalid = (reason: string): Error =>
     broken(`${describeFile(file)} is not valid YAML for helmfile: ${reason.replace(/: .*$/s, "")}.`, {
       file: editablePath(file),
       fix: "Correct the YAML. Since helmfile 1.0, a file of templates must end in `.gotmpl`.",
     });
-  if (document.errors[0]) throw invalid(document.errors[0].message);
+  const error = document.errors.find(({ code }) => code !== "MULTIPLE_DOCS");
+  if (error) throw invalid(error.message);
   visit(document, {
     Scalar(position, node, path) {
       if (position === "key" || node.value === null || typeof node.value === "string" || !node.source) return;

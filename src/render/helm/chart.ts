@@ -1,10 +1,11 @@
 import { flatMapAsync, unique } from "../../model/collections.ts";
-import { broken, type Problem, ProblemError, problemOf } from "../../model/errors.ts";
+import { broken, type Problem, ProblemError, problemOf, unknowable } from "../../model/errors.ts";
 import { describeFile, editablePath, type FileSet, type TreeFile } from "../../model/files.ts";
 import { valueAt } from "../../model/json.ts";
+import { MAX_FILES_IN_SOURCE, MAX_SUBCHARTS } from "../../model/limits.ts";
 import type { Folder, PackagedChart } from "../../model/target.ts";
 import { code, shellWord } from "../../model/words.ts";
-import { unpackArchive } from "../../sources/archive.ts";
+import type { Unpacker } from "../../sources/archive.ts";
 import type { ChartStore } from "../../sources/charts/store.ts";
 import { confinedPath } from "../../system/paths.ts";
 import { readDocuments } from "../../yaml/file.ts";
@@ -35,7 +36,13 @@ export interface Supply {
 }
 
 /** Throws a `ProblemError`. */
-export async function assembleChart(folder: Folder, supply: Supply, depth = 0): Promise<Chart> {
+export async function assembleChart(
+  folder: Folder,
+  supply: Supply,
+  unpacker: Unpacker,
+  depth = 0,
+  taken = { charts: 0, files: 0 },
+): Promise<Chart> {
   const { tree, path } = folder;
   const own = tree.filesIn(path, { recurse: true });
   const manifest = own.get("Chart.yaml");
@@ -44,11 +51,21 @@ export async function assembleChart(folder: Folder, supply: Supply, depth = 0): 
   if (depth > MAX_DEPTH) {
     throw broken(`The dependencies of ${where} form a cycle.`, { file: editablePath(manifest), fix: "Remove one." });
   }
+  taken.charts += 1;
+  taken.files += own.size;
+  // Ten charts that each need the next ten times over would make ten billion.
+  if (taken.charts > MAX_SUBCHARTS || taken.files > MAX_FILES_IN_SOURCE) {
+    const [charts, files] = [MAX_SUBCHARTS, MAX_FILES_IN_SOURCE].map((limit) => limit.toLocaleString("en"));
+    throw unknowable(`The chart's dependencies come to over ${charts} subcharts or ${files} files, at ${where}.`, {
+      file: editablePath(manifest),
+      fix: "Look for a cycle, or for a dependency that is listed many times.",
+    });
+  }
   const [metadata] = await readDocuments(manifest);
   const dependencies = await flatMapAsync([manifest, own.get("requirements.yaml")], dependenciesIn);
-  const assemble: Assemble = (inner) => assembleChart(inner, supply, depth + 1);
+  const assemble: Assemble = (inner) => assembleChart(inner, supply, unpacker, depth + 1, taken);
 
-  const vendored = await vendoredCharts(folder, own, assemble);
+  const vendored = await vendoredCharts(folder, own, assemble, unpacker);
   // Subcharts come back in below, with their own archives unpacked.
   const isReplaced = (name: string): boolean =>
     /^charts\/[^/]+\.tgz$/.test(name) || vendored.has(/^charts\/([^/]+)\//.exec(name)?.[1] ?? "");
@@ -107,18 +124,23 @@ function toObtain(dependencies: readonly Dependency[], vendored: ReadonlyMap<str
 }
 
 /** The charts under `charts/`, by folder name. Archives are unpacked, so that their text can be checked. */
-async function vendoredCharts({ tree, path }: Folder, own: FileSet, assemble: Assemble): Promise<Map<string, Chart>> {
+async function vendoredCharts(
+  { tree, path }: Folder,
+  own: FileSet,
+  assemble: Assemble,
+  unpacker: Unpacker,
+): Promise<Map<string, Chart>> {
   const found = await flatMapAsync([...own], async ([name, file]): Promise<[string, Chart][]> => {
     const [, folderName, archiveName] = /^charts\/(?:([^/_.][^/]*)\/Chart\.yaml|([^/_.][^/]*)\.tgz)$/.exec(name) ?? [];
     if (folderName) return [[folderName, await assemble({ tree, path: confinedPath(path, `charts/${folderName}`) })]];
-    return archiveName ? [[`${archiveName}-unpacked`, await assemble(await archiveFolder(file))]] : [];
+    return archiveName ? [[`${archiveName}-unpacked`, await assemble(await archiveFolder(file, unpacker))]] : [];
   });
   return new Map(found);
 }
 
-async function archiveFolder(file: TreeFile): Promise<Folder> {
+async function archiveFolder(file: TreeFile, unpacker: Unpacker): Promise<Folder> {
   const archive = file.origin ? `"$dir"/${shellWord(file.path)}` : shellWord(`./${file.path}`);
-  const tree = await unpackArchive(await file.read(), {
+  const tree = await unpacker.unpack(await file.read(), {
     label: file.origin ? `${file.origin.label}/${file.path}` : file.path,
     fetch: [...(file.origin?.fetch ?? []), `tar -xzf ${archive} -C "$dir"`],
   });

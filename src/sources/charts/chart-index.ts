@@ -1,6 +1,6 @@
-import { parseDocument } from "yaml";
 import { z } from "zod";
 import { remembered } from "../../model/collections.ts";
+import { parseBounded } from "../../yaml/bounded.ts";
 import { jsonIn } from "./json-body.ts";
 
 /** Parsing costs about a second a megabyte, and the large indexes hold tens. */
@@ -89,7 +89,7 @@ function parsedWhole(text: string): ChartIndex | undefined {
 /** Every scalar stays text, so that version 1.10 is not 1.1. */
 function yamlIn<Value>(text: string, schema: z.ZodType<Value>): Value | undefined {
   if (text.length > MAX_PARSED_BYTES) return undefined;
-  const document = parseDocument(text, { schema: "failsafe", uniqueKeys: false, merge: true, logLevel: "error" });
+  const document = parseBounded(text, { schema: "failsafe", uniqueKeys: false, merge: true, logLevel: "error" });
   try {
     return document.errors.length > 0 ? undefined : schema.safeParse(document.toJS()).data;
   } catch (error) {

@@ -5,7 +5,7 @@ import type { Credential } from "../../config/credentials.ts";
 import type { Settings } from "../../config/settings.ts";
 import { remembered } from "../../model/collections.ts";
 import { ProblemError, unknowable } from "../../model/errors.ts";
-import { MAX_FILE_MIB, MAX_REDIRECTS, MIB, raising } from "../../model/limits.ts";
+import { type Limits, MAX_FILE_MIB, MAX_REDIRECTS, MIB, raising } from "../../model/limits.ts";
 import { code, shortened } from "../../model/words.ts";
 import { withoutUrlPasswords } from "../../system/redact.ts";
 import { DownloadCache, sha256Of } from "./download-cache.ts";
@@ -38,6 +38,7 @@ export interface Network {
 /** Makes every download of one review. Each method throws a `ProblemError` that says why something was not read. */
 export class Fetcher {
   readonly offline: boolean;
+  readonly limits: Limits;
   readonly #settings: Settings;
   readonly #reach: Reach;
   readonly #network: Network;
@@ -51,6 +52,7 @@ export class Fetcher {
     network: Network = { resolve: (hostname) => lookup(hostname, { all: true }), exchange },
   ) {
     this.offline = reach.offline;
+    this.limits = settings.limits;
     this.#settings = settings;
     this.#reach = reach;
     this.#network = network;
@@ -140,7 +142,7 @@ export class Fetcher {
 
   async #follow(download: Download, etag: string | undefined): Promise<Answer> {
     const { maxMiB, login } = download;
-    const signal = AbortSignal.timeout(this.#settings.limits.downloadSeconds * 1000);
+    const signal = AbortSignal.timeout(this.limits.downloadSeconds * 1000);
     let { url } = download;
     try {
       for (let hop = 0; hop <= MAX_REDIRECTS; hop += 1) {
@@ -181,7 +183,7 @@ export class Fetcher {
     if (error instanceof RangeError)
       return unknowable(`${address} is over the limit of ${maxMiB} MiB, so it is not read.`);
     if (late) {
-      return unknowable(`${address} was not read within ${this.#settings.limits.downloadSeconds} seconds.`, {
+      return unknowable(`${address} was not read within ${this.limits.downloadSeconds} seconds.`, {
         fix: `Review again, or ${raising("downloadSeconds")}.`,
       });
     }

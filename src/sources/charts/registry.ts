@@ -1,6 +1,7 @@
 import valid from "semver/functions/valid.js";
 import { z } from "zod";
 import { unknowable } from "../../model/errors.ts";
+import { MAX_FILE_MIB } from "../../model/limits.ts";
 import { code } from "../../model/words.ts";
 import { isVersionRange } from "../version-range.ts";
 import { sha256Of } from "./download-cache.ts";
@@ -10,7 +11,6 @@ import { shownAddress } from "./reach.ts";
 import type { Answer } from "./transport.ts";
 import { chooseVersion, noSuchVersion } from "./versions.ts";
 
-export const MAX_CHART_MIB = 64;
 const MAX_JSON_MIB = 4;
 const MAX_TAG_PAGES = 100;
 const MANIFEST = "application/vnd.oci.image.manifest.v1+json";
@@ -70,7 +70,7 @@ export class RegistryChart {
     const layer = jsonIn(manifest, manifestSchema)?.layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
     const sha256 = /^sha256:([0-9a-f]{64})$/.exec(layer?.digest ?? "")?.[1];
     if (!sha256) throw this.#notAChart(version);
-    const blob = await this.#request(new URL(`blobs/sha256:${sha256}`, this.#api), { maxMiB: MAX_CHART_MIB, sha256 });
+    const blob = await this.#request(new URL(`blobs/sha256:${sha256}`, this.#api), { maxMiB: MAX_FILE_MIB, sha256 });
     const plain = reference.replaceAll("_", "+");
     return { archive: this.#bodyOf(blob), reference: valid(plain) ? plain : `sha256:${sha256Of(manifest)}` };
   }

@@ -1,15 +1,14 @@
 import { remembered } from "../../model/collections.ts";
 import { problemOf, unknowable } from "../../model/errors.ts";
+import { MAX_FILE_MIB, MAX_INDEX_MIB } from "../../model/limits.ts";
 import type { Folder, PackagedChart } from "../../model/target.ts";
 import { code, nearest, shellWord } from "../../model/words.ts";
-import { unpackArchive } from "../archive.ts";
+import { Unpacker } from "../archive.ts";
 import { type ChartIndex, readIndex } from "./chart-index.ts";
 import { type Fetcher, webUrl } from "./fetcher.ts";
 import { shownAddress } from "./reach.ts";
-import { MAX_CHART_MIB, RegistryChart } from "./registry.ts";
+import { RegistryChart } from "./registry.ts";
 import { absent, chooseVersion, noSuchVersion } from "./versions.ts";
-
-const MAX_INDEX_MIB = 128;
 
 interface Archive {
   bytes: Buffer;
@@ -20,12 +19,14 @@ interface Archive {
 
 /** The charts of repositories and registries, each downloaded once a review. */
 export class ChartStore {
+  readonly unpacker: Unpacker;
   readonly #fetcher: Fetcher;
   readonly #charts = new Map<string, Promise<Folder>>();
   readonly #indexes = new Map<string, Promise<ChartIndex>>();
   readonly #registries = new Map<string, RegistryChart>();
 
   constructor(fetcher: Fetcher) {
+    this.unpacker = new Unpacker(fetcher.limits.archiveMiB);
     this.#fetcher = fetcher;
   }
 
@@ -39,7 +40,7 @@ export class ChartStore {
       const download = /^oci:\/\//i.test(repository)
         ? this.#fromRegistry(`${repository}/${name}`, version)
         : this.#fromRepository(webUrl(repository), name, version);
-      return unpack(await download);
+      return unpack(await download, this.unpacker);
     });
   }
 
@@ -86,7 +87,7 @@ export class ChartStore {
     if (!URL.canParse(location) && url.origin === source.origin) url.search ||= source.search;
     const sha256 = /^(?:sha256:)?([0-9a-f]{64})$/.exec(entry.digest.toLowerCase())?.[1];
     return {
-      bytes: await this.#fetcher.body({ url, source, maxMiB: MAX_CHART_MIB, sha256 }),
+      bytes: await this.#fetcher.body({ url, source, maxMiB: MAX_FILE_MIB, sha256 }),
       label: `${address}/${name}@${version}`,
       pull: [name, `--repo=${source.protocol}//${address}`, `--version=${version}`],
     };
@@ -109,10 +110,11 @@ function below(repository: URL, name: string): URL {
 }
 
 /** A proxy's login page looks like this too, so the author is not blamed. */
-async function unpack({ bytes, label, pull }: Archive): Promise<Folder> {
+async function unpack({ bytes, label, pull }: Archive, unpacker: Unpacker): Promise<Folder> {
   const fetch = [`helm pull ${pull.map(shellWord).join(" ")} -d "$dir"`, 'tar -xzf "$dir"/* -C "$dir"'];
-  const tree = await unpackArchive(bytes, { label, fetch }).catch((error) => {
-    throw unknowable(problemOf(error).message, { fix: "Check what its repository serves." });
+  const tree = await unpacker.unpack(bytes, { label, fetch }).catch((error) => {
+    const { kind, message } = problemOf(error);
+    throw kind === "unknown" ? error : unknowable(message, { fix: "Check what its repository serves." });
   });
   const manifest = tree.files().find(({ path }) => /^[^/]+\/Chart\.yaml$/.test(path));
   if (!manifest) throw unknowable(`${code(label)} holds no \`Chart.yaml\`, so it is not read.`);

@@ -3,6 +3,7 @@ import { assembleChart, findInChart } from "../../../src/render/helm/chart.ts";
 import { closureOf } from "../../../src/render/kustomize/closure.ts";
 import { Readings } from "../../../src/render/readings.ts";
 import { Scanner } from "../../../src/render/scanner.ts";
+import { Unpacker } from "../../../src/sources/archive.ts";
 import { archive } from "../../support/archive.ts";
 import { chart, yaml } from "../../support/manifests.ts";
 import { memoryTree } from "../../support/memory-tree.ts";
@@ -60,7 +61,7 @@ test("a packed chart inside a subchart reaches Helm once, unpacked, and is found
     ...chart("web", {}, { dependencies: [{ name: "middle", alias: "other", version: "1.0.0" }] }),
     ...chart("web/charts/middle", { "charts/db-1.0.0.tgz": archive(chart("db")) }),
   });
-  const assembled = await assembleChart({ tree, path: "web" }, {});
+  const assembled = await assembleChart({ tree, path: "web" }, {}, new Unpacker(1));
   expect([...assembled.files.keys()].filter((path) => /\.tgz$|Chart\.yaml$/.test(path))).toHaveLength(3);
   expect(findInChart(assembled, "web/charts/other/charts/db/templates/deployment.yaml")).toMatchObject({
     chart: { name: "db" },

@@ -1,17 +1,15 @@
 import { broken, unknowable } from "../../../model/errors.ts";
 import { type Json, type JsonObject, listAt, objectAt, textAt, valueAt } from "../../../model/json.ts";
+import { MAX_PARAMETER_SETS } from "../../../model/limits.ts";
 import { code } from "../../../model/words.ts";
 
 /** What one Application is made from: nested values with `goTemplate`, else strings under dotted keys. */
 export type Parameters = JsonObject;
 
-/** A matrix multiplies, so a few lines can ask for millions. */
-const MAX_SETS = 5000;
-
 export function refuseTooMany(sets: number): void {
-  if (sets <= MAX_SETS) return;
+  if (sets <= MAX_PARAMETER_SETS) return;
   throw unknowable(
-    `The generators make over ${MAX_SETS.toLocaleString("en")} parameter sets, so they are not expanded.`,
+    `The generators make over ${MAX_PARAMETER_SETS.toLocaleString("en")} parameter sets, so they are not expanded.`,
     {
       fix: "Narrow the generators, or split the ApplicationSet.",
     },
