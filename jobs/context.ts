@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { Chat } from "../src/chat/chat.ts";
 import type { ClusterGrant, SourceGrant } from "../src/config/bot-settings.ts";
 import { type Forge, ForgeError, type ProjectRef, type RequestRef, type User } from "../src/forges/forge.ts";
 import { ProblemError, UserError } from "../src/model/errors.ts";
@@ -14,6 +15,7 @@ import type { RenderTools } from "../src/render/tools.ts";
 /** What every job of a process shares. */
 export interface Services extends Voice {
   forges: readonly Forge[];
+  chats: readonly Chat[];
   tools: RenderTools;
   queues: Queues;
   locks: Locks;

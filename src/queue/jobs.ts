@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { CHAT_NAMES, originSchema } from "../chat/chat.ts";
 import { FORGE_NAMES } from "../forges/forge.ts";
 
 /** Jobs outlive releases in Redis: a change to these shapes needs a new `v`, and a reader for the old one. */
@@ -34,6 +35,20 @@ export const promoteJob = z.object({
   line: z.string().optional(),
 });
 
+/** A verified slash command or click, of a person whom the operator has mapped to `login`. */
+export const chatJob = z.object({
+  v: z.literal(1),
+  chat: z.enum(CHAT_NAMES),
+  forge: z.enum(FORGE_NAMES),
+  repository: z.string(),
+  login: z.string(),
+  place: z.string(),
+  origin: originSchema,
+  receivedAt: z.number(),
+  asked: z.union([z.object({ text: z.string() }), z.object({ offer: z.unknown() })]),
+});
+
+export type ChatJob = z.infer<typeof chatJob>;
 export type ReviewJob = z.infer<typeof reviewJob>;
 export type CommandJob = z.infer<typeof commandJob>;
 export type PromoteJob = z.infer<typeof promoteJob>;

@@ -2,7 +2,7 @@ import { type JobsOptions, Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { RequestRef } from "../forges/forge.ts";
 import { digest } from "../system/digest.ts";
-import { type CommandJob, type PromoteJob, REQUEST_QUEUE, REVIEW_QUEUE, type ReviewJob } from "./jobs.ts";
+import { type ChatJob, type CommandJob, type PromoteJob, REQUEST_QUEUE, REVIEW_QUEUE, type ReviewJob } from "./jobs.ts";
 
 const JOB_OPTIONS: JobsOptions = {
   attempts: 6,
@@ -44,6 +44,11 @@ export class Queues {
 
   async promote(job: PromoteJob): Promise<void> {
     await this.#requests.add("promote", job, { deduplication: { id: digest(requestKey(job.request), job.pressId) } });
+  }
+
+  /** A finished job keeps its id for a while, so a replayed request is not even answered twice. */
+  async chat(job: ChatJob): Promise<void> {
+    await this.#requests.add("chat", job, { jobId: job.origin.eventId });
   }
 
   backlog(): Promise<Backlog[]> {

@@ -1,6 +1,8 @@
 import { pino } from "pino";
 import { startWorkers } from "../../jobs/worker.ts";
+import { configuredChats } from "../chat/index.ts";
 import { readBotSettings } from "../config/bot-settings.ts";
+import { readChatSettings } from "../config/chat-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import { configuredForges } from "../forges/index.ts";
 import { ReportStore } from "../publish/report-store.ts";
@@ -19,7 +21,8 @@ import { listenForWebhooks } from "./webhooks.ts";
 /** Runs until SIGINT, SIGTERM or SIGHUP, then finishes the jobs in hand. */
 export async function runBot(role: "serve" | "worker", settings: Settings): Promise<void> {
   const bot = readBotSettings(settings.host, role);
-  const redact = redactor(bot.secrets);
+  const chat = readChatSettings(settings.host, role, bot);
+  const redact = redactor([...bot.secrets, ...chat.secrets]);
   const log = pino({ level: bot.logLevel, base: undefined, hooks: { streamWrite: redact } });
   const templates = new Templates(settings.templatesFolder);
   const tools = renderTools(settings, (message) => log.info(message));
@@ -72,6 +75,8 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     const services = {
       metrics,
       forges,
+      chats: configuredChats(chat),
+      directory: chat.directory,
       tools,
       queues,
       templates,

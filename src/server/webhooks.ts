@@ -8,11 +8,12 @@ import { type Limits, MIB, raising } from "../model/limits.ts";
 import { REPORTS_PATH, type ReportStore } from "../publish/report-store.ts";
 import type { Queues } from "../queue/queues.ts";
 import { answer, readBody } from "../system/http.ts";
+import { answerChat, type ChatServices } from "./chat.ts";
 import { type Listener, listen, pathOf } from "./listen.ts";
 import { answerProbe, PROBE_PATHS, type Probes } from "./probes.ts";
 import { answerReport } from "./reports.ts";
 
-export interface WebhookServices extends Probes {
+export interface WebhookServices extends Probes, ChatServices {
   forges: readonly Forge[];
   queues: Queues;
   reports: ReportStore;
@@ -41,6 +42,8 @@ async function route(request: IncomingMessage, response: ServerResponse, service
       answer(response, 503, "The report cannot be read now. Try again in a moment.");
     });
   }
+  const chat = services.chats.find(({ name }) => path === `/hooks/${name}`);
+  if (chat) return answerChat(chat, request, response, services);
   const forge = forges.find(({ name }) => path === `/hooks/${name}`);
   if (!forge)
     return answer(response, 404, `Webhooks go to ${forges.map(({ name }) => `/hooks/${name}`).join(" or ")}.`);
