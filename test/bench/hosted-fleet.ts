@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startBot } from "../../demo/bot.ts";
+import { exampleFiles } from "../../demo/work-tree.ts";
+import { githubDriver } from "../support/github/driver.ts";
+import { startStage } from "../support/stage.ts";
+import type { Bench } from "./bench.ts";
+import { appsOf, commitChart, fleetFiles, oneAppChange } from "./fleet.ts";
+import { newProbe } from "./probed.ts";
+
+const PATIENCE_MS = 20 * 60_000;
+
+/** Milliseconds from `start` until `isDone`, which is asked often and so must be cheap. */
+export async function timeUntil(isDone: () => unknown, start: number) {
+  while (!(await isDone())) {
+    if (performance.now() - start > PATIENCE_MS) throw new Error("The bot did not finish.");
+    await sleep(3);
+  }
+  return performance.now() - start;
+}
+
+/** The fleet on the local GitHub fake, with the built bot, which has reviewed one change to it. */
+export async function withHostedFleet<Result>(bench: Bench, work: (hosted: HostedFleet) => Promise<Result>) {
+  const forge = await githubDriver();
+  const probe = newProbe(bench.folder);
+  const settings = { LEADLINE_READABLE_SOURCES: `acme/gitops=${forge.url}/acme/charts` };
+  const stage = await startStage(forge, { ...settings, ...probe.env });
+  try {
+    return await work(await host(bench, forge, stage, probe, settings));
+  } finally {
+    await stage.stop();
+  }
+}
+
+async function host({ size }: Bench, forge, stage, probe, settings) {
+  const { clone: charts } = await forge.createRepository("charts", join(stage.folder, "charts"), stage.bot.url);
+  await commitChart(charts);
+  await charts.git("push", "origin", "main", "v1.0.0");
+  const apps = appsOf(size);
+  const withoutExample = Object.fromEntries(Object.keys(exampleFiles("gitops")).map((path) => [path, null]));
+  const base = { ...withoutExample, ...fleetFiles(apps, `${forge.url}/acme`) };
+  const opened = await stage.open(oneAppChange(apps[0], 3), base, "gitops");
+  const { clone } = opened;
+  return {
+    ...opened,
+    apps,
+    forge,
+    stage,
+    probe,
+    /** Pushes a branch with one commit on top of `main`, and tells nobody. */
+    async pushBranch(branch: string, files) {
+      await clone.git("checkout", "--quiet", "-B", branch, "main");
+      await clone.commit(files);
+      await clone.git("push", "--force", "origin", branch);
+    },
+    /** One more worker on the same Redis, with a cache of its own, as on another machine. */
+    async addWorker() {
+      const own = newProbe(stage.folder);
+      const cache = { LEADLINE_CACHE_DIR: join(own.folder, "cache") };
+      const bot = await startBot("worker", stage.folder, { ...forge.settings, ...settings, ...own.env, ...cache });
+      return { bot, probe: own };
+    },
+  };
+}
+
+export type HostedFleet = Awaited<ReturnType<typeof host>>;

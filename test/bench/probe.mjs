@@ -1,0 +1,38 @@
+// Loaded into the built leadline with `--import`. It notes, in the folder that BENCH_PROBE names, what cannot be seen from outside.
+import { ChildProcess } from "node:child_process";
+import { appendFileSync, cpSync, existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
+
+const { BENCH_PROBE: folder, BENCH_RECORD: records } = process.env;
+const INPUT = /\/[^=]*\/inputs\/(\w+)/g;
+
+/** A review deletes its inputs, so a render that is to be run again needs copies. */
+function withCopiedInputs(text) {
+  return text.replace(INPUT, (input, name) => {
+    const copy = join(folder, name);
+    if (!existsSync(copy)) cpSync(input, copy, { recursive: true });
+    return copy;
+  });
+}
+
+const { spawn } = ChildProcess.prototype;
+ChildProcess.prototype.spawn = function (options) {
+  // A sandbox's own arguments come first.
+  const start = options.args.indexOf("template") - 1;
+  if (start >= 0) {
+    const [command, env] = [options.args.slice(start), options.envPairs];
+    const note = records ? { command: command.map(withCopiedInputs), env: env.map(withCopiedInputs) } : {};
+    appendFileSync(join(folder, "renders"), `${JSON.stringify(note)}\n`);
+  }
+  return spawn.call(this, options);
+};
+
+const delays = monitorEventLoopDelay({ resolution: 10 });
+delays.enable();
+function writeUsage() {
+  const usage = { megabytes: (process.resourceUsage().maxRSS * 1024) / 1e6, stallMs: delays.max / 1e6 };
+  writeFileSync(join(folder, "usage"), JSON.stringify(usage));
+  delays.reset();
+}
+process.on("SIGUSR2", writeUsage).on("exit", writeUsage);

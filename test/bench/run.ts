@@ -1,0 +1,36 @@
+// The benchmark: `npm run bench -- --help`. docs/speed.md explains its figures.
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { resolve } from "node:path";
+import { Argument, Command, InvalidArgumentError } from "commander";
+import { withScratchFolder } from "../../src/system/disk.ts";
+import { newBench } from "./bench.ts";
+import { warm, webhooks, workers } from "./bot-scenarios.ts";
+import { all, docs, growth, one, stack } from "./shell-scenarios.ts";
+import { HEADER, rowText } from "./table.ts";
+
+const SCENARIOS = { one, warm, docs, all, stack, growth, webhooks, workers };
+const SMALLEST = 60;
+
+function size(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= SMALLEST) return Number(text);
+  throw new InvalidArgumentError(`It must be a whole number, ${SMALLEST} or more.`);
+}
+
+const command = new Command("npm run bench --")
+  .addArgument(new Argument("[scenarios...]", "default: every one").choices(Object.keys(SCENARIOS)))
+  .option("--size <number>", "Applications in the fleet", size, 1000)
+  .option("--grown <number>", "Applications in the larger fleet of `growth`", size, 10_000)
+  .option("--repository <dir>", "for `stack`, a clone of prometheus-community/helm-charts", (path) => resolve(path))
+  .option("--revision <rev>", "the commit to review there", "b1f9f4a1")
+  .parse();
+
+const load = loadavg()[0].toFixed(2);
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}, load ${load}\n\n${HEADER}`,
+);
+await withScratchFolder(async (folder) => {
+  const bench = newBench(folder, command.opts());
+  for (const name of command.args.length > 0 ? command.args : Object.keys(SCENARIOS)) {
+    for (const row of await SCENARIOS[name](bench)) console.log(rowText(row));
+  }
+});

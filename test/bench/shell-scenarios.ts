@@ -1,0 +1,81 @@
+import assert from "node:assert";
+import { byHand, floorOfAll } from "./baselines.ts";
+import type { Bench } from "./bench.ts";
+import { reviewFromShell } from "./probed.ts";
+import { count, medianRun, type Row, time, times } from "./table.ts";
+
+export async function one(bench: Bench): Promise<Row[]> {
+  const [render] = await bench.rendersOfOne();
+  const { ms, renders } = await bench.reviewOfOne();
+  const baseline = await byHand(await bench.fleet(), render, bench.folder);
+  return [
+    {
+      scenario: `One value in one of ${count(bench.size)}, command line, empty cache`,
+      measured: `${time(ms)}, ${times(baseline / ms)} as fast; ${renders.length} helm processes`,
+      baseline: `by hand ${time(baseline)}`,
+      target: "30× as fast; 2 helm processes",
+      met: baseline / ms >= 30 && renders.length === 2,
+    },
+  ];
+}
+
+export async function docs(bench: Bench): Promise<Row[]> {
+  const { ms, renders } = await medianRun(3, () => bench.review("docs"));
+  return [
+    {
+      scenario: "Docs only, command line, empty cache",
+      measured: `${time(ms)}; ${renders.length} helm processes`,
+      target: "no helm process",
+      met: renders.length === 0,
+    },
+  ];
+}
+
+export async function all(bench: Bench): Promise<Row[]> {
+  const [render] = await bench.rendersOfOne();
+  const { ms, renders, megabytes, comment } = await bench.review("all");
+  const floor = await floorOfAll(await bench.fleet(), render, bench.folder);
+  assert.equal(renders.length, floor.count, "helm processes");
+  const entries = comment.match(/^\+ .*cpu: 250m$/gm)?.length ?? 0;
+  return [
+    {
+      scenario: `All ${count(bench.size)} change, command line, empty cache`,
+      measured: `${time(ms)}, ${times(ms / floor.ms)}; ${count(megabytes)} MB; ${entries} entry`,
+      baseline: `floor ${time(floor.ms)} (${count(floor.count)} processes)`,
+      target: "1.25×; 600 MB; 1 entry",
+      met: ms / floor.ms <= 1.25 && megabytes < 600 && entries === 1,
+    },
+  ];
+}
+
+export async function stack({ folder, repository, revision, floor }: Bench): Promise<Row[]> {
+  const row = { scenario: "kube-prometheus-stack, command line, empty cache", target: "8×" };
+  if (!repository) return [{ ...row, measured: "skipped: no `--repository`" }];
+  const args = [`--repo=${repository}`, `--base=${revision}~1`, `--head=${revision}`];
+  const { renders } = await reviewFromShell(folder, args, { record: true });
+  const { ms, megabytes, comment } = await medianRun(3, () => reviewFromShell(folder, args));
+  assert.match(comment, /crd-not-applied/);
+  const [needed, two] = [await floor(renders, 3), await floor(renders.slice(0, 2), 5)];
+  return [
+    {
+      ...row,
+      measured: `${time(ms)}, ${times(ms / needed)}; ${count(megabytes)} MB`,
+      baseline: `floor ${time(needed)} (${renders.length} processes; two alone ${time(two)})`,
+      met: ms / needed <= 8,
+    },
+  ];
+}
+
+export async function growth({ size, grown, reviewOfOne }: Bench): Promise<Row[]> {
+  const [small, large] = [await reviewOfOne(size), await reviewOfOne(grown)];
+  const [slower, larger] = [large.ms / small.ms, large.megabytes / small.megabytes];
+  return [
+    {
+      scenario: `${count(grown)} Applications against ${count(size)}, one changed`,
+      measured: `${time(large.ms)}, ${times(slower)}; ${count(large.megabytes)} MB, ${times(larger)}`,
+      baseline: `${time(small.ms)}; ${count(small.megabytes)} MB`,
+      target: "11× the time; 5× the memory",
+      met: slower <= 11 && larger <= 5,
+    },
+  ];
+}
