@@ -1,22 +1,17 @@
 import { type Command, Option } from "commander";
 import { ANY_ENVIRONMENT } from "../cluster/facts.ts";
-import { failOnSchema } from "../config/schema.ts";
 import type { Settings } from "../config/settings.ts";
-import { fails, type Review } from "../model/review.ts";
-import { FORMATS, type Format, formatReview } from "../report/formats.ts";
 import { Templates } from "../report/templates.ts";
 import type { Kubeconfigs } from "../review/clusters.ts";
 import { review } from "../review/review.ts";
-import { RULES } from "../rules/index.ts";
 import { type LocalOptions, withLocalRepository } from "./local-repository.ts";
-import { checkedBy, type RepositoryOptions, withRepositoryOptions } from "./options.ts";
+import { type RepositoryOptions, withRepositoryOptions } from "./options.ts";
 import type { Reviewer } from "./post.ts";
-import { wantsColour, withTerminalTools } from "./terminal.ts";
+import { type PrintOptions, printReview, withPrintOptions } from "./print-review.ts";
+import { withTerminalTools } from "./terminal.ts";
 
-interface ReviewOptions extends LocalOptions, RepositoryOptions {
-  format: Format;
+interface ReviewOptions extends LocalOptions, RepositoryOptions, PrintOptions {
   post?: boolean;
-  failOn?: Review["failOn"];
   kubeconfig?: Kubeconfigs;
 }
 
@@ -32,14 +27,12 @@ export function addReviewCommand(program: Command, settings: () => Settings): vo
         "in GitHub Actions or GitLab CI, review the job's merge request and comment on it",
       ).conflicts(["base", "head", "repo"]),
     )
-    .addOption(new Option("--format <format>", "what to print").choices(FORMATS).default("text"))
-    .option("--fail-on <level>", "exit 1 from this severity: note, warning, error or never", checkedBy(failOnSchema))
     .addOption(
       new Option("--kubeconfig <[env=]file>", "read that cluster, and try the changes in a dry run (repeatable)")
         .argParser(addKubeconfig)
         .conflicts("offline"),
     );
-  withRepositoryOptions(command).action((options: ReviewOptions) => {
+  withRepositoryOptions(withPrintOptions(command)).action((options: ReviewOptions) => {
     if (options.base === undefined && !options.post)
       command.error("error: required option '--base <rev>' not specified");
     return runReview(options, settings());
@@ -52,11 +45,7 @@ async function runReview(options: ReviewOptions, settings: Settings): Promise<vo
     const found = await withTerminalTools(settings, (tools) =>
       review({ trees, git, assumed: options, kubeconfigs }, tools),
     );
-    const result = { ...found, failOn: options.failOn ?? found.failOn };
-    const colour = wantsColour(process.stdout, process.env);
-    process.stdout.write(formatReview(result, options.format, templates, { colour, rules: RULES }));
-    process.exitCode = fails(result) ? 1 : 0;
-    return result;
+    return printReview(found, options, templates);
   };
   // Loaded on demand, like the bot.
   if (options.post) await (await import("./post.ts")).reviewAndPost(options, settings, templates, reviewer);

@@ -1,24 +1,31 @@
 import { flatMapAsync } from "../model/collections.ts";
 import { editablePath } from "../model/files.ts";
 import type { Target } from "../model/target.ts";
+import { orCause } from "./place.ts";
 import { environmentsRender } from "./rendering/blame.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "./rule.ts";
 
 /** Wraps a check whose verdict depends on the deployer, so that it is fair where the deployer is a guess. */
 export function byDeployer(
   check: (comparison: Comparison, context: RuleContext) => Promise<(Draft | undefined)[]>,
-): Rule["check"] {
+): NonNullable<Rule["check"]> {
   return async (comparison, context) => {
     if (isNeverDeployed(comparison, context)) return [];
     return flatMapAsync(await check(comparison, context), async (draft) => {
       if (!draft) return [];
-      const position = draft.file ? {} : await context.causeOf(comparison);
-      return [{ ...draft, ...position, fix: `${draft.fix}${assumption(comparison.target)}` }];
+      return [
+        {
+          ...draft,
+          ...(await orCause(draft, comparison, context)),
+          fix: `${draft.fix}${assumption(comparison.target)}`,
+        },
+      ];
     });
   };
 }
 
-function assumption({ guess, policy }: Target): string {
+/** A sentence to add to a fix, where the deployer is a guess. */
+export function assumption({ guess, policy }: Target): string {
   if (!guess) return "";
   const [what, deployer] = policy.keepsRelease ? ["this chart", "Helm"] : ["this", "`kubectl apply`"];
   return ` Nothing in git says how ${what} is deployed, so ${deployer} is assumed.`;

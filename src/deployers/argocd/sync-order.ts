@@ -2,6 +2,7 @@ import { groupBy } from "../../model/collections.ts";
 import { textAt, valueAt } from "../../model/json.ts";
 import { CRD_KIND, groupOf, labelOf, type Resource } from "../../model/resource.ts";
 import type { SyncStep } from "../../model/review.ts";
+import { syncWaveOf } from "../../model/sync-wave.ts";
 
 const PHASES: readonly string[] = ["PreSync", "Sync", "PostSync"];
 const HELM_PHASES: Readonly<Record<string, string>> = {
@@ -27,7 +28,7 @@ interface Task {
 /** The order of a successful sync: by phase, wave, kind and name, with each Namespace and CRD pulled ahead of its first user. */
 export function syncOrder(resources: readonly Resource[]): SyncStep[] {
   const tasks = resources
-    .flatMap((resource) => phasesOf(resource).map((phase) => ({ resource, phase, wave: waveOf(resource) })))
+    .flatMap((resource) => phasesOf(resource).map((phase) => ({ resource, phase, wave: syncWaveOf(resource.body) })))
     .sort(inOrder);
   for (const task of tasks.filter(({ resource }) => resource.kind === "Namespace" || resource.kind === CRD_KIND)) {
     const at = tasks.indexOf(task);
@@ -57,11 +58,6 @@ function phasesOf(resource: Resource): string[] {
   const phases = words("argocd.argoproj.io/hook") ??
     words("helm.sh/hook")?.map((word) => HELM_PHASES[word]) ?? ["Sync"];
   return PHASES.filter((phase) => phases.includes(phase));
-}
-
-function waveOf(resource: Resource): number {
-  const texts = [annotation(resource, "argocd.argoproj.io/sync-wave"), annotation(resource, "helm.sh/hook-weight")];
-  return Number(texts.find((text) => /^[-+]?\d+$/.test(text ?? "")) ?? 0);
 }
 
 function inOrder(a: Task, b: Task): number {

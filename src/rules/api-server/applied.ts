@@ -1,8 +1,7 @@
 import { canonicalText } from "../../diff/fields.ts";
 import { isObject, type Json, type JsonObject, type Step, valueAt } from "../../model/json.ts";
 import type { Resource } from "../../model/resource.ts";
-import type { ApplyPolicy, Target } from "../../model/target.ts";
-import type { Comparison, Draft, RuleContext } from "../rule.ts";
+import type { ApplyPolicy } from "../../model/target.ts";
 
 /** `${VAR}`, `$(VAR)`, and the references of argocd-vault-plugin and vals. */
 const PLACEHOLDER = /\$[{(]\w|<path:|"<[\w .|-]+>"|ref\+\w+:\/\//;
@@ -23,19 +22,4 @@ export function isEncrypted({ body }: Resource): boolean {
 export function appliesServerSide(policy: ApplyPolicy, helmVersion: number | undefined): boolean | undefined {
   if (policy.serverSide || policy.unknownFields !== "by-helm-version") return policy.serverSide;
   return helmVersion === undefined ? undefined : helmVersion >= 4;
-}
-
-export function assumption({ guess, deployer }: Target): string {
-  return guess ? ` Nothing in git says how this is deployed, so \`${deployer}\` is assumed.` : "";
-}
-
-/** The field's own line, or else the edit that brought the target in. */
-export async function placeOf(
-  resource: Resource,
-  at: readonly Step[],
-  comparison: Comparison,
-  context: RuleContext,
-): Promise<Pick<Draft, "file" | "line">> {
-  const position = await context.locate(comparison.target, resource, at);
-  return position.file ? position : context.causeOf(comparison);
 }

@@ -1,11 +1,10 @@
 import { flatMapAsync, groupBy } from "../../model/collections.ts";
 import { objectAt } from "../../model/json.ts";
-import { policyFor } from "../../model/policy.ts";
+import { hookEvents, policyFor } from "../../model/policy.ts";
 import { CRD_KIND, groupOf, labelOf, type Resource } from "../../model/resource.ts";
 import { code, count, listed } from "../../model/words.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
-
-const HOOK_ANNOTATIONS: readonly string[] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+import { isEncrypted } from "./applied.ts";
 
 export const dryRunRefused: Rule = {
   id: "dry-run-refused",
@@ -60,8 +59,7 @@ export const dryRunRefused: Rule = {
 
 /** Not what is created afresh each time or still encrypted, and not a kind whose CRD this very change alters. */
 function canBeTried(resource: Resource, { target }: Comparison, { affected }: RuleContext): boolean {
-  const annotations = objectAt(resource.body, "metadata", "annotations");
-  if (HOOK_ANNOTATIONS.some((key) => key in annotations) || "sops" in resource.body) return false;
+  if (hookEvents(target.policy, resource.body).length > 0 || isEncrypted(resource)) return false;
   if (policyFor(target.policy, resource.body).forceReplaces) return false;
   const isItsCrd = ({ kind, body }: Resource): boolean =>
     kind === CRD_KIND &&

@@ -9,8 +9,10 @@ import { hookEvents, policyFor } from "../../model/policy.ts";
 import { labelOf, type Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import { code, shellWord, shortened } from "../../model/words.ts";
+import { assumption } from "../assumptions.ts";
+import { placeOf } from "../place.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
-import { appliesServerSide, assumption, awaitsSubstitution, isEncrypted, placeOf } from "./applied.ts";
+import { appliesServerSide, awaitsSubstitution, isEncrypted } from "./applied.ts";
 
 const HOLDS_DATA: readonly string[] = ["PersistentVolumeClaim", "PersistentVolume"];
 

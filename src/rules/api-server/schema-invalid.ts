@@ -11,8 +11,10 @@ import { identityOf, labelOf, type Resource } from "../../model/resource.ts";
 import { SEVERITIES, type Severity } from "../../model/review.ts";
 import type { ApplyPolicy } from "../../model/target.ts";
 import { code, shortened } from "../../model/words.ts";
+import { assumption } from "../assumptions.ts";
+import { placeOf } from "../place.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
-import { appliesServerSide, assumption, awaitsSubstitution, isEncrypted, placeOf } from "./applied.ts";
+import { appliesServerSide, awaitsSubstitution, isEncrypted } from "./applied.ts";
 import { knownCrds } from "./known-crds.ts";
 
 const MOST_DETAILS = 10;
@@ -62,7 +64,7 @@ async function judge({ before, after }: ObjectChange, comparison: Comparison, co
   const policy = policyFor(target.policy, after.body);
   const outcomeOf = (fault: Fault): Outcome => {
     const outcome = outcomeUnder(fault, policy, context.config.helmVersion);
-    if (fault.at[0] !== "metadata" && !crds.certain && outcome === REFUSED) {
+    if (fault.at[0] !== "metadata" && fault.at[0] !== "kind" && !crds.certain && outcome === REFUSED) {
       return maybeRefused("The API server will refuse it, if the cluster's CRD is the one in this repository.");
     }
     const serverSide = appliesServerSide(policy, context.config.helmVersion) !== false;

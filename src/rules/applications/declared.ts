@@ -4,6 +4,7 @@ import type { Position } from "../../model/errors.ts";
 import { type Json, listAt, type Step, textAt, valueAt } from "../../model/json.ts";
 import { groupOf, identityOf, labelOf, type Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
+import { orCause } from "../place.ts";
 import { environmentsRender } from "../rendering/blame.ts";
 import type { Comparison, Draft, Rule, RuleContext, SideView } from "../rule.ts";
 import { type LineEdit, suggesting } from "../suggestion.ts";
@@ -110,7 +111,7 @@ export interface ApplicationEdit {
 /** A check of each added or edited Application. It runs on the parent, since the edit may leave the child's render alone. */
 export function eachApplication(
   check: (edit: ApplicationEdit, context: RuleContext) => Promise<Draft[]>,
-): Rule["check"] {
+): NonNullable<Rule["check"]> {
   return async (comparison, context) => {
     const edits = comparison.changes.filter(({ after }) => isArgo("Application", after));
     if (edits.length === 0 || isHypothetical(comparison, context)) return [];
@@ -126,7 +127,7 @@ export function eachApplication(
         oldTarget: before && targetOf(before, holder?.base?.target, context.base),
         async place(at, lineEdit) {
           const position = await context.locate(parent, after, at);
-          return position.file ? suggesting(position, context, lineEdit) : context.causeOf(comparison);
+          return orCause(await suggesting(position, context, lineEdit), comparison, context);
         },
       };
       return (await check(edit, context)).map((draft) => ({ resource: labelOf(after), ...draft }));
@@ -157,5 +158,5 @@ export async function placeInDeclaration(
 ): Promise<Position> {
   const { parent, declaration } = comparison.target;
   const position = parent && declaration ? await context.locate(parent, declaration, at) : {};
-  return position.file ? suggesting(position, context, edit) : context.causeOf(comparison);
+  return orCause(await suggesting(position, context, edit), comparison, context);
 }

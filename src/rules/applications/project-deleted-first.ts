@@ -1,11 +1,12 @@
 import { flatMapAsync, unique } from "../../model/collections.ts";
 import { listAt, textAt } from "../../model/json.ts";
 import { labelOf, type Resource } from "../../model/resource.ts";
+import { syncWaveOf } from "../../model/sync-wave.ts";
 import type { Target } from "../../model/target.ts";
 import { code, listed } from "../../model/words.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
 import { isArgo, isHypothetical } from "./declared.ts";
-import { fateOf, placeOfRemoval, reappears } from "./removal.ts";
+import { fateOf, onlyMoves, placeOfRemoval } from "./removal.ts";
 
 export const projectDeletedFirst: Rule = {
   id: "project-deleted-first",
@@ -20,10 +21,6 @@ export const projectDeletedFirst: Rule = {
     ),
 };
 
-function waveOf(resource: Resource | undefined): number {
-  return Number(textAt(resource?.body, "metadata", "annotations", "argocd.argoproj.io/sync-wave")) || 0;
-}
-
 async function draftsFor(project: Resource, comparison: Comparison, context: RuleContext): Promise<Draft[]> {
   const holder = comparison.base?.target;
   const fate = fateOf(project, comparison, context);
@@ -33,7 +30,7 @@ async function draftsFor(project: Resource, comparison: Comparison, context: Rul
     !holder.declaration || !target?.declaration || target.cluster === holder.cluster;
   const twins = await context.head.objectsOfKind("AppProject");
   const lives = twins.some(({ target, resource }) => resource.name === project.name && isNear(target));
-  if (lives || reappears(project, comparison, context)) return [];
+  if (lives || onlyMoves(project, comparison, context)) return [];
 
   const usesIt = ({ declaration, parent }: Target): boolean =>
     isArgo("Application", declaration) &&
@@ -45,7 +42,10 @@ async function draftsFor(project: Resource, comparison: Comparison, context: Rul
   const leaving = context.affected
     .flatMap(({ base, head }) => (base && !head ? base.target : []))
     .filter((target) => usesIt(target) && target.policy.cascades)
-    .filter(({ parent, declaration }) => parent?.id !== holder.id || waveOf(declaration) <= waveOf(project));
+    .filter(
+      ({ parent, declaration }) =>
+        parent?.id !== holder.id || syncWaveOf(declaration?.body) <= syncWaveOf(project.body),
+    );
   if (staying.length === 0 && (leaving.length === 0 || waits || fate !== "deleted")) return [];
 
   const names = listed(unique((staying.length > 0 ? staying : leaving).map(({ name }) => code(name))), 5);

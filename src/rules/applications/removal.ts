@@ -3,6 +3,7 @@ import { editablePath } from "../../model/files.ts";
 import { hookEvents, policyFor } from "../../model/policy.ts";
 import { CRD_KIND, identityOf, type Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
+import { reappears } from "../objects/deletions.ts";
 import type { Comparison, RuleContext } from "../rule.ts";
 import { isArgo, isHypothetical, targetOf } from "./declared.ts";
 
@@ -22,14 +23,9 @@ export function fateOf(resource: Resource, { base, head }: Comparison, context: 
 }
 
 /** Whether the object only passes to another target, or goes along with a root that moves. */
-export function reappears(resource: Resource, { base, head }: Comparison, { affected }: RuleContext): boolean {
-  const isSameCluster = ({ cluster }: Target): boolean =>
-    !head || base?.target.guess !== undefined || cluster === base?.target.cluster;
-  return affected.some(
-    ({ target, changes }) =>
-      isSameCluster(target) &&
-      changes.some(({ action, after }) => action === "added" && after && identityOf(after) === identityOf(resource)),
-  );
+export function onlyMoves(resource: Resource, { base, head }: Comparison, context: RuleContext): boolean {
+  const mayBeAnywhere = !head || base?.target.guess !== undefined;
+  return reappears(resource, context, ({ cluster }) => mayBeAnywhere || cluster === base?.target.cluster);
 }
 
 /** The file that held it, or what took it out of the render. */
@@ -64,7 +60,7 @@ export async function removedApplications(comparison: Comparison, context: RuleC
   const found = removals.map(async ({ resource: application }): Promise<RemovedApplication[]> => {
     const target = targetOf(application, comparison.base?.target, context.base);
     const fate = fateOf(application, comparison, context);
-    if (!target || !fate || reappears(application, comparison, context)) return [];
+    if (!target || !fate || onlyMoves(application, comparison, context)) return [];
     const { resources, problems } = await context.base.render(target);
     const objects = resources.filter(
       ({ kind, body }) =>

@@ -1,6 +1,7 @@
 import { policyFor } from "../../model/policy.ts";
 import { labelOf, type Resource } from "../../model/resource.ts";
 import { code } from "../../model/words.ts";
+import { placeOf } from "../place.ts";
 import type { Rendering, Rule } from "../rule.ts";
 import { isArgo, isHypothetical } from "./declared.ts";
 
@@ -30,14 +31,13 @@ export const rootIncludesItself: Rule = {
     "the resources finalizer: then moving, renaming or mistyping that one file makes it delete itself, and all that it deploys.",
   fix: "Keep the file outside the folder that it deploys, or annotate it with `argocd.argoproj.io/sync-options: Prune=false`.",
   async check(comparison, context) {
-    const { target, base, head } = comparison;
+    const { base, head } = comparison;
     const own = ownManifest(head);
     const isRisky = canDeleteItself(head);
     if (!own || isHypothetical(comparison, context) || (isRisky ? canDeleteItself(base) : ownManifest(base))) return [];
-    const position = await context.locate(target, own, ["metadata", "name"]);
     return [
       {
-        ...(position.file ? position : await context.causeOf(comparison)),
+        ...(await placeOf(own, ["metadata", "name"], comparison, context)),
         severity: isRisky ? "warning" : "note",
         resource: labelOf(own),
         headline: `${code(own.name)} ${isRisky ? "could delete itself and all that it deploys" : "now manages itself"}`,

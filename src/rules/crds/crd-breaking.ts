@@ -2,6 +2,7 @@ import { breakingLines, type CrdImpact, crdImpact } from "../../diff/crd-impact.
 import { type JsonObject, textAt } from "../../model/json.ts";
 import { CRD_KIND, labelOf, type Resource } from "../../model/resource.ts";
 import { code, count, listed } from "../../model/words.ts";
+import { placeOf } from "../place.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
 import { currentCrd } from "./current-crd.ts";
 import { describeFault, faultsBeyond, faultsUnder, instancesOf } from "./instances.ts";
@@ -29,8 +30,7 @@ export const crdBreaking: Rule = {
       const impact = crdImpact(current, crd.body);
       const [first] = [...impact.refused, ...impact.removed, ...impact.stricter, ...impact.unrecognised];
       if (!first) return [];
-      const position = await context.locate(comparison.target, crd, first.at);
-      const place = { ...(position.file ? position : await context.causeOf(comparison)), resource: labelOf(crd) };
+      const place = { ...(await placeOf(crd, first.at, comparison, context)), resource: labelOf(crd) };
       const verdicts = [
         ...impact.refused.map((effect) => refused(effect, crd, skipped.includes(crd))),
         ...(await breaks(impact, current, crd, comparison, context)),

@@ -6,6 +6,8 @@ import { jsonText } from "../../model/json.ts";
 import { labelOf } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import { count, shellWord } from "../../model/words.ts";
+import { assumption } from "../assumptions.ts";
+import { orCause } from "../place.ts";
 import type { Draft, Rule } from "../rule.ts";
 import { applyCommand } from "./apply-command.ts";
 import { ANNOTATIONS_LIMIT } from "./crd-too-large.ts";
@@ -39,14 +41,11 @@ export const crdNotApplied: Rule = {
           : change.after
             ? onlyProse(entry)
             : stays(entry, comparison.target);
-        const guessed = comparison.target.guess
-          ? " Nothing in git says how this chart is deployed, so Helm is assumed."
-          : "";
         return {
-          ...(position.file ? position : await context.causeOf(comparison)),
+          ...(await orCause(position, comparison, context)),
           ...draft,
           resource: labelOf(resource),
-          fix: `${draft.fix}${guessed}`,
+          fix: `${draft.fix}${assumption(comparison.target)}`,
         };
       }),
     );

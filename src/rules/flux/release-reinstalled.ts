@@ -3,6 +3,7 @@ import { identityOf, labelOf } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import { code, listed } from "../../model/words.ts";
 import { nameOf } from "../../system/paths.ts";
+import { orCause } from "../place.ts";
 import type { Rule, RuleContext } from "../rule.ts";
 import { chartField, chartSourceOf } from "./chart-file.ts";
 
@@ -46,7 +47,7 @@ export const releaseReinstalled: Rule = {
       settings.push(code(`releaseName: ${before.name}`));
     return [
       {
-        ...(position?.file ? position : await context.causeOf(comparison)),
+        ...(await orCause(position, comparison, context)),
         resource: labelOf(declaration),
         headline: "Flux will uninstall this release and install it again",
         message: `This changes ${listed(moves.map(({ what, from, to }) => `the ${what} from ${code(from)} to ${code(to)}`))}. Flux uninstalls the old release first, so its objects are deleted and the service is down until the new one is ready.`,

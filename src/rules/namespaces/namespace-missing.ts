@@ -2,13 +2,13 @@ import { isBuiltIn } from "../../cluster/builtin-apis.ts";
 import { flatMapAsync, groupBy } from "../../model/collections.ts";
 import { textAt } from "../../model/json.ts";
 import { labelOf, type Resource } from "../../model/resource.ts";
+import { SYNC_WAVE, syncWaveOf } from "../../model/sync-wave.ts";
 import type { Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
 import type { Draft, Rule, RuleContext } from "../rule.ts";
 import { replacingValue, suggesting } from "../suggestion.ts";
 import { creatorsOf, isUsedByOthers, mayShareCluster } from "./creators.ts";
 
-const WAVE = "argocd.argoproj.io/sync-wave";
 /** Those that come with the cluster, and names that a variable has yet to fill in. */
 const TAKEN_FOR_GRANTED = /^(default|kube-(system|public|node-lease)|openshift(-.*)?)$|\$\{/;
 
@@ -47,7 +47,7 @@ export const namespaceMissing: Rule = {
 };
 
 function waveOf({ declaration }: Target): number {
-  return Number.parseInt(textAt(declaration?.body, "metadata", "annotations", WAVE) ?? "", 10) || 0;
+  return syncWaveOf(declaration?.body);
 }
 
 /** An ApplicationSet creates its Applications all at once, whatever their waves. */
@@ -69,14 +69,14 @@ async function tooEarly(name: string, user: Target, creator: Target, context: Ru
   const { parent, declaration } = user;
   const [wave, later] = [String(waveOf(user)), String(waveOf(creator) + 1)];
   const position =
-    parent && declaration && (await context.locate(parent, declaration, ["metadata", "annotations", WAVE]));
+    parent && declaration && (await context.locate(parent, declaration, ["metadata", "annotations", SYNC_WAVE]));
   return {
-    ...(await suggesting(position ?? {}, context, replacingValue(WAVE, wave, later))),
+    ...(await suggesting(position ?? {}, context, replacingValue(SYNC_WAVE, wave, later))),
     severity: "warning",
     resource: declaration && labelOf(declaration),
     headline: "An Application syncs before its namespace is created",
     message: `It is in wave ${code(wave)}, and ${code(creator.name)} creates ${code(name)} only in wave ${code(String(waveOf(creator)))}. Its first sync can fail, and a parent that waits for it never reaches the later wave.`,
-    fix: `Annotate it ${code(`${WAVE}: "${later}"`)}, or move ${code(creator.name)} to an earlier wave.${parent?.guess ? " Nothing in git says what applies these Applications, so a parent Application is assumed." : ""}`,
+    fix: `Annotate it ${code(`${SYNC_WAVE}: "${later}"`)}, or move ${code(creator.name)} to an earlier wave.${parent?.guess ? " Nothing in git says what applies these Applications, so a parent Application is assumed." : ""}`,
   };
 }
 

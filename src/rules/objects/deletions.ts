@@ -62,7 +62,9 @@ function deletionsOf(
     const successor = successors.get(identity);
     const leaves = head && successor ? !isTracked(head.target, successor) : removed.has(identity);
     if ((cause === "pruned" && !leaves) || !isDeletable(resource, policy, cause)) return [];
-    if (cause === "assumed" && reappears(identity, base.target, context)) return [];
+    // A chart or a root that only moves to another folder looks like one target removed and another added.
+    const isAlike = ({ environment }: Target): boolean => environment === base.target.environment;
+    if (cause === "assumed" && reappears(resource, context, isAlike)) return [];
     return [{ resource, successor, cause, policy }];
   });
 }
@@ -93,12 +95,12 @@ function isDeletable({ kind, body }: Resource, policy: ApplyPolicy, cause: Delet
   return cascades && !isSpared;
 }
 
-/** A chart or a root that only moves to another folder looks like one target removed and another added. */
-function reappears(identity: string, old: Target, { affected }: RuleContext): boolean {
+/** Whether the change adds the same object to one of the targets that count. */
+export function reappears(old: Resource, { affected }: RuleContext, counts: (target: Target) => boolean): boolean {
+  const identity = identityOf(old);
   return affected.some(
     ({ target, changes }) =>
-      target.environment === old.environment &&
-      changes.some(({ action, resource }) => action === "added" && identityOf(resource) === identity),
+      counts(target) && changes.some(({ action, resource }) => action === "added" && identityOf(resource) === identity),
   );
 }
 

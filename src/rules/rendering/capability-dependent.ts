@@ -1,5 +1,6 @@
 import { labelOf } from "../../model/resource.ts";
 import { code, listed } from "../../model/words.ts";
+import { orCause } from "../place.ts";
 import type { CapabilityEffect, Draft, Rule } from "../rule.ts";
 
 export const capabilityDependent: Rule = {
@@ -19,7 +20,7 @@ export const capabilityDependent: Rule = {
           ? await context.locate(comparison.target, change.after, change.fields[0]?.at ?? [])
           : { file: effect.failure?.file, line: effect.failure?.line };
         return {
-          ...(position.file ? position : await context.causeOf(comparison)),
+          ...(await orCause(position, comparison, context)),
           resource: change && labelOf(change.resource),
           severity: effect.known ? "note" : "warning",
           headline: effect.known

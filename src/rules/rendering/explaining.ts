@@ -8,7 +8,7 @@ import { restsOnGuess } from "./blame.ts";
 export function explaining(
   causes: readonly ProblemCause[],
   explain: (problem: SourceProblem, comparison: Comparison, context: RuleContext) => Promise<Draft | undefined>,
-): Rule["check"] {
+): NonNullable<Rule["check"]> {
   return (comparison, context) =>
     flatMapAsync(comparison.head?.problems ?? [], async (problem) => {
       if (!problem.cause || !causes.includes(problem.cause)) return [];

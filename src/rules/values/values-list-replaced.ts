@@ -38,7 +38,7 @@ export const valuesListReplaced: Rule = {
       const key = code(pathText(at));
       return [
         {
-          ...(await placeOf(replacement, index, comparison, context)),
+          ...(await placeOfReplacement(replacement, index, comparison, context)),
           severity: names.length > 0 ? "warning" : "note",
           headline: `${key} replaces a list, and drops ${count(dropped.length, "entry", "entries")}`,
           message: `Helm does not merge lists, so ${key} in ${describeFile(later.file)} drops ${what} of ${describeFile(earlier.file)}.`,
@@ -50,7 +50,7 @@ export const valuesListReplaced: Rule = {
   },
 };
 
-async function placeOf(
+async function placeOfReplacement(
   { at, later }: Replacement,
   index: number,
   comparison: Comparison,

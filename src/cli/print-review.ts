@@ -1,0 +1,28 @@
+import { type Command, Option } from "commander";
+import { failOnSchema } from "../config/schema.ts";
+import { fails, type Review } from "../model/review.ts";
+import { FORMATS, type Format, formatReview } from "../report/formats.ts";
+import type { Templates } from "../report/templates.ts";
+import { RULES } from "../rules/index.ts";
+import { checkedBy } from "./options.ts";
+import { wantsColour } from "./terminal.ts";
+
+export interface PrintOptions {
+  format: Format;
+  failOn?: Review["failOn"];
+}
+
+export function withPrintOptions(command: Command): Command {
+  return command
+    .addOption(new Option("--format <format>", "what to print").choices(FORMATS).default("text"))
+    .option("--fail-on <level>", "exit 1 from this severity: note, warning, error or never", checkedBy(failOnSchema));
+}
+
+/** Also sets the exit code. Returns the review with `--fail-on` applied. */
+export function printReview(found: Review, { format, failOn }: PrintOptions, templates: Templates): Review {
+  const result = { ...found, failOn: failOn ?? found.failOn };
+  const colour = wantsColour(process.stdout, process.env);
+  process.stdout.write(formatReview(result, format, templates, { colour, rules: RULES }));
+  process.exitCode = fails(result) ? 1 : 0;
+  return result;
+}

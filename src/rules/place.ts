@@ -1,0 +1,23 @@
+import type { Position } from "../model/errors.ts";
+import type { Step } from "../model/json.ts";
+import type { Resource } from "../model/resource.ts";
+import type { Comparison, RuleContext } from "./rule.ts";
+
+/** The position if it names a file, or else the edit that brought the target in. */
+export async function orCause(
+  position: Position | undefined,
+  comparison: Comparison,
+  context: RuleContext,
+): Promise<Position> {
+  return position?.file ? position : context.causeOf(comparison);
+}
+
+/** The line of a field of one of the target's objects, or else the edit that brought the target in. */
+export async function placeOf(
+  resource: Resource,
+  at: readonly Step[],
+  comparison: Comparison,
+  context: RuleContext,
+): Promise<Position> {
+  return orCause(await context.locate(comparison.target, resource, at), comparison, context);
+}
