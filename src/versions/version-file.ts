@@ -7,7 +7,7 @@ import { isObject, type Json, jsonText, leavesOf, pathText, valueAt } from "../m
 import { code } from "../model/words.ts";
 import { type Key, withValue } from "../yaml/edit.ts";
 import { readYamlText } from "../yaml/file.ts";
-import { parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
+import { lineAt, parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
 
 /** One value of a versions file. A list counts as one, because Helm replaces lists whole. */
 export interface Leaf {
@@ -34,6 +34,12 @@ function parseVersions(text: string, path: string): Json {
       const tree = parseTree(document);
       const isAlone = leavesOf(treeValue(tree, document)).length === 1;
       visit(tree, {
+        Scalar(_key, { type, source, range }) {
+          // Pasted from a web page, it joins a key to its value, or passes for indentation.
+          if (type !== "PLAIN" || !source?.includes("\u00a0")) return;
+          const line = document.line - 1 + lineAt(document.text, range?.[0] ?? 0);
+          throw new YamlError("The line holds a no-break space", line);
+        },
         Pair(_key, { key, value }) {
           if (!isScalar(key) || !isScalar(value) || !["number", "bigint"].includes(typeof value.value))
             return undefined;

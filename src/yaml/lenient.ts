@@ -1,7 +1,7 @@
 import { CST, type Document, Lexer } from "yaml";
 import { type Options, parseBounded } from "./bounded.ts";
 
-/** The library has no option for this, so these are private members of its lexer. The parser's tests hold them. */
+/** The library has no option for this, so these are private members of its lexer. That is why its version is pinned. */
 interface LexerState {
   indentNext: number;
   flowLevel: number;

@@ -66,6 +66,15 @@ const KINDS: Readonly<Record<string, KindChecks>> = {
   VolumeAttributesClass: { name: DNS_NAME },
 };
 
+/** Their CRDs are seldom in git, and one in the wrong letter case would silently declare nothing. */
+const DEPLOYER_KINDS: readonly string[] = [
+  "Application",
+  "ApplicationSet",
+  "AppProject",
+  "HelmRelease",
+  "Kustomization",
+];
+
 /**
  * Why the API server would refuse to create the object, or drop part of it. A custom resource with no `crd` has only
  * its metadata checked. A built-in API that this version does not serve has no faults: that is another matter.
@@ -79,6 +88,10 @@ export function objectFaults(body: JsonObject, kubeVersion: string, crd?: JsonOb
   const further: Fault[] = [];
   const object = new Field(body, further);
   const { name = PATH_SEGMENT, check }: KindChecks = isBuiltIn ? (KINDS[kind] ?? {}) : { name: crd && DNS_NAME };
+  if (/(^|\.)(argoproj|fluxcd)\.io$/.test(groupOf(apiVersion))) {
+    const meant = DEPLOYER_KINDS.find((known) => known.toLowerCase() === kind.toLowerCase());
+    if (meant) object.get("kind").is({ accepts: (text) => text === meant, words: `\`${meant}\`` });
+  }
   const metadata = object.get("metadata");
   if (!metadata.get("generateName").isSet) metadata.get("name").required();
   metadata.get("name").is(name);

@@ -61,8 +61,14 @@ export async function explainHelmFailure(
   return broken(`Helm fails: ${quoted(text.replace(/<values>\/\d+\.yaml/, named?.path ?? ""))}`, {
     file: editablePath(culprit ?? chart.files.get("Chart.yaml")),
     wantsValues,
-    fix: culprit ? "Correct the values." : "Correct the chart; `helm template` shows the same error.",
+    fix: fixFor(text, culprit),
   });
+}
+
+function fixFor(cause: string, culprit: TreeFile | undefined): string {
+  if (/UTF-(8|16)/.test(cause))
+    return "Save the file as UTF-8. Helm 4 fails on most UTF-16, and no Helm reads Windows-1252.";
+  return culprit ? "Correct the values." : "Correct the chart; `helm template` shows the same error.";
 }
 
 /** Go prints whole maps and values in some errors, and those may be a Secret's. */
