@@ -1,4 +1,4 @@
-import { type Document, isPair, isScalar, visit } from "yaml";
+import { type Document, isPair, visit } from "yaml";
 import type { z } from "zod";
 import { ProblemError, UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
@@ -10,11 +10,32 @@ import { parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.t
 import { readBoolean } from "../yaml/scalars.ts";
 import { CONFIG_KEYS, type Config, configSchema, defaultConfig } from "./schema.ts";
 
-const CONFIG_FILES: readonly string[] = [".leadline.yaml", ".leadline.yml"];
+const CONFIG_FILES: readonly [string, string] = [".leadline.yaml", ".leadline.yml"];
 
 export interface LoadedConfig {
   config: Config;
   notices: string[];
+}
+
+export interface ConfigMistake {
+  file: string;
+  line: number | undefined;
+  /** A sentence that names the key, and not the place. */
+  text: string;
+}
+
+/** Its message has a line for each mistake. */
+export class ConfigError extends UserError {
+  readonly mistakes: readonly ConfigMistake[];
+
+  constructor(mistakes: readonly ConfigMistake[]) {
+    super(mistakes.map(placed).join("\n"));
+    this.mistakes = mistakes;
+  }
+}
+
+function placed({ file, line, text }: ConfigMistake): string {
+  return line === undefined ? text : `${code(`${file}:${line}`)}: ${text}`;
 }
 
 interface Mistake {
@@ -22,21 +43,23 @@ interface Mistake {
   text: string;
 }
 
-/** Throws a `UserError` that names each wrong key and its line. Rule ids are checked only if `ruleIds` is given. */
-export async function loadConfig(tree: FileTree, ruleIds?: readonly string[]): Promise<LoadedConfig> {
-  const [file, twin] = CONFIG_FILES.flatMap((name) => tree.file(name) ?? []);
-  if (twin) throw new UserError("Both `.leadline.yaml` and `.leadline.yml` exist. Keep one of them.");
-  if (!file) return { config: defaultConfig(), notices: [] };
+/** Throws a `ConfigError` that names each wrong key and its line. Rule ids are checked only if `ruleIds` is given. */
+export async function loadConfig(files: FileTree, ruleIds?: readonly string[]): Promise<LoadedConfig> {
+  let name = CONFIG_FILES[0];
+  const refusal = (text: string, line?: number): ConfigError => new ConfigError([{ file: name, line, text }]);
   try {
-    return parseConfig(await readYamlText(file), file.path, ruleIds);
+    const [file, twin] = CONFIG_FILES.flatMap((path) => files.file(path) ?? []);
+    if (!file) return { config: defaultConfig(), notices: [] };
+    name = (twin ?? file).path;
+    if (twin) throw refusal("Both `.leadline.yaml` and `.leadline.yml` exist. Keep one of them.");
+    return parseConfig(await readYamlText(file), name, files, ruleIds);
   } catch (error) {
-    if (error instanceof ProblemError) throw new UserError(`${error.message} ${error.problem.fix}`);
-    if (!(error instanceof YamlError)) throw error;
-    throw new UserError(`${code(`${file.path}:${error.line}`)}: not valid YAML: ${error.message}.`);
+    if (error instanceof ProblemError) throw refusal(`${error.message} ${error.problem.fix}`);
+    throw error instanceof YamlError ? refusal(`Not valid YAML: ${error.message}.`, error.line) : error;
   }
 }
 
-function parseConfig(text: string, name: string, ruleIds: readonly string[] | undefined): LoadedConfig {
+function parseConfig(text: string, file: string, files: FileTree, ruleIds?: readonly string[]): LoadedConfig {
   const [first, second] = splitDocuments(text)
     .map((document) => ({ document, tree: parseTree(document, { prettyErrors: false, logLevel: "error" }) }))
     .filter(({ document, tree }) => treeValue(tree, document) !== null);
@@ -46,39 +69,47 @@ function parseConfig(text: string, name: string, ruleIds: readonly string[] | un
   const { document, tree } = first;
   keepAsTyped(tree);
   const value = withoutEmptyKeys(treeValue(tree, document));
-  const describe = ({ at, text: what }: Mistake): string =>
-    `${code(`${name}:${lineOfField(tree, document, at)}`)}: ${at.length ? code(pathText(at)) : "the file"} ${what}`;
+  const locate = ({ at, text: what }: Mistake): ConfigMistake => ({
+    file,
+    line: lineOfField(tree, document, at),
+    text: `${at.length ? code(pathText(at)) : "The file"} ${what}`,
+  });
 
-  const result = configSchema.safeParse(value);
-  if (!result.success) {
-    const mistakes = result.error.issues.flatMap((issue) => mistakesOf(issue, value));
-    throw new UserError(mistakes.map(describe).join("\n"));
-  }
+  const { data: config, error } = configSchema.safeParse(value);
+  if (error) throw new ConfigError(error.issues.flatMap((issue) => mistakesOf(issue, value)).map(locate));
 
-  const notices: string[] = [];
-  for (const id of Object.keys(result.data.rules).filter((key) => ruleIds && !ruleIds.includes(key))) {
+  const mistakes = missingSnapshots(config, files);
+  const notices: Mistake[] = [];
+  for (const id of Object.keys(config.rules).filter((key) => ruleIds && !ruleIds.includes(key))) {
     const meant = nearest(id, ruleIds ?? []);
-    if (meant) throw new UserError(describe({ at: ["rules", id], text: `is no rule. Did you mean ${code(meant)}?` }));
+    if (meant) mistakes.push({ at: ["rules", id], text: `is no rule. Did you mean ${code(meant)}?` });
     // It may be a rule of a later version, and one file serves bots and laptops of several versions.
-    notices.push(describe({ at: ["rules", id], text: "is no rule of this version, so it has no effect." }));
+    else notices.push({ at: ["rules", id], text: "is no rule of this version, so it has no effect." });
   }
-  return { config: result.data, notices };
+  if (mistakes.length > 0) throw new ConfigError(mistakes.map(locate));
+  return { config, notices: notices.map(locate).map(placed) };
+}
+
+function missingSnapshots(config: Config, files: FileTree): Mistake[] {
+  return [config, ...config.environments].flatMap(({ snapshot }, index) => {
+    if (snapshot === undefined || files.file(snapshot)) return [];
+    const text = `names ${code(snapshot)}, which does not exist. Write it with \`leadline cluster snapshot\`.`;
+    return [{ at: index === 0 ? ["snapshot"] : ["environments", index - 1, "snapshot"], text }];
+  });
 }
 
 /** An unquoted `1.30` would otherwise become 1.3, and a `no` meant as in a values file would be text, and so true. */
 function keepAsTyped(tree: Document.Parsed): void {
   visit(tree, {
     Scalar(place, node, parents) {
-      const isValue = parents.some(
-        (parent) => isPair(parent) && /^(set|require|prune|approval|allowSkip)$/.test(String(parent.key)),
-      );
-      if (isValue && place !== "key" && node.type === "PLAIN" && !node.tag)
+      const isUnder = (keys: RegExp): boolean =>
+        parents.some((parent) => isPair(parent) && keys.test(String(parent.key)));
+      if (place === "key" || node.type !== "PLAIN" || node.tag) return;
+      if (isUnder(/^(set|require|prune|approval|allowSkip|featureGates)$/)) {
         node.value = readBoolean(node.source ?? "") ?? node.value;
-    },
-    Pair(_key, { key, value }) {
-      if (!isScalar(key) || !isScalar(value)) return undefined;
-      if (key.value === "kubeVersion" && typeof value.value === "number") value.value = value.source;
-      return undefined;
+      } else if (typeof node.value === "number" && isUnder(/^(kubeVersion|labels|annotations)$/)) {
+        node.value = node.source;
+      }
     },
   });
 }

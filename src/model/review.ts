@@ -20,8 +20,6 @@ export interface Review {
   notices: string[];
   /** Changed files whose author expects an effect, and that have none. */
   idleFiles?: IdleFile[];
-  /** The change leaves `.leadline.yaml` with a mistake, which a notice names. */
-  breaksSettings?: boolean;
   /** By `# leadline-ignore` comments. */
   silenced?: SilencedFinding[];
   /** There is no change: these are the findings of all that head holds. */

@@ -89,6 +89,6 @@ export function setCheck(conversation: Conversation, head: string, check: Check)
 }
 
 /** A merge request that touches no target gets no comment, unless its author plainly expects otherwise. */
-function hasNews({ targets, idleFiles = [], breaksSettings }: Review): boolean {
-  return targets.length > 0 || idleFiles.length > 0 || breaksSettings === true;
+function hasNews({ targets, idleFiles = [], findings }: Review): boolean {
+  return targets.length > 0 || idleFiles.length > 0 || findings.length > 0;
 }

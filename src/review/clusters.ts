@@ -3,7 +3,6 @@ import { ClusterClient, ClusterError, type Kubeconfig } from "../cluster/live/cl
 import { readLiveCluster } from "../cluster/live/discovery.ts";
 import { readSnapshot } from "../cluster/snapshot.ts";
 import type { Config } from "../config/schema.ts";
-import { UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
 import { code } from "../model/words.ts";
 import { readSavedText } from "../yaml/file.ts";
@@ -20,12 +19,8 @@ export async function readClusters(
   const facts = new Map<string, ClusterFacts>();
   const notices: string[] = [];
   for (const { name, snapshot } of [{ name: ANY_ENVIRONMENT, snapshot: config.snapshot }, ...config.environments]) {
-    if (snapshot === undefined) continue;
-    const file = tree.file(snapshot);
-    if (!file)
-      throw new UserError(
-        `${code(snapshot)}, named in \`.leadline.yaml\`, does not exist. Write it with \`leadline cluster snapshot\`.`,
-      );
+    const file = snapshot && tree.file(snapshot);
+    if (!file) continue;
     facts.set(name.toLowerCase(), readSnapshot(await readSavedText(file), snapshot));
   }
   await Promise.all(

@@ -1,11 +1,12 @@
 import type { Assumptions } from "../cluster/profile.ts";
-import { type LoadedConfig, loadConfig } from "../config/load.ts";
+import { ConfigError, type ConfigMistake, type LoadedConfig, loadConfig } from "../config/load.ts";
 import { defaultConfig } from "../config/schema.ts";
 import { strayReleaseNotices } from "../deployers/standalone/releases.ts";
-import { messageOf, UserError } from "../model/errors.ts";
-import type { Review } from "../model/review.ts";
+import type { FileTree } from "../model/files.ts";
+import { gravestFirst, type Review } from "../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { RULES } from "../rules/index.ts";
+import { settingsFindings } from "../rules/settings-invalid.ts";
 import type { GitSources } from "../sources/git-sources.ts";
 import type { MergeSides } from "../sources/merge.ts";
 import { type Kubeconfigs, readClusters } from "./clusters.ts";
@@ -21,42 +22,42 @@ export interface ReviewInput {
 
 /** Two snapshots to a review. The command line and the bot both run this. Throws a `UserError` for bad settings. */
 export async function review({ trees, git, assumed, kubeconfigs }: ReviewInput, tools: RenderTools): Promise<Review> {
-  const { config, notices } = await configFor(trees);
+  const { config, notices, brought } = await configFor(trees);
   const clusters = await readClusters(config, trees.tip, kubeconfigs);
   const input = { base: trees.base, head: trees.head, config, git, assumed: { ...assumed, facts: clusters.facts } };
   const result = await withConsumers(await reviewTrees(input, tools), input, tools);
-  const mistakes = await mistakesBrought(trees);
-  const onSettings = [
-    ...notices,
-    ...clusters.notices,
-    ...strayReleaseNotices(config, [trees.base, trees.head]),
-    ...mistakes,
-  ];
+  const onSettings = [...notices, ...clusters.notices, ...strayReleaseNotices(config, [trees.base, trees.head])];
   return {
     ...result,
-    breaksSettings: mistakes.length > 0,
+    findings: gravestFirst([...settingsFindings(brought, config), ...result.findings]),
     notices: [...trees.notices, ...onSettings, ...result.notices],
   };
 }
 
-/** Always the target branch's. But a mistake there must not block the very merge request that mends it. */
-export async function configFor({ tip, head }: MergeSides): Promise<LoadedConfig> {
-  const ruleIds = RULES.map(({ id }) => id);
-  try {
-    return await loadConfig(tip, ruleIds);
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    await loadConfig(head, ruleIds).catch(() => Promise.reject(error));
-    const notice =
-      "The target branch's `.leadline.yaml` has a mistake, which this change mends. Default settings were used.";
-    return { config: defaultConfig(), notices: [notice] };
-  }
+interface ReviewSettings extends LoadedConfig {
+  /** The mistakes that the change adds to the settings. */
+  brought: ConfigMistake[];
 }
 
-/** Once merged, a mistake in the settings stops every review. */
-async function mistakesBrought({ base, head }: MergeSides): Promise<string[]> {
+/** Always the target branch's. But a mistake there blocks neither the change that mends it nor news of a further one. */
+export async function configFor({ tip, base, head }: MergeSides): Promise<ReviewSettings> {
+  const [onTip, before, after] = await Promise.all([attempt(tip), attempt(base), attempt(head)]);
+  const known = new Set(mistakesIn(before).map(({ text }) => text));
+  const brought = mistakesIn(after).filter(({ text }) => !known.has(text));
+  if (!(onTip instanceof ConfigError)) return { ...onTip, brought };
+  if (after instanceof ConfigError && brought.length === 0) throw onTip;
+  const notice =
+    brought.length > 0
+      ? `The target branch's settings have a mistake too, so the defaults were used: ${onTip.message.split("\n")[0]}`
+      : "The target branch's `.leadline.yaml` has a mistake, which this change mends. Default settings were used.";
+  return { config: defaultConfig(), notices: [notice], brought };
+}
+
+function attempt(tree: FileTree): Promise<LoadedConfig | ConfigError> {
   const ruleIds = RULES.map(({ id }) => id);
-  const [old, current] = await Promise.allSettled([base, head].map((tree) => loadConfig(tree, ruleIds)));
-  if (old?.status === "rejected" || current?.status !== "rejected") return [];
-  return [`Once this is merged, no review will run until its settings are mended: ${messageOf(current.reason)}`];
+  return loadConfig(tree, ruleIds).catch((error) => (error instanceof ConfigError ? error : Promise.reject(error)));
+}
+
+function mistakesIn(result: LoadedConfig | ConfigError): readonly ConfigMistake[] {
+  return result instanceof ConfigError ? result.mistakes : [];
 }

@@ -32,6 +32,7 @@ import { ignoredDifference } from "./rendering/ignored-difference.ts";
 import { notChecked } from "./rendering/not-checked.ts";
 import { renderFailed } from "./rendering/render-failed.ts";
 import type { Rule } from "./rule.ts";
+import { settingsInvalid } from "./settings-invalid.ts";
 import { chartUnpinned } from "./sources/chart-unpinned.ts";
 import { repoUrlEmpty } from "./sources/repo-url-empty.ts";
 import { repoUrlMismatch } from "./sources/repo-url-mismatch.ts";
@@ -65,6 +66,7 @@ export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
     projectDeletedFirst,
   ],
   Rendering: [renderFailed, capabilityDependent, ignoredDifference, notChecked],
+  Settings: [settingsInvalid],
 };
 
 export const RULES: readonly Rule[] = Object.values(RULES_BY_SUBJECT).flat();

@@ -18,7 +18,8 @@ export interface Rule {
   fix: string;
   /** It judges an edit, so it would only be noise where a whole repository is checked. */
   needsBase?: boolean;
-  check(comparison: Comparison, context: RuleContext): Promise<Draft[]>;
+  /** Missing where the finding is about no target, and so is made by the review itself. */
+  check?(comparison: Comparison, context: RuleContext): Promise<Draft[]>;
 }
 
 export type Draft = Omit<Finding, "rule" | "severity" | "target" | "targetId"> & {

@@ -10,7 +10,7 @@ export async function runRules(context: RuleContext): Promise<Finding[]> {
     RULES.filter(({ id }) => settings[id] !== "off"),
     (rule) =>
       flatMapAsync(context.affected, async (comparison) =>
-        (await rule.check(comparison, context)).map((draft) => ({ rule, draft, target: comparison.target })),
+        ((await rule.check?.(comparison, context)) ?? []).map((draft) => ({ rule, draft, target: comparison.target })),
       ),
   );
   const explained = new Set(drafts.flatMap(({ draft }) => draft.explains ?? []));

@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
+import { renderFailed } from "../../src/rules/rendering/render-failed.ts";
 import { packagePath } from "../../src/system/disk.ts";
 import { run } from "../../src/system/process.ts";
 import { application, configMap, repositoryWith } from "../support/review.ts";
 import { scratch } from "../support/scratch.ts";
 
-async function leadline(cwd, flags, variables = {}) {
+async function leadline(cwd, flags, variables = {}, command = "review") {
   const env = { ...process.env, LEADLINE_CACHE_DIR: scratch(), ...variables };
-  const args = [packagePath("dist/src/cli/main.js"), "review", "--offline", ...flags.split(" ")];
+  const args = [packagePath("dist/src/cli/main.js"), command, "--offline", ...flags.split(" ")];
   const { code, stdout, stderr } = await run(process.execPath, args, { cwd, env, timeoutMs: 120_000 });
   return { code, stdout: stdout.toString(), stderr };
 }
@@ -15,6 +16,7 @@ const warned = { "a.yaml": application("app", { path: "app" }), "app/a.jsonnet":
 
 test.each([
   ["an error", 1, "", {}, { "a.yaml": configMap("a", { key: "a: b" }) }],
+  ["broken settings", 1, "", {}, { ".leadline.yaml": "failOn: never\nignor: a\n" }],
   ["a warning", 0, "", {}, warned],
   ["a warning, with --fail-on", 1, " --fail-on warning", {}, warned],
   ["a warning, with failOn", 1, "", { ".leadline.yaml": "failOn: warning\n" }, warned],
@@ -52,4 +54,12 @@ test("a cache folder that cannot be made is named, with its setting", async () =
   const tree = await repositoryWith({}, { "kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": configMap("a") });
   const result = await leadline(tree.folder, "--base main", { LEADLINE_CACHE_DIR: "a.yaml/cache" });
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("LEADLINE_CACHE_DIR") });
+});
+
+test("check prints in colour, and explains its rules in SARIF", async () => {
+  const { folder } = await repositoryWith({ "a.yaml": configMap("a", { key: "a: b" }) });
+  const text = await leadline(folder, "--format text", { FORCE_COLOR: "1" }, "check");
+  expect(text).toMatchObject({ code: 1, stdout: expect.stringContaining("\x1b[") });
+  const sarif = JSON.parse((await leadline(folder, "--format sarif", {}, "check")).stdout);
+  expect(JSON.stringify(sarif.runs[0].tool.driver.rules)).toContain(JSON.stringify(renderFailed.fix).slice(1, 30));
 });

@@ -174,11 +174,6 @@ test("a mistake in the settings blocks every change but the one that mends it", 
   expect(report.notices).toEqual([expect.stringContaining("which this change mends")]);
 });
 
-test("a change that breaks the settings is told so before it blocks everyone else", async () => {
-  const { report } = await reviewChange({}, { ".leadline.yaml": "failon: error\n" });
-  expect(report.notices).toEqual([expect.stringMatching(/\.leadline\.yaml:1.*Did you mean `failOn`/)]);
-});
-
 test("`./` is the top, and a release whose path matches nothing is named", async () => {
   const releases = [{ path: "./", name: "top" }, { path: "Web" }];
   const { report, statuses } = await reviewChange(

@@ -19,7 +19,7 @@ export interface MachineFault extends Pick<Draft, "headline" | "message" | "fix"
 export type FaultFinder = (resource: Resource, controller: () => Promise<Controller>) => Promise<MachineFault[]>;
 
 /** Reports the faults that are new in edited machines, and in all machines if the controller's settings are edited. */
-export function machineCheck(faultsOf: FaultFinder): Rule["check"] {
+export function machineCheck(faultsOf: FaultFinder): NonNullable<Rule["check"]> {
   return async (comparison, context) => {
     const editor = context.affected.find(({ changes }) => changes.some(({ resource }) => holdsSettings(resource)));
     const edited = new Set(comparison.changes.map(({ resource }) => identityOf(resource)));

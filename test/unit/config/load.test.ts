@@ -18,6 +18,10 @@ test.each([
   ],
   ["rules: {render-failed: off}\nfailOn: ' Warning'", { rules: { "render-failed": "off" }, failOn: "warning" }],
   ["ignore: .\\examples\\", { ignore: ["examples"] }],
+  [Buffer.from("\ufefffailOn: note\r\n", "utf16le"), { failOn: "note" }],
+  ["ignore: [\na,\nb]\r\r\nfailOn: note\r\r\n", { ignore: ["a", "b"], failOn: "note" }],
+  ["environments: [{name: a, approval: yes, allowSkip: no}]", { environments: [{ approval: true, allowSkip: false }] }],
+  ["clusters: [{name: a, server: b, labels: {v: 1.30}}]", { clusters: [{ labels: { v: "1.30" } }] }],
   ["helmVersion: '3'", { helmVersion: 3 }],
   [
     "releases:\n- &a {path: a, namespace: lab}\n- {<<: *a, path: b}",
@@ -43,10 +47,10 @@ test.each([
   ["rules:\n  render-faild: off", ":2`: `rules.render-faild` is no rule. Did you mean `render-failed`?"],
   ["rules:\n  render-failed: loud", "must be one of off, note, warning, error."],
   ["promotion: {file: a.yaml}", "`promotion.file` must contain {env}."],
-  ["- a", "the file must be a map."],
-  ["failOn: note\nfailOn: error", ":2`: not valid YAML"],
-  ["ignore:\n- *.json", ":2`: not valid YAML"],
-  ["failOn: note\n---\nignore: a", ":2`: not valid YAML: A second document"],
+  ["- a", "The file must be a map."],
+  ["failOn: note\nfailOn: error", ":2`: Not valid YAML"],
+  ["ignore:\n- *.json", ":2`: Not valid YAML"],
+  ["failOn: note\n---\nignore: a", ":2`: Not valid YAML: A second document"],
   [Buffer.from("failOn: note", "utf16le"), "Save it as UTF-8"],
 ])("%j is refused with %j", async (text, message) => {
   const error = await load(text).catch((caught) => caught);
