@@ -5,6 +5,7 @@ import { readSettings, type Settings } from "../config/settings.ts";
 import { ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
+import { MirrorLost } from "../sources/mirror-git.ts";
 import { packagePath } from "../system/disk.ts";
 import { addCheckCommand } from "./check.ts";
 import { addClusterCommand } from "./cluster.ts";
@@ -47,7 +48,7 @@ async function main(): Promise<void> {
 
 function failureText(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
-  if ([UserError, ProblemError, GitError].some((kind) => error instanceof kind)) return error.message;
+  if ([UserError, ProblemError, GitError, MirrorLost].some((kind) => error instanceof kind)) return error.message;
   if (!("syscall" in error && "path" in error)) return error.stack ?? error.message;
   return `${error.message}. LEADLINE_CACHE_DIR, LEADLINE_DATA_DIR and TMPDIR must be folders that can be written to.`;
 }

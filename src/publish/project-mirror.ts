@@ -46,9 +46,9 @@ export class ProjectMirror {
           "Open it from a branch of this repository, or have the operator set `LEADLINE_FORKS=true`.",
       );
     }
-    const [tip = ""] = await this.#mirror.fetch([`refs/heads/${request.targetBranch}`, request.headRef]);
+    const [tip = "", fetched] = await this.#mirror.fetch([`refs/heads/${request.targetBranch}`, request.headRef]);
     // Forges move the ref a moment after they announce the push; the job is tried again.
-    if (!(await this.#mirror.git.commitOf(request.head)))
+    if (fetched !== request.head && !(await this.#mirror.git.commitOf(request.head)))
       throw new Error(`${request.headRef} does not hold ${request.head} yet.`);
     const against = request.state === "merged" && request.base ? request.base : tip;
     return { ...(await mergeSides(this.repository, against, request.head)), tip: await this.repository.snapshot(tip) };

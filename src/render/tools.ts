@@ -11,13 +11,17 @@ export interface RenderTools {
   programs: Programs;
   sandbox: Sandbox;
   /** Bounds how many renderers run at once. */
-  slots: LimitFunction;
+  slots<Result>(render: () => Promise<Result>): Promise<Result>;
   readings: Readings;
   /** Called each time a renderer has run. */
   onRendered?: () => void;
+  onCacheRead?: (result: "hit" | "miss") => void;
 }
 
-export function renderTools(settings: Settings, onProgress: (message: string) => void): RenderTools {
+export function renderTools(
+  settings: Settings,
+  onProgress: (message: string) => void,
+): RenderTools & { slots: LimitFunction } {
   const programs = new Programs({ folder: settings.programsFolder, host: settings.host, onProgress });
   return {
     settings,

@@ -4,9 +4,9 @@ import { remembered } from "../model/collections.ts";
 import { unknowable } from "../model/errors.ts";
 import type { FileSet } from "../model/files.ts";
 import { digest } from "../system/digest.ts";
-import { readIfPresent, writeAtomically } from "../system/disk.ts";
 import { confinedPath } from "../system/paths.ts";
 import type { Program, ProgramSpec } from "../system/programs.ts";
+import { keepRender, readRender } from "./render-cache.ts";
 import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";
 
@@ -79,11 +79,12 @@ export class Workshop {
     if (invocation.repeat) return this.#execute(program, invocation);
     return remembered(this.#outcomes, key, async () => {
       if (!invocation.repeatable) return this.#execute(program, invocation);
-      const stored = join(this.#tools.settings.cacheFolder, "renders", key);
-      const known = await readIfPresent(stored);
-      if (known) return { ok: true, output: known.toString() };
+      const { cacheFolder } = this.#tools.settings;
+      const known = await readRender(cacheFolder, key);
+      this.#tools.onCacheRead?.(known === undefined ? "miss" : "hit");
+      if (known !== undefined) return { ok: true, output: known };
       const outcome = await this.#execute(program, invocation);
-      if (outcome.ok) await writeAtomically(stored, outcome.output);
+      if (outcome.ok) await keepRender(cacheFolder, key, outcome.output);
       return outcome;
     });
   }

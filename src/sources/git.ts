@@ -39,6 +39,12 @@ export class Git {
     return result.code === 0 ? result.stdout.toString().trim() : undefined;
   }
 
+  /** Called when a read went wrong. A user's own clone is theirs to mend; a mirror throws if it is damaged. */
+  async suspectDamage(): Promise<void> {}
+
+  /** Called with each blob that was read, to the same end. */
+  async confirmBlob(_id: string, _content: Buffer | "missing"): Promise<void> {}
+
   commitOf(revision: string): Promise<string | undefined> {
     return this.textIfAny(["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`]);
   }

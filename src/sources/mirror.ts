@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { mkdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { digest } from "../system/digest.ts";
 import { type Environment, networkEnvironment } from "../system/process.ts";
-import { Git, gitConfigVariables } from "./git.ts";
+import { gitConfigVariables } from "./git.ts";
+import { MirrorGit } from "./mirror-git.ts";
+
+/** A transfer that stands still for a minute is given up. */
+const NO_STALLING = { "http.lowSpeedLimit": "1", "http.lowSpeedTime": "60" };
 
 export interface Remote {
   url: string;
@@ -24,7 +27,7 @@ export function isolatedRemote(url: string, host: Environment, authorization?: s
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_ALLOW_PROTOCOL: "http:https",
-      ...gitConfigVariables({ ...header, "http.followRedirects": "false" }),
+      ...gitConfigVariables({ ...header, ...NO_STALLING, "http.followRedirects": "false" }),
     },
   };
 }
@@ -36,28 +39,18 @@ export function userRemote(url: string, host: Environment): Remote {
 
 /** A bare copy of a remote, shared by every job and process that uses the same cache. */
 export class Mirror {
-  readonly git: Git;
+  readonly git: MirrorGit;
   readonly #url: string;
 
-  private constructor(folder: string, remote: Remote) {
-    this.git = new Git(folder, remote.env);
-    this.#url = remote.url;
+  private constructor(git: MirrorGit, url: string) {
+    this.git = git;
+    this.#url = url;
   }
 
   /** `identity` must differ between repositories that may not see each other's objects. */
   static async open(cacheFolder: string, identity: readonly string[], remote: Remote): Promise<Mirror> {
-    const mirrors = join(cacheFolder, "mirrors");
-    const folder = join(mirrors, `${digest(...identity).slice(0, 32)}.git`);
-    if (!existsSync(folder)) {
-      await mkdir(mirrors, { recursive: true, mode: 0o700 });
-      const draft = await mkdtemp(join(mirrors, "new-"));
-      await new Git(draft, remote.env).text(["init", "--quiet", "--bare", "--template="]);
-      await rename(draft, folder).catch(async (error) => {
-        await rm(draft, { recursive: true });
-        if (!existsSync(folder)) throw error;
-      });
-    }
-    return new Mirror(folder, remote);
+    const folder = join(cacheFolder, "mirrors", `${digest(...identity).slice(0, 32)}.git`);
+    return new Mirror(await MirrorGit.open(folder, remote.env), remote.url);
   }
 
   /** The remote's branches, tags and HEAD, with annotated tags peeled to their commits. */
@@ -73,14 +66,29 @@ export class Mirror {
    */
   async fetch(refs: readonly string[]): Promise<string[]> {
     const prefix = `refs/fetching/${randomUUID()}`;
-    const local = refs.map((_ref, index) => `${prefix}/${index}`);
-    await this.#fetch(refs.map((ref, index) => `${ref}:${local[index]}`));
-    const commits = (await this.git.text(["rev-parse", ...local.map((ref) => `${ref}^{commit}`)])).split("\n");
+    const pairs = refs.map((ref, index) => ({ ref, local: `${prefix}-${index}` }));
+    try {
+      await this.#fetch(pairs.map(({ ref, local }) => `${ref}:${local}`));
+      return await Promise.all(pairs.map(({ ref, local }) => this.#takeIn(ref, local)));
+    } catch (error) {
+      await Promise.all(pairs.map(({ local }) => rm(join(this.git.folder, local), { force: true })));
+      await this.git.confirmPresent();
+      throw error;
+    }
+  }
+
+  /** A new ref is a file that holds an id. Reading and moving it ourselves spares three processes. */
+  async #takeIn(ref: string, local: string): Promise<string> {
+    const { folder } = this.git;
+    const commit = ref.startsWith("refs/tags/")
+      ? await this.git.text(["rev-parse", `${local}^{commit}`])
+      : (await readFile(join(folder, local), "utf8")).trim();
     // Kept only to make the next fetch small, so losing a race to another job does no harm.
-    const keep = refs.map((ref, index) => `update refs/seen/${digest(ref).slice(0, 16)} ${commits[index]}\n`);
-    await this.git.attempt(["update-ref", "--stdin"], keep.join(""));
-    await this.git.attempt(["update-ref", "--stdin"], local.map((ref) => `delete ${ref}\n`).join(""));
-    return commits;
+    const seen = join(folder, "refs/seen");
+    await this.git.confirmPresent();
+    await mkdir(seen).catch(() => undefined);
+    await rename(join(folder, local), join(seen, digest(ref).slice(0, 16)));
+    return commit;
   }
 
   /** For an abbreviated commit id, which no server can be asked for. */
@@ -89,7 +97,7 @@ export class Mirror {
   }
 
   async #fetch(refspecs: readonly string[]): Promise<void> {
-    const options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+    const options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
     await this.git.text(["fetch", ...options, "--", this.#url, ...refspecs]);
   }
 }

@@ -1,7 +1,7 @@
 import { remembered } from "../model/collections.ts";
 import { unknowable } from "../model/errors.ts";
 import { describeFile, editablePath, type Origin, type TreeFile } from "../model/files.ts";
-import { BlobReader, MAX_BLOB_BYTES } from "./blobs.ts";
+import { type Blob, BlobReader, MAX_BLOB_BYTES } from "./blobs.ts";
 import type { Git } from "./git.ts";
 import { type Entry, Snapshot } from "./snapshot.ts";
 
@@ -12,6 +12,7 @@ export class Repository {
   readonly git: Git;
   readonly #blobs: BlobReader;
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
+  #isClosed = false;
 
   constructor(git: Git) {
     this.git = git;
@@ -29,14 +30,26 @@ export class Repository {
         const [mode, type, id = ""] = row.slice(0, row.indexOf("\t")).split(" ");
         if (type === "commit") entries.set(path, { type: "submodule", commit: id });
         else if (mode !== LINK_MODE) entries.set(path, { type: "file", file: this.#file(path, id, origin) });
-        else entries.set(path, { type: "link", target: (await this.#blobs.read(id)).toString() });
+        else entries.set(path, { type: "link", target: (await this.#blob(id)).toString() });
       }
       return new Snapshot(origin, commit, entries);
     });
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     return this.#blobs.close();
+  }
+
+  async #blob(id: string): Promise<Blob> {
+    try {
+      const blob = await this.#blobs.read(id);
+      if (blob !== "too-large") await this.git.confirmBlob(id, blob);
+      return blob;
+    } catch (error) {
+      if (!this.#isClosed) await this.git.suspectDamage();
+      throw error;
+    }
   }
 
   #file(path: string, id: string, origin: Origin | undefined): TreeFile {
@@ -45,7 +58,7 @@ export class Repository {
       id,
       origin,
       read: async () => {
-        const blob = await this.#blobs.read(id);
+        const blob = await this.#blob(id);
         if (typeof blob !== "string") return blob;
         const [fault, fix] =
           blob === "missing"

@@ -4,9 +4,11 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
+export const SCRATCH_PREFIX = "leadline-scratch-";
+
 /** A private folder that exists for as long as `work` runs. */
 export async function withScratchFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = await mkdtemp(join(tmpdir(), "leadline-"));
+  const folder = await mkdtemp(join(tmpdir(), SCRATCH_PREFIX));
   try {
     return await work(folder);
   } finally {
