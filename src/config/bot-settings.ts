@@ -1,5 +1,6 @@
 import { createPrivateKey } from "node:crypto";
 import { existsSync } from "node:fs";
+import { unescape as percentDecoded } from "node:querystring";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
 import { type Serves, servedRepositories } from "./served.ts";
@@ -98,6 +99,7 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
     logLevel: choiceSetting(host, "LEADLINE_LOG_LEVEL", LOG_LEVELS) ?? "info",
     secrets: [
       ...reader.secrets,
+      ...(redisUrl ? [percentDecoded(new URL(redisUrl).password)] : []),
       ...readSettings(host).credentials.flatMap(({ user, password }) => [password, `${user}:${password}`]),
     ],
   };

@@ -4,6 +4,11 @@ import type { RunResult } from "../system/process.ts";
 import type { Program } from "../system/programs.ts";
 import type { RenderTools } from "./tools.ts";
 
+/** Linux's limit for one argument, and less than any system's for all of them. */
+const MAX_ARGUMENT_BYTES = 128 * 1024;
+const MAX_COMMAND_BYTES = 900 * 1024;
+const OVERHEAD_BYTES = 9;
+
 export interface RendererRun {
   args: readonly string[];
   /** The folder of each input, by name. A renderer may count on seeing nothing else. */
@@ -35,6 +40,7 @@ export async function runRenderer(
       fix: `Split the change, or ${raising("reviewSeconds")}.`,
     });
   }
+  refuseUnpassable(program, args);
   const result = await tools.sandbox.run(program, args, {
     cwd: home,
     env: { ...env, HOME: home },
@@ -52,6 +58,20 @@ export async function runRenderer(
     result.stderr,
   );
   return { ok: false, error };
+}
+
+/** The kernel takes neither. Deployers that call the program fail too; those that link its library may not. */
+function refuseUnpassable({ title }: Program, args: readonly string[]): void {
+  const sizes = args.map((arg) => Buffer.byteLength(arg) + OVERHEAD_BYTES);
+  const isTooLong =
+    sizes.some((size) => size > MAX_ARGUMENT_BYTES) || sizes.reduce((a, b) => a + b, 0) > MAX_COMMAND_BYTES;
+  if (!isTooLong && !args.some((arg) => arg.includes("\0"))) return;
+  throw unknowable(
+    isTooLong
+      ? `The parameters are too long for ${title}'s command line.`
+      : `A name or parameter holds a NUL character, which cannot be given to ${title}.`,
+    { fix: "Correct it, or move the value into a values file." },
+  );
 }
 
 function stopped({ title }: Program, { exceeded, signal }: RunResult, limits: Limits): ProblemError {

@@ -1,12 +1,49 @@
+import { unique } from "../model/collections.ts";
+
 export const MASK = "(hidden)";
 
-/** Makes a function that hides the secrets, plain or in base64, and any password inside a URL. */
+/** What Markdown's escaper, and JSON, put between the characters of a text. */
+const ESCAPES = /[\\\u2060]/g;
+/** A shorter piece of a secret would turn up by chance. */
+const MIN_PIECE_LENGTH = 8;
+
+/** Makes a function that hides the secrets, however they were escaped or encoded, and any password inside a URL. */
 export function redactor(secrets: readonly string[]): (text: string) => string {
-  const forms = secrets
-    .filter((secret) => secret !== "")
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), Buffer.from(secret).toString("base64")])
-    .sort((a, b) => b.length - a.length);
-  return (text) => withoutUrlPasswords(forms.reduce((rest, form) => rest.replaceAll(form, MASK), text));
+  const forms = unique(secrets.filter(Boolean).flatMap(formsOf)).sort((a, b) => b.length - a.length);
+  const bareForms = forms.map((form) => form.replace(ESCAPES, "")).filter(({ length }) => length >= MIN_PIECE_LENGTH);
+  return (text) => {
+    const plain = forms.reduce((rest, form) => rest.replaceAll(form, MASK), text);
+    const bare = plain.replace(ESCAPES, "");
+    const escaped = bare === plain ? [] : bareForms.filter((form) => bare.includes(form));
+    return withoutUrlPasswords(escaped.reduce(withoutEscaped, plain));
+  };
+}
+
+function formsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  // Inside a longer text, such as `user:token`, its base64 depends on where it starts; the middle does not on the rest.
+  const embedded = [0, 1, 2].map((skipped) => {
+    const rest = bytes.subarray(skipped);
+    return rest.subarray(0, rest.length - (rest.length % 3)).toString("base64");
+  });
+  return [
+    secret,
+    JSON.stringify(secret).slice(1, -1),
+    encodeURIComponent(bytes.toString()),
+    bytes.toString("base64"),
+    ...embedded.filter(({ length }) => length >= MIN_PIECE_LENGTH),
+  ];
+}
+
+function withoutEscaped(text: string, bareForm: string): string {
+  const offsets = Array.from(text.matchAll(/[^\\\u2060]/g), ({ index }) => index);
+  const bare = text.replace(ESCAPES, "");
+  let [result, done] = ["", 0];
+  for (let at = bare.indexOf(bareForm); at >= 0; at = bare.indexOf(bareForm, at + bareForm.length)) {
+    result += `${text.slice(done, offsets[at])}${MASK}`;
+    done = (offsets[at + bareForm.length - 1] ?? 0) + 1;
+  }
+  return result + text.slice(done);
 }
 
 export function withoutUrlPasswords(text: string): string {

@@ -1,8 +1,9 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
+import { HELMFILE, helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
 import { CANARY, marker, outside, unguarded } from "../support/bait.ts";
+import { testPrograms } from "../support/programs.ts";
 import {
   application,
   chart,
@@ -78,6 +79,41 @@ test("no name, namespace, path or revision becomes an option or a command", asyn
   expect(report.targets.find(({ name }) => name === "values").changes[0].object.spec.replicas).toBe(7);
 
   await unguarded(helmProgram(3), tree.folder, ["template", option, "./-web"]);
+  expect(wasRun()).toBe(true);
+});
+
+test("a value that no command line can carry costs only its own target", async () => {
+  const given = (name, value) => application(name, { path: "web", helm: { parameters: [{ name: "tag", value }] } });
+  const all = [given("nul", "a\0b"), given("long", "a".repeat(200_000)), given("sound", "a --debug")];
+  const { statuses, printed } = await reviewChange(chart("web"), { "argo/all.yaml": all.join("---\n") });
+  expect(statuses).toMatchObject({ nul: "not-checked", long: "not-checked", sound: "added" });
+  for (const words of ["NUL character", "too long for Helm", "nginx:a --debug"]) expect(printed).toContain(words);
+});
+
+test("a kustomization's releaseName becomes no option of Helm's", async () => {
+  const { script, wasRun } = marker();
+  const helmCharts = [{ name: "web", releaseName: `--post-renderer=${await executable(script)}` }];
+  const tree = await repositoryWith(
+    { ".leadline.yaml": "helmVersion: 3\n" },
+    { "k/kustomization.yaml": yaml({ helmCharts }), ...chart("k/charts/web") },
+  );
+  expect((await reviewRepository(tree.folder)).statuses.k).toBe("failed");
+  expect(wasRun()).toBe(false);
+
+  const helm = `--helm-command=${(await testPrograms().find(helmProgram(3))).path}`;
+  await unguarded(KUSTOMIZE, tree.folder, ["build", "--enable-helm", helm, "k"]);
+  expect(wasRun()).toBe(true);
+});
+
+test("a helmfile's hooks and helmBinary are not run, and the review says so", async () => {
+  const { script, wasRun } = marker();
+  const command = await executable(script);
+  const releases = [{ name: "web", chart: "./web", hooks: [{ events: ["prepare"], command }] }];
+  const tree = await repositoryWith(chart("web"), { "helmfile.yaml": yaml({ helmBinary: command, releases }) });
+  expect((await reviewRepository(tree.folder)).printed).toContain("hooks are not run");
+  expect(wasRun()).toBe(false);
+
+  await unguarded(HELMFILE, tree.folder, ["template"]);
   expect(wasRun()).toBe(true);
 });
 

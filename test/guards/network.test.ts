@@ -89,3 +89,11 @@ test("--offline asks for no repository, chart or values file", async () => {
   await reviewChange({}, git, { offline: false, env: { no_proxy: "127.0.0.1" } });
   expect(requests[0]).toContain("/other.git");
 });
+
+test("a template resolves no name", async () => {
+  const lookUp = configMap("a", { found: '"at {{ getHostByName "localhost" }}."' });
+  const tree = await repositoryWith({}, chart("web", { "templates/a.yaml": lookUp }));
+  expect((await reviewRepository(tree.folder)).printed).toContain("at .");
+
+  expect(await unguarded(helmProgram(4), tree.folder, ["template", "--enable-dns", "web"])).toMatch(/at (127\.|::1)/);
+});

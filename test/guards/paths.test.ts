@@ -1,9 +1,14 @@
-import { readdirSync } from "node:fs";
-import { basename } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join, posix } from "node:path";
+import fc from "fast-check";
 import { expect, test } from "vitest";
+import { ProblemError } from "../../src/model/errors.ts";
 import { helmProgram, KUSTOMIZE } from "../../src/render/programs.ts";
+import { memoryFile, Snapshot } from "../../src/sources/snapshot.ts";
+import { confinedPath } from "../../src/system/paths.ts";
 import { archive } from "../support/archive.ts";
 import { CANARY, outside, unguarded } from "../support/bait.ts";
+import { testPrograms } from "../support/programs.ts";
 import {
   application,
   chart,
@@ -105,4 +110,68 @@ test("a packed subchart neither reads nor writes outside its folder", async () =
   expect(changes).toEqual(["web: added ConfigMap/db"]);
   expect(printed).not.toContain(CANARY);
   expect(readdirSync(away)).toEqual(before);
+});
+
+test("a path is either refused, or names the same place inside the tree", () => {
+  const path = fc
+    .array(fc.constantFrom("..", ".", "", "a", "..a", "..."), { maxLength: 6 })
+    .map((parts) => parts.join("/"));
+  fc.assert(
+    fc.property(fc.constantFrom("", "a", "a/b"), path, (folder, relative) => {
+      const place = posix.resolve("/x/x/x/x/x/x/top", folder, relative);
+      if (/^(\/x){6}\/top(\/|$)/.test(place)) expect(confinedPath(folder, relative)).toBe(place.slice(17));
+      else expect(() => confinedPath(folder, relative)).toThrow(ProblemError);
+    }),
+  );
+});
+
+test("whatever the links, a tree hands out its files under names that stay in their folder", () => {
+  const name = fc.constantFrom("a", "b", "..", ".", "", ".git");
+  const path = fc.array(name, { minLength: 1, maxLength: 3 }).map((parts) => parts.join("/"));
+  const entries = fc.array(fc.tuple(path, fc.option(path)), { maxLength: 10 });
+  let handedOut = 0;
+  fc.assert(
+    fc.property(entries, fc.constantFrom("", "a", "b"), (listed, folder) => {
+      const entryOf = (at, target) =>
+        target === null ? { type: "file", file: memoryFile(at, at, undefined) } : { type: "link", target };
+      const tree = new Snapshot(undefined, "", new Map(listed.map(([at, target]) => [at, entryOf(at, target)])));
+      for (const relative of tree.filesBelow(folder).keys()) {
+        handedOut += 1;
+        expect(relative).toMatch(/^[ab](\/[ab])*$/);
+      }
+    }),
+    { numRuns: 2000 },
+  );
+  expect(handedOut).toBeGreaterThan(100);
+});
+
+test("nothing is written through a linked Chart.lock or charts folder", async () => {
+  const away = await outside({ "_profile.yaml": `kept: ${CANARY}\n` });
+  const dependencies = [{ name: "db", version: "1.0.0", repository: "file://../db" }];
+  const tree = await repositoryWith(chart("db"), {
+    ...chart("locked", { "Chart.lock": { link: join(away, "_profile.yaml") } }, { dependencies }),
+    ...chart("packed", { charts: { link: away } }, { dependencies }),
+  });
+  const state = () => [readdirSync(away), readFileSync(join(away, "_profile.yaml"), "utf8")];
+  const before = state();
+  expect((await reviewRepository(tree.folder)).statuses).toMatchObject({ locked: "failed", packed: "failed" });
+  expect(state()).toEqual(before);
+
+  await unguarded(helmProgram(3), tree.folder, ["dependency", "update", "packed"]);
+  expect(state()).not.toEqual(before);
+});
+
+test("a kustomization's chartHome stays in the repository", async () => {
+  const away = await planted();
+  const tree = await repositoryWith(
+    {},
+    { "k/kustomization.yaml": yaml({ helmGlobals: { chartHome: away }, helmCharts: [{ name: "db" }] }) },
+  );
+  const { printed, statuses } = await reviewRepository(tree.folder);
+  expect(printed).not.toContain(CANARY);
+  expect(statuses.k).toMatch(/failed|not-checked/);
+
+  const helm = `--helm-command=${(await testPrograms().find(helmProgram(3))).path}`;
+  const args = ["build", "--enable-helm", helm, "--load-restrictor=LoadRestrictionsNone", "k"];
+  expect(await unguarded(KUSTOMIZE, tree.folder, args)).toContain(CANARY);
 });

@@ -147,7 +147,8 @@ function schemasThatReachOut(chart: Chart): Promise<TreeFile[]> {
         return value;
       });
     } catch (error) {
-      if (!(error instanceof SyntaxError)) throw error;
+      // A schema that is too deep to walk may hide a reference.
+      if (!(error instanceof SyntaxError || error instanceof RangeError)) throw error;
       return true;
     }
     return reachesOut;

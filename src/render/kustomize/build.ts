@@ -5,6 +5,7 @@ import type { KustomizeSource } from "../../model/target.ts";
 import { code, shortened } from "../../model/words.ts";
 import { nameOf } from "../../system/paths.ts";
 import { lineInFile, readDocuments } from "../../yaml/file.ts";
+import { YamlError } from "../../yaml/parse.ts";
 import { KUSTOMIZE } from "../programs.ts";
 import type { Renderer } from "../renderer.ts";
 import { refuseAliasBombs } from "./aliases.ts";
@@ -46,7 +47,14 @@ export async function buildKustomization(
     repeatable: true,
   });
   if (!outcome.ok) throw await explainFailure(outcome.error, files, source);
-  return renderer.parser.objects(outcome.output);
+  try {
+    return renderer.parser.objects(outcome.output);
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    throw unknowable(`Kustomize builds it, but leadline cannot read the result: ${error.message}.`, {
+      file: editablePath(kustomizationIn(source.folder)),
+    });
+  }
 }
 
 async function explainFailure(stderr: string, files: FileSet, source: KustomizeSource): Promise<ProblemError> {

@@ -1,35 +1,10 @@
 import { writeFileSync } from "node:fs";
-import { join, posix } from "node:path";
-import fc from "fast-check";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ProblemError } from "../../../src/model/errors.ts";
 import { helmProgram } from "../../../src/render/programs.ts";
-import { confinedPath } from "../../../src/system/paths.ts";
 import { run } from "../../../src/system/process.ts";
 import { Programs } from "../../../src/system/programs.ts";
-import { redactor } from "../../../src/system/redact.ts";
 import { scratch } from "../../support/scratch.ts";
-
-test("a path is either refused, or names the same place inside the tree", () => {
-  const path = fc
-    .array(fc.constantFrom("..", ".", "", "a", "..a", "..."), { maxLength: 6 })
-    .map((parts) => parts.join("/"));
-  fc.assert(
-    fc.property(fc.constantFrom("", "a", "a/b"), path, (folder, relative) => {
-      const place = posix.resolve("/x/x/x/x/x/x/top", folder, relative);
-      if (/^(\/x){6}\/top(\/|$)/.test(place)) expect(confinedPath(folder, relative)).toBe(place.slice(17));
-      else expect(() => confinedPath(folder, relative)).toThrow(ProblemError);
-    }),
-  );
-});
-
-test("a secret is hidden as it is, in JSON, in base64 and in an address", () => {
-  const secret = 'a"$&b.*';
-  const text = `${secret} ${JSON.stringify(secret)} ${btoa(secret)} redis://:other@cache https://me:p@ss@host/a@b`;
-  expect(redactor([secret, ""])(text)).toBe(
-    '(hidden) "(hidden)" (hidden) redis://:(hidden)@cache https://me:(hidden)@host/a@b',
-  );
-});
 
 test("a child gets its arguments untouched, and only the variables given", async () => {
   const options = { env: { A: "1" }, timeoutMs: 60_000 };

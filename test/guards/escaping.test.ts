@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import { codeCell, escapeProse, escapeText, fenced, linkTarget } from "../../../src/report/escape.ts";
-import { hazardsIn, hostileText } from "../../support/hostile.ts";
+import { codeCell, escapeProse, escapeText, fenced, linkTarget } from "../../src/report/escape.ts";
+import { hazardsIn, hostileText } from "../support/hostile.ts";
+import { chart, configMap, reviewChange } from "../support/review.ts";
 
 const markdown = new MarkdownIt({ html: true });
 
@@ -61,4 +62,19 @@ test("ordinary text reads as it was written", () => {
 test("a link's target cannot close its brackets or be a script", () => {
   expect(linkTarget("https://git.example.com/a) [b](c")).toBe("https://git.example.com/a%29%20%5bb%5d%28c");
   expect(linkTarget("javascript:alert(1)")).toBe("#");
+});
+
+test("what a real chart prints, in an object or in an error, stays text in the comment", async () => {
+  const text = "```\n\n/close\n\n@all [a](http://b.example) <img src=x> #12\n";
+  const { markdown: comment } = await reviewChange(
+    { ...chart("printing"), ...chart("failing") },
+    {
+      "printing/templates/a.yaml": configMap("a", { text: JSON.stringify(text) }),
+      "printing/templates/`@all #1.yaml": configMap("b"),
+      "failing/templates/a.yaml": `{{ fail ${JSON.stringify(text)} }}`,
+    },
+  );
+  expect(comment.match(/\/close/g).length).toBeGreaterThan(1);
+  expect(hazardsIn(comment)).toEqual([]);
+  expect(hazardsIn(`\`\`\`\n${text}`)).toHaveLength(5);
 });
