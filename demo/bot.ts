@@ -29,6 +29,7 @@ export async function startBot(
     LEADLINE_DATA_DIR: folder,
     LEADLINE_CACHE_DIR: `${folder}/cache`,
     LEADLINE_PORT: "0",
+    LEADLINE_SWEEP_INTERVAL: "0",
     LEADLINE_REPOSITORIES: "acme/*",
     ...settings,
   };

@@ -1,4 +1,4 @@
-import { commandDigest } from "../src/commands/events.ts";
+import { commandDigest, commandEventId } from "../src/commands/events.ts";
 import { parseCommand } from "../src/commands/parse.ts";
 import { promoteByCommand } from "../src/commands/promote.ts";
 import { ownMarked } from "../src/publish/markers.ts";
@@ -7,7 +7,7 @@ import { isWithinRate, type JobContext, replyWithFailure, withRequest } from "./
 
 /** A comment that starts with `/leadline`. Its author and text are read from the forge, not from the webhook. */
 export function runCommand({ request, commentId, bodyDigest }: CommandJob, context: JobContext): Promise<void> {
-  const eventId = `comment-${commentId}`;
+  const eventId = commandEventId(commentId);
   return withRequest(
     request,
     context,

@@ -4,12 +4,15 @@ import type { ClusterGrant, SourceGrant } from "../src/config/bot-settings.ts";
 import { type Forge, ForgeError, type ProjectRef, type RequestRef, type User } from "../src/forges/forge.ts";
 import { ProblemError, UserError } from "../src/model/errors.ts";
 import { Conversation, type Voice } from "../src/publish/conversation.ts";
+import { fencedForge } from "../src/publish/fenced-forge.ts";
 import { ProjectMirror } from "../src/publish/project-mirror.ts";
 import type { ReportStore } from "../src/publish/report-store.ts";
 import type { AdmitCommand } from "../src/queue/command-rate.ts";
+import type { Ledger } from "../src/queue/ledger.ts";
 import type { Locks } from "../src/queue/locks.ts";
 import type { Metrics } from "../src/queue/metrics.ts";
-import type { Queues } from "../src/queue/queues.ts";
+import type { Pauses } from "../src/queue/pauses.ts";
+import type { Queues, Trace } from "../src/queue/queues.ts";
 import type { RenderTools } from "../src/render/tools.ts";
 
 /** What every job of a process shares. */
@@ -19,6 +22,8 @@ export interface Services extends Voice {
   tools: RenderTools;
   queues: Queues;
   locks: Locks;
+  ledger: Ledger;
+  pauses: Pauses;
   metrics: Metrics;
   reports: ReportStore;
   /** Whether the operator lists the repository. */
@@ -34,6 +39,21 @@ export interface JobContext extends Services {
   log: Logger;
   /** No retry follows, so a failure must be told to the person now. */
   isLastAttempt: boolean;
+  /** The job is not to be tried again: this attempt only tells the person so. */
+  givenUp?: UserError;
+}
+
+/** The services as one job sees them: with locks of its own, and no more writing to a forge once it has `ended`. */
+export function contextFor(services: Services, trace: Trace, ended: AbortSignal): JobContext {
+  const locks = services.locks.forJob(ended);
+  return {
+    ...services,
+    locks,
+    forges: services.forges.map((forge) => fencedForge(forge, locks, trace.log)),
+    queues: services.queues.following(trace),
+    log: trace.log,
+    isLastAttempt: false,
+  };
 }
 
 export function isHopeless(error: unknown): boolean {
@@ -58,6 +78,7 @@ export async function withRequest(
   const conversation = new Conversation(forge, project, request, context);
   let mirror: ProjectMirror | undefined;
   try {
+    if (context.givenUp) throw context.givenUp;
     mirror = await ProjectMirror.open(project, request.project, context.tools.settings, context.forks);
     await work(conversation, mirror);
   } catch (error) {
@@ -85,6 +106,7 @@ export async function isWithinRate(
   const admission = await context.admitCommand(conversation.forge.name, actor, `${conversation.key}:${eventId}`);
   if (admission.admitted) return true;
   context.log.warn({ actor: actor.login }, "too many commands");
+  await context.ledger.recordIgnored(conversation.key, eventId);
   if (admission.notice)
     await conversation.reply(eventId, conversation.templates.render("reply.md", { message: admission.notice }));
   return false;

@@ -1,4 +1,4 @@
-import type { MergeRequest } from "../src/forges/forge.ts";
+import type { MergeRequest, RequestRef } from "../src/forges/forge.ts";
 import { messageOf } from "../src/model/errors.ts";
 import { clustersFor } from "../src/publish/cluster-access.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
@@ -21,17 +21,26 @@ export function runReview({ request: ref }: ReviewJob, context: JobContext): Pro
       const request = await conversation.thread.request();
       if (request.state === "closed") return;
       head = request.head;
-      if (await whileReviewing(conversation, head, () => reviewAndPublish(request, conversation, mirror, context)))
+      if (await whileReviewing(conversation, head, () => reviewAndPublish(ref, request, conversation, mirror, context)))
         return;
       context.log.info({ head }, "overtaken");
       // The push that overtook us has queued a review too, unless its webhook was lost.
       await context.queues.review(ref);
     },
-    async (conversation, cause) => (head ? publishFailure(conversation, head, cause) : undefined),
+    async (conversation, cause) => {
+      const request = await conversation.thread.request();
+      if (request.state === "closed" || (head && head !== request.head)) return;
+      await publishFailure(conversation, request.head, cause);
+      // Otherwise the cause may pass, and the sweep is to try again.
+      if (context.isLastAttempt) await context.ledger.forgetReview(ref);
+      else
+        await context.ledger.recordReview(ref, { head: request.head, targetBranch: request.targetBranch, inputs: [] });
+    },
   );
 }
 
 async function reviewAndPublish(
+  ref: RequestRef,
   request: MergeRequest,
   conversation: Conversation,
   mirror: ProjectMirror,
@@ -53,7 +62,7 @@ async function reviewAndPublish(
           conversation,
         )
       : { markdown: "", buttons: [] };
-  return publishReview(conversation, {
+  const isPublished = await publishReview(conversation, {
     review: result,
     offers,
     storeReport: () =>
@@ -68,4 +77,8 @@ async function reviewAndPublish(
       context.log.warn({ cause: messageOf(error) }, "no inline comments");
     },
   });
+  const { head, targetBranch } = request;
+  if (isPublished)
+    await context.ledger.recordReview(ref, { head, targetBranch, tip: trees.tip.revision, inputs: result.inputs });
+  return isPublished;
 }

@@ -1,49 +1,56 @@
-import { type Job, UnrecoverableError, Worker } from "bullmq";
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Job, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import { messageOf } from "../src/model/errors.ts";
+import type { OperationSettings } from "../src/config/operation-settings.ts";
 import { commandJob, promoteJob, REQUEST_QUEUE, REVIEW_QUEUE, reviewJob } from "../src/queue/jobs.ts";
+import { MAX_STALLS, processor } from "./attempt.ts";
 import { runCommand } from "./command.ts";
-import { isHopeless, type JobContext, type Services } from "./context.ts";
+import type { JobContext, Services } from "./context.ts";
 import { runPromote } from "./promote.ts";
 import { runReview } from "./review.ts";
 
-/** Works on both queues. The function that it returns stops, after the running jobs unless forced. */
+const HANDING_BACK_MS = 2000;
+
+export interface WorkerSettings extends OperationSettings {
+  concurrency: number;
+}
+
+/** Works on both queues. The function that it returns stops, and hands back the jobs that do not finish in time. */
 export function startWorkers(
   connection: Redis,
-  concurrency: number,
+  { concurrency, leaseMs, shutdownMs }: WorkerSettings,
   services: Services,
   log: Logger,
-): (force: boolean) => Promise<void> {
-  async function work(job: Job): Promise<void> {
-    const attempt = job.attemptsMade + 1;
-    const jobLog = log.child({
-      job: job.name,
-      jobId: job.id,
-      attempt,
-      repository: job.data?.request?.project?.path,
-      request: job.data?.request?.number,
-    });
-    try {
-      await dispatch(job, { ...services, log: jobLog, isLastAttempt: attempt >= (job.opts.attempts ?? 1) });
-      jobLog.info("job done");
-    } catch (error) {
-      jobLog.warn(
-        { cause: error instanceof Error && !isHopeless(error) ? error.stack : messageOf(error) },
-        "job failed",
-      );
-      // A new error, because BullMQ stores the message and stack in Redis.
-      const message = services.redact(messageOf(error));
-      throw isHopeless(error) ? new UnrecoverableError(message) : new Error(message);
-    }
-  }
+): () => Promise<void> {
+  const outOfTime = new AbortController();
+  setMaxListeners(0, outOfTime.signal);
+  const options = {
+    connection,
+    // The last is for a repository that has none.
+    concurrency: concurrency + 1,
+    lockDuration: 2 * leaseMs,
+    stalledInterval: leaseMs,
+    // BullMQ would fail such a job without running it, and nobody would be told.
+    maxStalledCount: 10 * MAX_STALLS,
+    runRetryDelay: 1000,
+  };
   const workers = [REVIEW_QUEUE, REQUEST_QUEUE].map((queue) =>
-    new Worker(queue, work, { connection, concurrency }).on("error", (error) =>
-      log.warn({ cause: error.message }, "queue error"),
-    ),
+    new Worker(queue, processor(dispatch, concurrency, services, log, outOfTime.signal), options)
+      .on("error", (error) => log.warn({ cause: error.message }, "queue error"))
+      .on("stalled", (jobId) => {
+        log.warn({ queue, jobId }, "job stalled");
+        services.metrics.stalls.inc();
+      }),
   );
-  return async (force) => {
-    await Promise.all(workers.map((worker) => worker.close(force)));
+  return async () => {
+    const closed = Promise.all(workers.map((worker) => worker.close()));
+    const atMost = (ms: number): Promise<unknown> => Promise.race([closed, sleep(ms, undefined, { ref: false })]);
+    // With Redis away, no job can be handed in.
+    if (connection.status === "ready") await atMost(shutdownMs);
+    outOfTime.abort();
+    await atMost(HANDING_BACK_MS);
   };
 }
 

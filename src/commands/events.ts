@@ -33,10 +33,19 @@ export async function enqueue(event: ForgeEvent, queues: Queues): Promise<boolea
     }
     case "reacted": {
       const { commentId, actor, reactionId } = event;
-      await queues.promote({ v: 1, request, commentId, actor, pressId: digest(commentId, reactionId).slice(0, 32) });
+      await queues.promote({ v: 1, request, commentId, actor, pressId: reactionEventId(commentId, reactionId) });
       return true;
     }
   }
+}
+
+/** These ids mark the replies, by which the sweep knows what has been answered. */
+export function commandEventId(commentId: string): string {
+  return `comment-${commentId}`;
+}
+
+export function reactionEventId(commentId: string, reactionId: string): string {
+  return digest(commentId, reactionId).slice(0, 32);
 }
 
 /** Of the command and not the text, because a forge may store that with other line ends than it announced. */

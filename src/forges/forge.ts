@@ -150,6 +150,8 @@ export interface Thread {
   deleteComment(id: string): Promise<void>;
   /** Makes a comment pressable, where the button is an emoji. Safe to repeat. */
   addButton?(commentId: string): Promise<void>;
+  /** Who has pressed it, the bot aside, where the button is an emoji. */
+  reactions?(commentId: string): Promise<Reaction[]>;
   /** The inline comments with which the bot started a discussion. */
   ownInlineComments(): Promise<PostedInlineComment[]>;
   /** A comment whose line the forge refuses is dropped: the summary has it too. */
@@ -183,6 +185,15 @@ export interface Comment {
   /** The bot wrote it. */
   own: boolean;
   url: string;
+  createdAt: Date;
+  /** Also true where the forge cannot tell an edit from another touch, such as an emoji. */
+  edited: boolean;
+}
+
+/** The button's emoji, as someone awarded it. */
+export interface Reaction {
+  id: string;
+  actor: User;
   createdAt: Date;
 }
 

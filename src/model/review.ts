@@ -22,6 +22,8 @@ export interface Review {
   idleFiles?: IdleFile[];
   /** By `# leadline-ignore` comments. */
   silenced?: SilencedFinding[];
+  /** Paths of the repository whose change on the target branch would put this review out of date. */
+  inputs?: string[];
   /** There is no change: these are the findings of all that head holds. */
   wholeRepository?: boolean;
   failOn: Severity | "never";

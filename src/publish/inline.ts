@@ -29,7 +29,8 @@ export async function ensureInlineComments(
   const standing = new Set<string>();
   for (const posted of await conversation.thread.ownInlineComments()) {
     const key = keyIn(posted.body, "inline");
-    if (key && wanted.has(key)) standing.add(key);
+    // A second one comes of a write whose answer was lost.
+    if (key && wanted.has(key) && !standing.has(key)) standing.add(key);
     else if (key) await withdraw(posted, key, head, conversation);
   }
   const comments: InlineComment[] = [];

@@ -54,6 +54,10 @@ export class ProjectMirror {
     return { ...(await mergeSides(this.repository, against, request.head)), tip: await this.repository.snapshot(tip) };
   }
 
+  async tipOf(branch: string): Promise<string> {
+    return (await this.#mirror.fetch([`refs/heads/${branch}`])).join();
+  }
+
   committer(): Committer {
     const { path, defaultBranch } = this.#project;
     return {

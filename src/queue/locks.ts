@@ -2,36 +2,83 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 
-const LEASE_MS = 15_000;
 const WAIT_MS = 5 * 60_000;
 const POLL_MS = 50;
-const IF_STILL_OURS = 'if redis.call("get", KEYS[1]) ~= ARGV[1] then return 0 end';
+const ESTABLISHED = "leadline:locks:v1:established";
+const SUSPENDED = "leadline:locks:v1:suspended";
 
-/** Mutual exclusion across workers. A killed holder's lease runs out by itself. */
+/** An emptied Redis has forgotten locks that are still held, so it grants none until those have run out. */
+const ACQUIRE = `
+if redis.call("set", KEYS[2], "", "NX") then redis.call("set", KEYS[3], "", "PX", ARGV[2]) end
+if redis.call("exists", KEYS[3]) == 1 then return false end
+return redis.call("set", KEYS[1], ARGV[1], "PX", ARGV[2], "NX")`;
+const IF_STILL_OURS = 'if redis.call("get", KEYS[1]) ~= ARGV[1] then return 0 end';
+const RENEW = `${IF_STILL_OURS} return redis.call("pexpire", KEYS[1], ARGV[2])`;
+const RELEASE = `${IF_STILL_OURS} return redis.call("del", KEYS[1])`;
+
+interface Lease {
+  key: string;
+  owner: string;
+  lingers: boolean;
+}
+
+/** Mutual exclusion across workers, as one job sees it. A killed holder's lease runs out by itself. */
 export class Locks {
   readonly #redis: Redis;
+  readonly #leaseMs: number;
+  readonly #ended: AbortSignal | undefined;
+  readonly #held = new Set<Lease>();
 
-  constructor(redis: Redis) {
+  private constructor(redis: Redis, leaseMs: number, ended?: AbortSignal) {
     this.#redis = redis;
+    this.#leaseMs = leaseMs;
+    this.#ended = ended;
+  }
+
+  static async open(redis: Redis, leaseMs: number): Promise<Locks> {
+    await redis.set(ESTABLISHED, "");
+    return new Locks(redis, leaseMs);
+  }
+
+  /** Locks that hold nothing yet, and confirm nothing once `ended` is aborted. */
+  forJob(ended: AbortSignal): Locks {
+    return new Locks(this.#redis, this.#leaseMs, ended);
   }
 
   async holding<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
-    const key = `leadline:lock:${name}`;
-    const owner = randomUUID();
+    const lease = { key: `leadline:lock:${name}`, owner: randomUUID(), lingers: false };
     const deadline = Date.now() + WAIT_MS;
-    while (!(await this.#redis.set(key, owner, "PX", LEASE_MS, "NX"))) {
+    while (!(await this.#redis.eval(ACQUIRE, 3, lease.key, ESTABLISHED, SUSPENDED, lease.owner, this.#leaseMs))) {
       if (Date.now() > deadline) throw new Error(`Gave up waiting for the lock ${name}.`);
-      await sleep(POLL_MS);
+      await sleep(POLL_MS, undefined, { signal: this.#ended });
     }
-    // If Redis is away, the lease just expires; commits are still guarded by compare-and-swap.
-    const ifOurs = (command: string): Promise<unknown> =>
-      this.#redis.eval(`${IF_STILL_OURS} return redis.call(${command})`, 1, key, owner).catch(() => 0);
-    const renewal = setInterval(() => ifOurs(`"pexpire", KEYS[1], ${LEASE_MS}`), LEASE_MS / 3);
+    this.#held.add(lease);
+    // If Redis is away the lease just expires, and `confirm` stops the next write.
+    const renewal = setInterval(() => this.#run(RENEW, lease).catch(() => 0), this.#leaseMs / 3);
     try {
       return await work();
     } finally {
       clearInterval(renewal);
-      await ifOurs('"del", KEYS[1]');
+      this.#held.delete(lease);
+      await this.#run(lease.lingers ? RENEW : RELEASE, lease).catch(() => 0);
     }
+  }
+
+  /** Throws unless every lock is still ours; each then has a whole lease ahead. Call it before a write. */
+  async confirm(): Promise<void> {
+    this.#ended?.throwIfAborted();
+    for (const lease of this.#held) {
+      if (!(await this.#run(RENEW, lease))) throw new Error(`The lease of ${lease.key} was lost.`);
+    }
+  }
+
+  /** Keeps the innermost lock for one more lease after its work ends, so that a write on its way can land first. */
+  linger(): void {
+    const innermost = [...this.#held].at(-1);
+    if (innermost) innermost.lingers = true;
+  }
+
+  #run(script: string, { key, owner }: Lease): Promise<unknown> {
+    return this.#redis.eval(script, 1, key, owner, this.#leaseMs);
   }
 }

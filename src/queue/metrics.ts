@@ -9,17 +9,28 @@ export class Metrics {
   readonly webhooks = this.#counter("webhooks", "Webhooks received, by the status of the answer.", "forge", "status");
   readonly jobs = this.#counter("jobs", "Attempts at jobs, by how they ended.", "name", "outcome");
   readonly promotions = this.#counter("promotions", "Promotions asked for, by outcome.", "outcome");
-  readonly forgeErrors = this.#counter("forge_errors", "Attempts that a forge's answer ended.", "forge", "kind");
+  readonly forgeErrors = this.#counter(
+    "forge_errors",
+    "Attempts and sweeps that a forge's answer ended.",
+    "forge",
+    "kind",
+  );
   readonly renderCache = this.#counter("render_cache", "Look-ups in the cache of renders.", "result");
   readonly recovered = this.#counter("recovered", "What the sweep found undone.", "what");
-  readonly mirrorsDiscarded = this.#counter("mirrors_discarded", "Mirrors that were deleted.", "cause");
+  readonly sweeps = this.#counter("sweeps", "Sweeps of a forge, by how they ended.", "forge", "outcome");
+  readonly stalls = this.#counter("stalls", "Jobs that were taken from a worker that had gone silent.");
+  readonly cacheBytes = this.#gauge("cache_bytes", "The size of the cache folder after its last upkeep.");
   readonly reviewSeconds = this.#histogram("review_duration", "From the start of a review to its comment.");
   readonly waitSeconds = this.#histogram("job_wait", "From queueing a job to its first start.", "name");
 
   constructor(queues: Pick<Queues, "backlog">) {
     collectDefaultMetrics({ register: this.registry });
     const jobs = this.#gauge("queue_jobs", "Jobs in the queue, which all processes share.", "queue", "state");
-    const age = this.#gauge("queue_oldest_seconds", "How long the oldest waiting job has waited.", "queue");
+    const age = this.#gauge(
+      "queue_oldest_seconds",
+      "The age of the oldest job that waits to run, or to run again.",
+      "queue",
+    );
     const up = this.#gauge("queue_up", "Whether Redis answers.");
     this.#refresh = async () => {
       const backlog = await queues.backlog().catch(() => undefined);

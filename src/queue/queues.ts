@@ -1,15 +1,14 @@
 import { type JobsOptions, Queue } from "bullmq";
 import type { Redis } from "ioredis";
+import type { Logger } from "pino";
 import type { RequestRef } from "../forges/forge.ts";
+import { flatMapAsync, unique } from "../model/collections.ts";
 import { digest } from "../system/digest.ts";
 import { type ChatJob, type CommandJob, type PromoteJob, REQUEST_QUEUE, REVIEW_QUEUE, type ReviewJob } from "./jobs.ts";
 
-const JOB_OPTIONS: JobsOptions = {
-  attempts: 6,
-  backoff: { type: "exponential", delay: 2000, jitter: 0.3 },
-  removeOnComplete: { age: 24 * 3600, count: 1000 },
-  removeOnFail: { age: 7 * 24 * 3600, count: 1000 },
-};
+const ATTEMPTS = 8;
+/** Of jobs that were put off, only the first are read for their age. */
+const DELAYED_READ = 100;
 
 export function requestKey({ project, number }: RequestRef): string {
   return `${project.forge}:${project.id}:${number}`;
@@ -21,15 +20,51 @@ export interface Backlog {
   oldestMs: number;
 }
 
+/** Where a job comes from. The id passes on to the job's log lines, and to the jobs that it queues in turn. */
+export interface Trace {
+  delivery: string | undefined;
+  log: Logger;
+}
+
+class TracedQueue {
+  readonly queue: Queue;
+  readonly #trace: Trace | undefined;
+
+  constructor(queue: Queue, trace: Trace | undefined) {
+    this.queue = queue;
+    this.#trace = trace;
+  }
+
+  async add(name: string, data: object, options: JobsOptions): Promise<void> {
+    // Where it joins a job that is there already, this is that one's id.
+    const { id } = await this.queue.add(name, { ...data, delivery: this.#trace?.delivery }, options);
+    this.#trace?.log.info({ queued: name, queuedId: id }, "queued");
+  }
+}
+
 /** Puts jobs on the queues. */
 export class Queues {
-  readonly #reviews: Queue;
-  readonly #requests: Queue;
+  readonly #reviews: TracedQueue;
+  readonly #requests: TracedQueue;
 
-  constructor(connection: Redis, onError: (error: Error) => void) {
-    const options = { connection, defaultJobOptions: JOB_OPTIONS };
-    this.#reviews = new Queue(REVIEW_QUEUE, options).on("error", onError);
-    this.#requests = new Queue(REQUEST_QUEUE, options).on("error", onError);
+  private constructor(reviews: Queue, requests: Queue, trace?: Trace) {
+    this.#reviews = new TracedQueue(reviews, trace);
+    this.#requests = new TracedQueue(requests, trace);
+  }
+
+  static open(connection: Redis, retryDelayMs: number, onError: (error: Error) => void): Queues {
+    const defaultJobOptions: JobsOptions = {
+      attempts: ATTEMPTS,
+      backoff: { type: "exponential", delay: retryDelayMs, jitter: 0.3 },
+      removeOnComplete: { age: 24 * 3600, count: 1000 },
+      removeOnFail: { age: 7 * 24 * 3600, count: 1000 },
+    };
+    const open = (name: string): Queue => new Queue(name, { connection, defaultJobOptions }).on("error", onError);
+    return new Queues(open(REVIEW_QUEUE), open(REQUEST_QUEUE));
+  }
+
+  following(trace: Trace): Queues {
+    return new Queues(this.#reviews.queue, this.#requests.queue, trace);
   }
 
   /** One review of a request runs at a time. Pushes during it become one more, after it. */
@@ -53,17 +88,30 @@ export class Queues {
 
   backlog(): Promise<Backlog[]> {
     return Promise.all(
-      [this.#reviews, this.#requests].map(async (queue) => {
-        const [counts, [oldest]] = await Promise.all([
+      this.#both().map(async (queue) => {
+        const [counts, waiting, delayed] = await Promise.all([
           queue.getJobCounts("waiting", "active", "delayed", "failed"),
           queue.getWaiting(0, 0),
+          queue.getDelayed(0, DELAYED_READ),
         ]);
-        return { queue: queue.name, counts, oldestMs: oldest ? Date.now() - oldest.timestamp : 0 };
+        const ages = unique([...waiting, ...delayed]).map(({ timestamp }) => Date.now() - timestamp);
+        return { queue: queue.name, counts, oldestMs: Math.max(0, ...ages) };
       }),
     );
   }
 
+  /** The data of every job that has not ended. */
+  unfinished(): Promise<unknown[]> {
+    return flatMapAsync(this.#both(), async (queue) =>
+      unique(await queue.getJobs(["waiting", "active", "delayed"])).map(({ data }) => data),
+    );
+  }
+
   async close(): Promise<void> {
-    await Promise.all([this.#reviews.close(), this.#requests.close()]);
+    await Promise.all(this.#both().map((queue) => queue.close()));
+  }
+
+  #both(): Queue[] {
+    return [this.#reviews.queue, this.#requests.queue];
   }
 }

@@ -10,6 +10,7 @@ import { deliveryFacts } from "./delivery-facts.ts";
 import { isAffected } from "./discover.ts";
 import type { SideName } from "./family.ts";
 import { idleFiles } from "./idle-files.ts";
+import { inputsOf } from "./inputs.ts";
 import { kustomizationsOf } from "./kustomizations.ts";
 import { Locator } from "./locator.ts";
 import { sideView } from "./side-view.ts";
@@ -53,6 +54,7 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
       head: input.head.revision,
       targets: await summariseTargets(affected, findings, { masker, noise: config.noise, crds: new Map() }),
       idleFiles: await idleFiles(pairs, affected, sides),
+      inputs: await inputsOf(touched, sides),
       targetCount: pairs.length,
       findings: findings.map((finding) => maskFinding(finding, masker)),
       silenced: silenced.map((finding) => ({ ...maskFinding(finding, masker), reason: masker.text(finding.reason) })),

@@ -3,27 +3,34 @@ import { startWorkers } from "../../jobs/worker.ts";
 import { configuredChats } from "../chat/index.ts";
 import { readBotSettings } from "../config/bot-settings.ts";
 import { readChatSettings } from "../config/chat-settings.ts";
+import { readOperationSettings } from "../config/operation-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import { configuredForges } from "../forges/index.ts";
 import { ReportStore } from "../publish/report-store.ts";
 import { commandRate } from "../queue/command-rate.ts";
+import { Ledger } from "../queue/ledger.ts";
 import { Locks } from "../queue/locks.ts";
 import { Metrics } from "../queue/metrics.ts";
+import { Pauses } from "../queue/pauses.ts";
 import { Queues } from "../queue/queues.ts";
 import { builtInRedis, connectRedis, externalRedis } from "../queue/redis.ts";
 import { renderTools } from "../render/tools.ts";
 import { Templates } from "../report/templates.ts";
 import { redactor } from "../system/redact.ts";
+import { startChores } from "./chores.ts";
 import { listen } from "./listen.ts";
 import { answerProbe } from "./probes.ts";
 import { listenForWebhooks } from "./webhooks.ts";
 
-/** Runs until SIGINT, SIGTERM or SIGHUP, then finishes the jobs in hand. */
+const LAST_WORDS_MS = 200;
+
+/** Runs until SIGINT, SIGTERM or SIGHUP, then finishes the jobs in hand or hands them back. */
 export async function runBot(role: "serve" | "worker", settings: Settings): Promise<void> {
   const bot = readBotSettings(settings.host, role);
   const chat = readChatSettings(settings.host, role, bot);
   const redact = redactor([...bot.secrets, ...chat.secrets]);
   const log = pino({ level: bot.logLevel, base: undefined, hooks: { streamWrite: redact } });
+  const operation = readOperationSettings(settings.host);
   const templates = new Templates(settings.templatesFolder);
   const tools = renderTools(settings, (message) => log.info(message));
   const sandbox = await tools.sandbox.status();
@@ -48,7 +55,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     cleanUps.push(() => failing.disconnect());
     const waiting = await connectRedis(redis.address, "waiting", onRedisError);
     cleanUps.push(() => waiting.disconnect());
-    const queues = new Queues(failing, onRedisError);
+    const queues = Queues.open(failing, operation.retryDelayMs, onRedisError);
     cleanUps.push(() => queues.close());
 
     const metrics = new Metrics(queues);
@@ -82,33 +89,32 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       templates,
       redact,
       reports: new ReportStore(failing, bot.publicUrl),
-      locks: new Locks(failing),
+      locks: await Locks.open(failing, operation.leaseMs),
+      ledger: new Ledger(failing),
+      pauses: new Pauses(failing),
       serves: bot.serves,
       forks: bot.forks,
       admitCommand: commandRate(failing, settings.limits.commandsPerMinute),
       grants: bot.grants,
       clusters: bot.clusters,
     };
-    const stopWorkers = startWorkers(waiting, bot.concurrency, services, log);
-    // With Redis away, running jobs cannot be handed in; waiting for them would never end.
-    cleanUps.push(() => stopWorkers(waiting.status !== "ready"));
+    const server =
+      role === "serve"
+        ? await listenForWebhooks(bot.address, bot.port, { ...services, ...probes, limits: settings.limits, log })
+        : undefined;
+    // Closed after the workers, since no forge sends a webhook again.
+    cleanUps.push(() => server?.close());
+    cleanUps.push(startWorkers(waiting, { ...operation, concurrency: bot.concurrency }, services, log));
+    cleanUps.push(startChores(services, operation, log));
     const about = { forges: forges.map(({ name }) => name), metricsPort: probeServer?.port };
-    if (role === "serve") {
-      const server = await listenForWebhooks(bot.address, bot.port, {
-        ...services,
-        ...probes,
-        limits: settings.limits,
-        log,
-      });
-      cleanUps.push(() => server.close());
-      log.info({ address: bot.address, port: server.port, ...about }, "listening");
-    } else {
-      log.info(about, "working");
-    }
+    if (server) log.info({ address: bot.address, port: server.port, ...about }, "listening");
+    else log.info(about, "working");
     await Promise.race([signalled, redis.died]);
     isStopping = true;
     log.info("stopping");
   } finally {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
+    // A job that was handed back is still running here.
+    setTimeout(() => process.exit(), LAST_WORDS_MS).unref();
   }
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Logger } from "pino";
 import { enqueue } from "../commands/events.ts";
@@ -24,15 +25,31 @@ export interface WebhookServices extends Probes, ChatServices {
 
 export function listenForWebhooks(address: string, port: number, services: WebhookServices): Promise<Listener> {
   return listen(address, port, "LEADLINE_PORT", (request, response) => {
-    route(request, response, services).catch((error) => {
-      services.log.error({ cause: messageOf(error) }, "webhook not queued");
+    const delivery = deliveryOf(request);
+    route(request, response, services, delivery).catch((error) => {
+      services.log.error({ delivery, cause: messageOf(error) }, "webhook not queued");
       answer(response, 503, "The event could not be queued. Deliver it again.");
     });
   });
 }
 
+/** The id under which the forge lists the delivery. It is read before any signature is checked, so only for logs. */
+function deliveryOf({ headers }: IncomingMessage): string {
+  const id =
+    headers["x-gitea-delivery"] ??
+    headers["x-github-delivery"] ??
+    headers["idempotency-key"] ??
+    headers["x-gitlab-event-uuid"];
+  return typeof id === "string" && /^[\w-]{1,64}$/.test(id) ? id : randomUUID();
+}
+
 /** By path alone: Gitea sends GitHub's headers too. */
-async function route(request: IncomingMessage, response: ServerResponse, services: WebhookServices): Promise<void> {
+async function route(
+  request: IncomingMessage,
+  response: ServerResponse,
+  services: WebhookServices,
+  delivery: string,
+): Promise<void> {
   const { forges, queues, reports, serves, limits, metrics, log } = services;
   const path = pathOf(request);
   if (PROBE_PATHS.includes(path)) return answerProbe(request, response, services, "public");
@@ -65,21 +82,21 @@ async function route(request: IncomingMessage, response: ServerResponse, service
     let queued = false;
     for (const event of await forge.receive({ headers: request.headers, body })) {
       if (!serves(event.request.project)) {
-        log.warn({ forge: forge.name, repository: event.request.project.path }, "not in LEADLINE_REPOSITORIES");
+        log.warn(
+          { delivery, forge: forge.name, repository: event.request.project.path },
+          "not in LEADLINE_REPOSITORIES",
+        );
         return answer(response, 200, "Ignored: this repository is not in LEADLINE_REPOSITORIES.");
       }
-      if (!(await enqueue(event, queues))) continue;
-      queued = true;
-      log.info(
-        { forge: forge.name, event: event.type, repository: event.request.project.path, request: event.request.number },
-        "queued",
-      );
+      const { project, number } = event.request;
+      const about = { delivery, forge: forge.name, event: event.type, repository: project.path, request: number };
+      if (await enqueue(event, queues.following({ delivery, log: log.child(about) }))) queued = true;
     }
     // GitLab disables a hook that keeps getting anything but success, so what we ignore gets 200.
     answer(response, queued ? 202 : 200, queued ? "Queued." : "Ignored.");
   } catch (error) {
     if (!(error instanceof WebhookRefusal)) throw error;
-    log.warn({ forge: forge.name, cause: error.message }, "webhook refused");
+    log.warn({ delivery, forge: forge.name, cause: error.message }, "webhook refused");
     answer(response, error.status, error.message);
   }
 }

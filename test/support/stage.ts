@@ -18,8 +18,10 @@ export async function startStage(forge: ForgeDriver, settings: Record<string, st
   });
   const deliveries: { headers: Record<string, string>; body: Buffer }[] = [];
   const deliver = ({ headers, body }) => fetch(`${bot.url}/hooks/${forge.name}`, { method: "POST", headers, body });
+  let lost: number | undefined;
   const relay = await serveOnLoopback(async (request, response, body) => {
     const { host: _host, connection: _connection, "content-length": _length, ...headers } = request.headers;
+    if (lost !== undefined) return response.end(`Lost ${++lost}`);
     const answer = await deliver({ headers, body });
     if (answer.status === 202) deliveries.push({ headers, body });
     response.writeHead(answer.status).end(await answer.text());
@@ -45,6 +47,15 @@ export async function startStage(forge: ForgeDriver, settings: Record<string, st
     const result = await act();
     await waitFor("a webhook", () => deliveries.length > before);
     await idle();
+    return result;
+  }
+
+  /** The same, but no webhook reaches the bot, and the bot is not waited for. */
+  async function unheard<Result>(act: () => Promise<Result>) {
+    lost = 0;
+    const result = await act();
+    await waitFor("a webhook to lose", () => lost);
+    lost = undefined;
     return result;
   }
 
@@ -107,6 +118,7 @@ export async function startStage(forge: ForgeDriver, settings: Record<string, st
     deliver,
     idle,
     settle,
+    unheard,
     open,
     async stop() {
       await Promise.all(queues.map((queue) => queue.close()));

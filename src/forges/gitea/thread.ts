@@ -12,6 +12,7 @@ const comment = z.object({
   html_url: z.string(),
   user: giteaUser,
   created_at: timestamp,
+  updated_at: timestamp,
 });
 const review = z.object({ id: z.number(), user: giteaUser.nullable() });
 
@@ -25,13 +26,14 @@ const STATES: Readonly<Record<Check["state"], string>> = {
 
 /** `repo` is the repository's path in the API. */
 export function giteaThread(client: GiteaClient, repo: string, number: number, botId: string): Thread {
-  const toComment = ({ id, body, html_url, user, created_at }: z.output<typeof comment>): Comment => ({
+  const toComment = ({ id, body, html_url, user, created_at, updated_at }: z.output<typeof comment>): Comment => ({
     id: String(id),
     body,
     author: user,
     own: user.id === botId,
     url: html_url,
     createdAt: created_at,
+    edited: updated_at > created_at,
   });
   return {
     async request() {

@@ -23,6 +23,7 @@ const comment = z.object({
   html_url: z.string(),
   user: githubUser.nullable(),
   created_at: timestamp,
+  updated_at: timestamp,
 });
 
 export function githubThread(
@@ -34,7 +35,7 @@ export function githubThread(
   const issue = { ...repo, issue_number: number };
   const pull = { ...repo, pull_number: number };
   const toComment = (json: unknown): Comment => {
-    const { id, body, html_url, user, created_at } = apiAnswer(comment, json);
+    const { id, body, html_url, user, created_at, updated_at } = apiAnswer(comment, json);
     return {
       id: String(id),
       body,
@@ -42,6 +43,7 @@ export function githubThread(
       own: user?.id === botId,
       url: html_url,
       createdAt: created_at,
+      edited: updated_at > created_at,
     };
   };
   return {

@@ -7,7 +7,15 @@ export const BUTTON_EMOJI = "rocket";
 /** The API and webhooks say alike what kind a note is. */
 export const noteKind = z.object({ system: z.boolean(), type: z.string().nullish() });
 
-export const note = noteKind.extend({ id: z.number(), body: z.string(), author: gitlabUser, created_at: timestamp });
+export const note = noteKind.extend({
+  id: z.number(),
+  body: z.string(),
+  author: gitlabUser,
+  created_at: timestamp,
+  updated_at: timestamp,
+});
+
+export const award = z.object({ id: z.number(), name: z.string(), user: gitlabUser, created_at: timestamp });
 
 export function isInline({ type }: z.output<typeof noteKind>): boolean {
   return type === "DiffNote" || type === "LegacyDiffNote";

@@ -3,7 +3,7 @@ import { type Comment, ForgeError, type Thread, unlessMissing } from "../forge.t
 import { apiAnswer } from "../payload.ts";
 import { addDiscussions, ownDiscussions } from "./discussions.ts";
 import { headRefOf, type RequestHandle, showRequest } from "./merge-request.ts";
-import { BUTTON_EMOJI, isInMainThread, note } from "./notes.ts";
+import { award, BUTTON_EMOJI, isInMainThread, note } from "./notes.ts";
 import { setStatus } from "./status.ts";
 
 type Note = z.output<typeof note>;
@@ -16,13 +16,14 @@ export interface ThreadOptions {
 
 export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitStatus }: ThreadOptions): Thread {
   const { api, projectId, iid } = handle;
-  const toComment = ({ id, body, author, created_at }: Note): Comment => ({
+  const toComment = ({ id, body, author, created_at, updated_at }: Note): Comment => ({
     id: String(id),
     body,
     author,
     own: author.id === botId,
     url: `${projectUrl}/-/merge_requests/${iid}#note_${id}`,
     createdAt: created_at,
+    edited: updated_at > created_at,
   });
   const notes = async (): Promise<Note[]> =>
     apiAnswer(
@@ -54,6 +55,14 @@ export function gitlabThread(handle: RequestHandle, { botId, projectUrl, commitS
     async addButton(id) {
       // A second award of the same emoji is answered with 404.
       await unlessMissing(api.MergeRequestNoteAwardEmojis.award(projectId, iid, Number(id), BUTTON_EMOJI));
+    },
+    async reactions(id) {
+      const all = await unlessMissing(
+        api.MergeRequestNoteAwardEmojis.all(projectId, iid, Number(id), { perPage: 100 }),
+      );
+      return apiAnswer(award.array(), all ?? [])
+        .filter(({ name, user }) => name === BUTTON_EMOJI && user.id !== botId)
+        .map(({ id, user, created_at }) => ({ id: String(id), actor: user, createdAt: created_at }));
     },
     ownInlineComments: () => ownDiscussions(handle, botId),
     addInlineComments: (head, comments) => addDiscussions(handle, head, comments),

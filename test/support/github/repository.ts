@@ -105,12 +105,14 @@ export class Repository {
 
   async addComment(pull, user, body: string) {
     const id = this.github.nextId();
+    const time = now();
     const comment = {
       id,
       number: pull.number,
       user,
       body,
-      created_at: now(),
+      created_at: time,
+      updated_at: time,
       html_url: `${pull.html_url}#issuecomment-${id}`,
     };
     this.comments.push(comment);
@@ -120,7 +122,7 @@ export class Repository {
 
   async editComment(comment, user, body: string) {
     const changes = body === comment.body ? {} : { body: { from: comment.body } };
-    comment.body = body;
+    Object.assign(comment, { body, updated_at: now() });
     await this.#announceComment(comment, user, { action: "edited", changes });
     return comment;
   }

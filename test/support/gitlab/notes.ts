@@ -12,14 +12,19 @@ export interface Note {
   author: Account;
   system: boolean;
   created_at: string;
+  updated_at?: string;
   position?: { new_path: string; old_path: string; new_line: number | null; old_line: number | null };
   /** The note that began its discussion, if it is a reply. */
   replyTo?: number;
   resolved?: boolean;
-  awards: { id: number; name: string; user: Account }[];
+  awards: { id: number; name: string; user: Account; created_at: string }[];
 }
 
-export const noteJson = ({ awards: _awards, author, ...note }: Note) => ({ ...note, author: userJson(author) });
+export const noteJson = ({ awards: _awards, author, ...note }: Note) => ({
+  updated_at: note.created_at,
+  ...note,
+  author: userJson(author),
+});
 
 /** The notes of one merge request and their emoji. Every change sends its webhook, the bot's own too. */
 export class Notes {
@@ -60,6 +65,7 @@ export class Notes {
   edit(editor: Account, note: Note, text: string) {
     this.#checkMayChange(editor, note);
     note.body = this.runQuickActions(editor, text);
+    note.updated_at = new Date().toISOString();
     this.#announce(note, { action: "update", updated_by_id: editor.id });
     return note;
   }
@@ -72,7 +78,7 @@ export class Notes {
   award(user: Account, note: Note, name: string) {
     if (note.awards.some((award) => award.user === user && award.name === name))
       throw new ApiError(404, "404 Award Emoji Name has already been taken Not Found");
-    const award = { id: this.#request.project.gitlab.nextId(), name, user };
+    const award = { id: this.#request.project.gitlab.nextId(), name, user, created_at: new Date().toISOString() };
     note.awards.push(award);
     this.#announceAward("award", note, award);
     return award;

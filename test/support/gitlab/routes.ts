@@ -93,6 +93,8 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   [`PUT ${REQUEST}/notes/:note`]: ({ request, note, user, params }) =>
     noteJson(request.notes.edit(user, note, required(params, "body").body)),
   [`DELETE ${REQUEST}/notes/:note`]: ({ request, note, user }) => request.notes.remove(user, note),
+  [`GET ${REQUEST}/notes/:note/award_emoji`]: ({ note }) =>
+    note.awards.map((award) => ({ ...award, user: userJson(award.user) })),
   [`POST ${REQUEST}/notes/:note/award_emoji`]: ({ request, note, user, params }) => {
     const { id, name } = request.notes.award(user, note, required(params, "name").name);
     return { id, name, user: userJson(user) };

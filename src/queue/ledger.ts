@@ -1,0 +1,104 @@
+import type { Redis } from "ioredis";
+import { z } from "zod";
+import type { ForgeName, ProjectRef, RequestRef } from "../forges/forge.ts";
+import { jsonIn } from "../sources/charts/json-body.ts";
+import { requestKey } from "./queues.ts";
+
+const KEEP_MS = 30 * 24 * 3600_000;
+const MAX_INPUTS = 2000;
+
+const reviewed = z.object({
+  head: z.string(),
+  targetBranch: z.string(),
+  /** Of the target branch. A review that failed may not have got that far. */
+  tip: z.string().optional(),
+  /** The paths that the review rests on. Absent where they are too many to keep. */
+  inputs: z.string().array().optional(),
+  at: z.number(),
+});
+
+const seen = z.object({
+  /** When the thread was read. */
+  readAt: z.number(),
+  /** The request's time of update, once a reading of its thread has left nothing to come back for. */
+  settledAt: z.number().optional(),
+  summary: z.enum(["none", "current", "outdated"]),
+  hasButtons: z.boolean(),
+  /** Digests of the boxes that were ticked. */
+  ticks: z.string().array(),
+  /** The review that the sweep last asked for. */
+  asked: z.object({ what: z.string(), times: z.number(), at: z.number() }).optional(),
+  /** The time of the review, and a later tip by which none of its inputs had changed. */
+  unmoved: z.string().optional(),
+});
+
+const visit = z.object({ triedAt: z.number(), finishedAt: z.number().optional(), restsUntil: z.number() });
+
+export type Reviewed = z.infer<typeof reviewed>;
+export type Seen = z.infer<typeof seen>;
+export type Visit = z.infer<typeof visit>;
+
+/** What the sweep remembers, only to spare the forge. Any of it may be lost: the sweep then looks again. */
+export class Ledger {
+  readonly #redis: Redis;
+
+  constructor(redis: Redis) {
+    this.#redis = redis;
+  }
+
+  /** True for one caller in each period. */
+  async claimSweep(forge: ForgeName, periodMs: number): Promise<boolean> {
+    return (await this.#redis.set(key("sweep", forge), "", "PX", periodMs, "NX")) !== null;
+  }
+
+  async recordReview(request: RequestRef, { inputs, ...review }: Omit<Reviewed, "at">): Promise<void> {
+    const kept = inputs && inputs.length <= MAX_INPUTS ? inputs : undefined;
+    await this.#write(key("reviewed", requestKey(request)), { ...review, inputs: kept, at: Date.now() });
+  }
+
+  async forgetReview(request: RequestRef): Promise<void> {
+    await this.#redis.del(key("reviewed", requestKey(request)));
+  }
+
+  reviewOf(request: RequestRef): Promise<Reviewed | undefined> {
+    return this.#read(key("reviewed", requestKey(request)), reviewed);
+  }
+
+  recordSeen(request: RequestRef, state: Seen): Promise<void> {
+    return this.#write(key("seen", requestKey(request)), state);
+  }
+
+  seenOf(request: RequestRef): Promise<Seen | undefined> {
+    return this.#read(key("seen", requestKey(request)), seen);
+  }
+
+  recordVisit({ forge, id }: ProjectRef, state: Visit): Promise<void> {
+    return this.#write(key("visit", `${forge}:${id}`), state);
+  }
+
+  visitOf({ forge, id }: ProjectRef): Promise<Visit | undefined> {
+    return this.#read(key("visit", `${forge}:${id}`), visit);
+  }
+
+  /** An event that gets no reply on purpose, and so is not lost. */
+  recordIgnored(conversation: string, eventId: string): Promise<void> {
+    return this.#write(key("ignored", `${conversation}:${eventId}`), true, 24 * 3600_000);
+  }
+
+  async wasIgnored(conversation: string, eventId: string): Promise<boolean> {
+    return (await this.#redis.exists(key("ignored", `${conversation}:${eventId}`))) === 1;
+  }
+
+  async #write(name: string, value: unknown, keepMs = KEEP_MS): Promise<void> {
+    await this.#redis.set(name, JSON.stringify(value), "PX", keepMs);
+  }
+
+  async #read<Value>(name: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
+    const stored = await this.#redis.getBuffer(name);
+    return stored ? jsonIn(stored, schema) : undefined;
+  }
+}
+
+function key(kind: string, subject: string): string {
+  return `leadline:${kind}:v1:${subject}`;
+}
