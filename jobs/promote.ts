@@ -1,8 +1,10 @@
-import { promoteByButton } from "../src/commands/promote.ts";
+import { runPress } from "../src/commands/run.ts";
 import { looksLikeButton } from "../src/publish/buttons.ts";
 import { ownMarked } from "../src/publish/markers.ts";
 import type { PromoteJob } from "../src/queue/jobs.ts";
+import { projectKey } from "../src/queue/queues.ts";
 import { isWithinRate, type JobContext, replyWithFailure, withRequest } from "./context.ts";
+import { answerInThread } from "./thread-desk.ts";
 
 const NOT_OURS =
   "Nothing was committed: that button has been edited, or was drawn with a credential that the bot no longer has. " +
@@ -27,14 +29,17 @@ export function runPromote(
       if (!(await isWithinRate(conversation, actor, pressId, context)))
         return ticked ? conversation.untick(ticked) : undefined;
       const button = conversation.buttons.read(line);
-      if (button?.offer.request !== conversation.key) {
+      if (button?.offer.place !== conversation.key) {
         return conversation.reply(pressId, conversation.templates.render("reply.md", { message: NOT_OURS }));
       }
+      const { offer } = button;
       context.log.info(
-        { actor: actor.login, service: button.offer.service, environment: button.offer.environment },
+        { actor: actor.login, services: offer.services, environment: offer.environment },
         "button pressed",
       );
-      await promoteByButton(button, { conversation, mirror, locks: context.locks, actor, eventId: pressId });
+      const isLocal = offer.repository === projectKey(request.project);
+      const asked = { request, conversation, mirror, comments, actor, eventId: pressId, isLocal };
+      await answerInThread(asked, context, (desk) => runPress(offer, desk), ticked);
     },
     async (conversation, cause) => {
       await replyWithFailure(pressId)(conversation, cause);

@@ -1,16 +1,19 @@
 import type { MergeRequest, RequestRef } from "../src/forges/forge.ts";
 import { messageOf } from "../src/model/errors.ts";
-import { clustersFor } from "../src/publish/cluster-access.ts";
+import { withAcks } from "../src/publish/acks.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
 import { offersFor } from "../src/publish/offers.ts";
 import type { ProjectMirror } from "../src/publish/project-mirror.ts";
 import { publishFailure, publishReview } from "../src/publish/publish.ts";
+import { liveHolds } from "../src/publish/records.ts";
 import { whileReviewing } from "../src/publish/running.ts";
 import type { ReviewJob } from "../src/queue/jobs.ts";
 import { htmlReport } from "../src/report/html/index.ts";
-import { configFor, review } from "../src/review/review.ts";
+import { configFor } from "../src/review/review.ts";
 import { shownHunks } from "../src/sources/hunks.ts";
 import { isHopeless, type JobContext, withRequest } from "./context.ts";
+import { forgeCommitter, reviewOn } from "./project.ts";
+import { addPreviews } from "./thread-desk.ts";
 
 export function runReview({ request: ref }: ReviewJob, context: JobContext): Promise<void> {
   let head: string | undefined;
@@ -21,8 +24,10 @@ export function runReview({ request: ref }: ReviewJob, context: JobContext): Pro
       const request = await conversation.thread.request();
       if (request.state === "closed") return;
       head = request.head;
-      if (await whileReviewing(conversation, head, () => reviewAndPublish(ref, request, conversation, mirror, context)))
-        return;
+      const preview = await whileReviewing(conversation, head, () =>
+        reviewAndPublish(ref, request, conversation, mirror, context),
+      );
+      if (preview) return preview();
       context.log.info({ head }, "overtaken");
       // The push that overtook us has queued a review too, unless its webhook was lost.
       await context.queues.review(ref);
@@ -39,32 +44,37 @@ export function runReview({ request: ref }: ReviewJob, context: JobContext): Pro
   );
 }
 
+/** Returns false if the result was out of date; else what adds the previews, which must not hold the review back. */
 async function reviewAndPublish(
   ref: RequestRef,
   request: MergeRequest,
   conversation: Conversation,
   mirror: ProjectMirror,
   context: JobContext,
-): Promise<boolean> {
-  const trees = await mirror.sides(request);
-  const git = mirror.sources(request.targetBranch, context.grants);
-  const { kubeconfigs, notices } = clustersFor(request, conversation.project, context.clusters);
-  trees.notices.push(...notices);
-  const result = await review({ trees, git, assumed: {}, kubeconfigs }, context.tools).finally(() => git.close());
+): Promise<false | (() => Promise<void> | undefined)> {
+  const { thread, project } = conversation;
+  const [trees, records] = await Promise.all([
+    mirror.sides(request),
+    thread.comments().then((all) => conversation.recordsIn(all)),
+  ]);
+  // A push may have changed a version that is held.
+  if (liveHolds(records).length > 0) await context.queues.settle(ref);
+  const result = withAcks(await reviewOn(project, mirror, request, trees, {}, context), records);
   context.log.info({ head: result.head, targets: result.targets.length, findings: result.findings.length }, "reviewed");
 
   const offers =
-    request.targetBranch === conversation.project.defaultBranch
+    request.targetBranch === project.defaultBranch
       ? await offersFor(
           result,
           { ...trees, merged: request.state === "merged" },
           (await configFor(trees)).config,
           conversation,
+          forgeCommitter(project, mirror, context, request.fromFork),
         )
-      : { markdown: "", buttons: [] };
+      : undefined;
   const isPublished = await publishReview(conversation, {
     review: result,
-    offers,
+    offers: offers ?? { markdown: "", buttons: [] },
     storeReport: () =>
       context.reports.save(conversation.key, request.head, conversation.forge.signingSecrets[0], () =>
         conversation.redact(htmlReport(result, context.templates)),
@@ -77,8 +87,8 @@ async function reviewAndPublish(
       context.log.warn({ cause: messageOf(error) }, "no inline comments");
     },
   });
+  if (!isPublished) return false;
   const { head, targetBranch } = request;
-  if (isPublished)
-    await context.ledger.recordReview(ref, { head, targetBranch, tip: trees.tip.revision, inputs: result.inputs });
-  return isPublished;
+  await context.ledger.recordReview(ref, { head, targetBranch, tip: trees.tip.revision, inputs: result.inputs });
+  return () => offers && addPreviews(conversation, offers.previewKey, offers.previews, context);
 }

@@ -1,5 +1,5 @@
+import { commandIn } from "../src/commands/comment.ts";
 import { commandEventId, enqueue, reactionEventId } from "../src/commands/events.ts";
-import { parseCommand } from "../src/commands/parse.ts";
 import type { Comment } from "../src/forges/forge.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
 import { keyIn, ownMarked } from "../src/publish/markers.ts";
@@ -93,7 +93,7 @@ async function removeDoubles({ conversation, comments, found }: Reading): Promis
 async function findCommand(reading: Reading): Promise<void> {
   const { comments, ref, context } = reading;
   const commands = comments.flatMap((comment) => {
-    const command = !comment.own && isRecent(comment) && parseCommand(comment.body);
+    const command = !comment.own && isRecent(comment) && commandIn(comment.body);
     return command
       ? { comment, eventId: commandEventId(comment.id), acts: !HARMLESS_COMMANDS.includes(command.name) }
       : [];

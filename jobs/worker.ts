@@ -4,12 +4,13 @@ import { type Job, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { OperationSettings } from "../src/config/operation-settings.ts";
-import { commandJob, promoteJob, REQUEST_QUEUE, REVIEW_QUEUE, reviewJob } from "../src/queue/jobs.ts";
+import { commandJob, promoteJob, REQUEST_QUEUE, REVIEW_QUEUE, reviewJob, settleJob } from "../src/queue/jobs.ts";
 import { MAX_STALLS, processor } from "./attempt.ts";
-import { runCommand } from "./command.ts";
+import { runCommandJob } from "./command.ts";
 import type { JobContext, Services } from "./context.ts";
 import { runPromote } from "./promote.ts";
 import { runReview } from "./review.ts";
+import { runSettle } from "./settle.ts";
 
 const HANDING_BACK_MS = 2000;
 
@@ -60,9 +61,11 @@ function dispatch({ name, data }: Job, context: JobContext): Promise<void> {
     case "review":
       return runReview(reviewJob.parse(data), context);
     case "command":
-      return runCommand(commandJob.parse(data), context);
+      return runCommandJob(commandJob.parse(data), context);
     case "promote":
       return runPromote(promoteJob.parse(data), context);
+    case "settle":
+      return runSettle(settleJob.parse(data), context);
     default:
       throw new Error(`This release has no job named ${name}.`);
   }

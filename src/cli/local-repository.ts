@@ -21,6 +21,8 @@ export interface LocalOptions {
   /** Undefined to look at head alone. */
   base: string | undefined;
   head?: string;
+  /** The default branch, where the caller knows that `base` is on it. */
+  branch?: string;
   /** Addresses with the folders that hold them. */
   mapRepo: { url: string; folder: string }[];
   offline?: boolean;
@@ -52,7 +54,7 @@ export function withLocalRepository<Result>(
     const repository = new Repository(git);
     const sources = new GitSources({
       ownUrls,
-      followed: await followedRevisions(git, options.base ?? "HEAD"),
+      followed: options.branch ? ["HEAD", options.branch] : await followedRevisions(git, options.base ?? "HEAD"),
       own: cloneRevisions(repository),
       fetcher: new Fetcher(settings, userReach(options.offline === true)),
       openOther: (url) => openOther(url, mapped.get(canonicalAddress(url)), options, settings),

@@ -12,6 +12,7 @@ import { addClusterCommand } from "./cluster.ts";
 import { explain } from "./explain.ts";
 import { fetchPrograms } from "./fetch-programs.ts";
 import { addInspectCommands } from "./inspect.ts";
+import { addPromotionCommands } from "./promotion.ts";
 import { addReviewCommand } from "./review.ts";
 
 /** 0 and 1 are verdicts, so every other failure must be this one. */
@@ -22,6 +23,7 @@ async function main(): Promise<void> {
   const program = new Command("leadline").description(description).version(version).exitOverride();
   const settings = (): Settings => readSettings(process.env);
   addReviewCommand(program, settings);
+  addPromotionCommands(program, settings);
   addCheckCommand(program, settings);
   addInspectCommands(program, settings);
   addClusterCommand(program, settings);
@@ -43,7 +45,11 @@ async function main(): Promise<void> {
     .command("fetch-programs")
     .description("find or fetch Helm 3 and 4 and Kustomize now, for a machine that will be offline")
     .action(() => fetchPrograms(settings()));
-  await program.parseAsync();
+  const [name, ...rest] = process.argv.slice(2);
+  // As in a thread, a command's name may be typed in any case.
+  await program.parseAsync(name === undefined ? [] : [name.startsWith("-") ? name : name.toLowerCase(), ...rest], {
+    from: "user",
+  });
 }
 
 function failureText(error: unknown): string {

@@ -8,11 +8,16 @@ export type RepositoryOptions = Pick<LocalOptions, "repo" | "mapRepo" | "offline
 
 /** The flags of every command that renders a local repository. */
 export function withRepositoryOptions(command: Command): Command {
+  return withSourceOptions(command)
+    .option("--kube-version <version>", "the clusters' Kubernetes version", checkedBy(kubeVersionSchema))
+    .option("--api-versions <a,b>", "APIs that the clusters serve, beyond the built-in ones", addApis);
+}
+
+/** Where repositories are read from. */
+export function withSourceOptions(command: Command): Command {
   const mapRepo = new Option("--map-repo <url=dir>", "read that repository from a folder (repeatable)");
   return command
     .option("--repo <dir>", "the repository, which may be bare", ".")
-    .option("--kube-version <version>", "the clusters' Kubernetes version", checkedBy(kubeVersionSchema))
-    .option("--api-versions <a,b>", "APIs that the clusters serve, beyond the built-in ones", addApis)
     .addOption(mapRepo.argParser(addMapping).default([], "none"))
     .option("--offline", "read nothing over the network");
 }

@@ -2,7 +2,7 @@ import type { ForgeEvent } from "../forges/forge.ts";
 import { tickedLine } from "../publish/buttons.ts";
 import type { Queues } from "../queue/queues.ts";
 import { digest } from "../system/digest.ts";
-import { parseCommand } from "./parse.ts";
+import { commandIn } from "./comment.ts";
 
 /** Queues the job that an event asks for, and returns whether there was one. */
 export async function enqueue(event: ForgeEvent, queues: Queues): Promise<boolean> {
@@ -12,11 +12,18 @@ export async function enqueue(event: ForgeEvent, queues: Queues): Promise<boolea
       await queues.review(request);
       return true;
     case "ended":
-      return false;
-    case "commented":
-      if (!parseCommand(event.body)) return false;
-      await queues.command({ v: 1, request, commentId: event.commentId, bodyDigest: commandDigest(event.body) });
+      await queues.settle(request);
       return true;
+    case "commented": {
+      const command = commandIn(event.body);
+      if (!command) return false;
+      const reviews = command.name === "ack" || (command.name === "diff" && Object.keys(command.assumed).length > 0);
+      await queues.command(
+        { v: 1, request, commentId: event.commentId, bodyDigest: commandDigest(event.body) },
+        reviews,
+      );
+      return true;
+    }
     case "edited": {
       const line = tickedLine(event.before, event.after);
       if (!line) return false;
@@ -50,5 +57,5 @@ export function reactionEventId(commentId: string, reactionId: string): string {
 
 /** Of the command and not the text, because a forge may store that with other line ends than it announced. */
 export function commandDigest(body: string): string {
-  return digest(parseCommand(body) ?? null);
+  return digest(commandIn(body) ?? null);
 }

@@ -1,54 +1,184 @@
-import { code, nearest, shortened } from "../model/words.ts";
+import type { z } from "zod";
+import type { Assumptions } from "../cluster/profile.ts";
+import { apiVersionSchema, kubeVersionSchema } from "../config/schema.ts";
+import { UserError } from "../model/errors.ts";
+import { code, count, listed, nearest, shortened } from "../model/words.ts";
 
+/** `words` name services, an environment and a version; only the repository can tell which is which. */
 export type Command =
-  | { name: "diff" }
+  | { name: "promote" | "rollback"; words: string[]; dryRun: boolean; force: string | undefined }
+  | { name: "status" | "approve" | "cancel"; words: string[] }
+  | { name: "freeze"; environment: string; reason: string }
+  | { name: "unfreeze"; environment: string; force: string | undefined }
+  | { name: "diff"; assumed: Pick<Assumptions, "kubeVersion" | "apiVersions"> }
+  | { name: "ack"; rule: string; reason: string }
   | { name: "help" }
-  | { name: "promote"; service: string; environment: string }
   /** Addressed to us, but not understood. */
   | { name: "mistake"; message: string };
 
-const NAMES: readonly string[] = ["diff", "promote", "help"];
+export type MoveCommand = Extract<Command, { dryRun: boolean }>;
 
-/** The line that starts with `/leadline`, outside quotes and code blocks. Undefined if there is none. */
-export function parseCommand(body: string): Command | undefined {
-  const [line, another] = ownLines(body).filter((text) => /^`?\/leadline(`?$|\s)/i.test(text));
-  if (line === undefined) return undefined;
-  if (another !== undefined) return mistake("Nothing was done: give each command a comment of its own.");
-  const [, typed = "help", ...args] = line
+type Name = Exclude<Command["name"], "mistake">;
+
+const MAX_WORDS = 500;
+const MAX_REASON_LENGTH = 500;
+
+/** The flags that each command takes. After `freeze` and `ack` comes free text. */
+const FLAGS: Readonly<Record<Name, readonly string[]>> = {
+  promote: ["--dry-run", "--force", "--reason"],
+  rollback: ["--dry-run", "--force", "--reason"],
+  status: [],
+  approve: [],
+  cancel: [],
+  freeze: [],
+  unfreeze: ["--force", "--reason"],
+  diff: ["--kube-version", "--api-versions"],
+  ack: [],
+  help: [],
+};
+
+/** Backticks are dropped, and so is the dash that a phone makes of two hyphens. */
+export function wordsOf(line: string): string[] {
+  return line
     .replaceAll("`", "")
-    .trim()
-    .split(/\s+/)
-    .map((word) => shortened(word, 200));
-  const name = typed.toLowerCase();
-  if (name === "help" || name === "--help") return { name: "help" };
-  if (name === "diff") return args.length === 0 ? { name } : mistake("`/leadline diff` takes nothing after it.");
-  if (name === "promote") {
-    const [service, environment, extra] =
-      args.length === 3 && args[1]?.toLowerCase() === "to" ? [args[0], args[2]] : args;
-    if (service && environment && extra === undefined) return { name, service, environment };
-    return mistake("Name a service and an environment, as in `/leadline promote orders staging`.");
+    .split(/[\s\u200b]+/)
+    .filter(Boolean)
+    .map((word) => word.replace(/^[—–]-?(?=[a-z])/i, "--"));
+}
+
+/** `prefix` is what a command starts with where this one was typed. */
+export function parseCommand(words: readonly string[], prefix: string): Command {
+  try {
+    if (words.length > MAX_WORDS) throw new UserError(`A command may have ${count(MAX_WORDS, "word")} at most.`);
+    return commandOf(words, prefix);
+  } catch (error) {
+    if (error instanceof UserError) return { name: "mistake", message: error.message };
+    throw error;
   }
-  const meant = nearest(name, NAMES);
-  return mistake(
-    `There is no command ${code(typed)}. ${meant ? `Did you mean \`/leadline ${meant}\`?` : "`/leadline help` lists them."}`,
+}
+
+export function commandText(prefix: string, words: readonly string[]): string {
+  return code(shortened([prefix, ...words].join(" "), 300));
+}
+
+function commandOf(typed: readonly string[], prefix: string): Command {
+  const [first = "help", ...rest] = typed;
+  const name = first.toLowerCase().replace(/^(--help|-h)$/, "help");
+  const example = (text: string): string => `as in ${code(`${prefix} ${text}`)}.`;
+  if (!isName(name)) {
+    const meant = nearest(name, Object.keys(FLAGS));
+    const advice = meant
+      ? `Did you mean ${commandText(prefix, [meant, ...rest])}?`
+      : `${code(`${prefix} help`)} lists them.`;
+    throw new UserError(`There is no command ${code(shortened(first, 80))}. ${advice}`);
+  }
+  if (name === "help" || rest[0] === "--help") return { name: "help" };
+  if (name === "freeze" || name === "ack") {
+    const [subject = "", ...more] = rest;
+    const reason = reasonOf(more);
+    const [wanted, sample] =
+      name === "freeze" ? ["an environment", "prod incident 4711"] : ["a rule", "crd-not-applied applied by hand"];
+    if (!reason || subject.startsWith("-"))
+      throw new UserError(`Name ${wanted} and give a reason, ${example(`${name} ${sample}`)}`);
+    const bare = subject.replace(/[:,]$/, "");
+    return name === "freeze" ? { name, environment: bare, reason } : { name, rule: bare.toLowerCase(), reason };
+  }
+
+  const { words, flags } = withFlags(name, rest, prefix);
+  const force = flags.has("--force")
+    ? reasonOf([...(flags.get("--force") ?? []), ...(flags.get("--reason") ?? [])])
+    : undefined;
+  if (force === "" || (force !== undefined && words.length === 0) || (force === undefined && flags.has("--reason"))) {
+    const subject = name === "unfreeze" ? "prod" : "orders prod";
+    throw new UserError(
+      `\`--force\` comes last, with a reason, ${example(`${name} ${subject} --force fixes incident 4711`)}`,
+    );
+  }
+  switch (name) {
+    case "promote":
+    case "rollback":
+      if (words.length === 0)
+        throw new UserError(`Name a service and an environment, ${example(`${name} orders staging`)}`);
+      return { name, words, dryRun: flags.has("--dry-run"), force };
+    case "unfreeze":
+      if (words.length !== 1) throw new UserError(`Name one environment, ${example("unfreeze prod")}`);
+      return { name, environment: words.join(), force };
+    case "diff":
+      if (words.length > 0) throw new UserError(`\`diff\` takes only flags, ${example("diff --kube-version 1.33")}`);
+      return { name, assumed: assumptionsOf(flags) };
+    default:
+      return { name, words };
+  }
+}
+
+function isName(word: string): word is Name {
+  return Object.hasOwn(FLAGS, word);
+}
+
+/** A flag's value is all that follows it, up to the next flag. */
+function withFlags(
+  name: Name,
+  typed: readonly string[],
+  prefix: string,
+): { words: string[]; flags: Map<string, string[]> } {
+  const words: string[] = [];
+  const flags = new Map<string, string[]>();
+  let values = words;
+  for (const [index, word] of typed.entries()) {
+    // However it is spelt, it must not pass for a version, or for part of a reason.
+    const [, spelt, value] = /^-*dry[-_]?run$/i.test(word)
+      ? ["", "--dry-run"]
+      : (/^(--?[a-z][^=]*)(?:=(.*))?$/is.exec(word) ?? []);
+    if (spelt === undefined) {
+      values.push(word);
+      continue;
+    }
+    const flag = spelt.toLowerCase();
+    if (!FLAGS[name].includes(flag) || (flag === "--dry-run" && value !== undefined)) {
+      const meant = nearest(flag, FLAGS[name]);
+      const mended =
+        meant && typed.with(index, value === undefined || meant === "--dry-run" ? meant : `${meant}=${value}`);
+      const known = `It takes ${listed(FLAGS[name].map(code)) || "none"}.`;
+      const advice = mended ? `Did you mean ${commandText(prefix, [name, ...mended])}?` : known;
+      throw new UserError(`${code(name)} has no flag ${code(shortened(word, 80))}. ${advice}`);
+    }
+    flags.set(flag, [...(flags.get(flag) ?? []), ...(value ? [value] : [])]);
+    values = flag === "--dry-run" ? words : (flags.get(flag) ?? []);
+  }
+  const names = words.flatMap((word) => word.split(",")).map((word) => shortened(unquoted(word.trim()), 300));
+  return { words: names.filter(Boolean), flags };
+}
+
+function reasonOf(words: readonly string[]): string {
+  const text = unquoted(
+    words
+      .join(" ")
+      .replace(/^--reason[= ]?/i, "")
+      .replaceAll("`", "")
+      .replace(/\s+/g, " ")
+      .trim(),
   );
+  return shortened(text.trim(), MAX_REASON_LENGTH);
 }
 
-function mistake(message: string): Command {
-  return { name: "mistake", message };
+function unquoted(text: string): string {
+  return text.replace(/^["'“‘](.*)["'”’]$/s, "$1");
 }
 
-/** What the author says themselves, and visibly: no code blocks or HTML comments. A quoted line starts with `>` anyway. */
-function ownLines(body: string): string[] {
-  let fence: string | undefined;
-  return body
-    .replace(/<!--.*?(-->|$)/gs, "")
-    .split("\n")
-    .filter((line) => {
-      const delimiter = /^\s*(`{3,}(?=[^`]*$)|~{3,}|>>>(?=\s*$))/.exec(line)?.[1];
-      if (fence === undefined) fence = delimiter;
-      else if (delimiter?.startsWith(fence) && line.trim() === delimiter) fence = undefined;
-      return fence === undefined && !/^( {4}|\t)/.test(line);
-    })
-    .map((line) => line.trim());
+function assumptionsOf(flags: ReadonlyMap<string, string[]>): Extract<Command, { name: "diff" }>["assumed"] {
+  const valuesOf = (flag: string, schema: z.ZodType<string>): string[] | undefined => {
+    const texts = flags
+      .get(flag)
+      ?.flatMap((word) => unquoted(word).split(","))
+      .filter(Boolean);
+    return (texts?.length === 0 ? [""] : texts)?.map((text) => {
+      const result = schema.safeParse(text);
+      if (result.success) return result.data;
+      throw new UserError(`${code(flag)} ${result.error.issues[0]?.message}.`);
+    });
+  };
+  const [kubeVersion, another] = valuesOf("--kube-version", kubeVersionSchema) ?? [];
+  if (another) throw new UserError("`--kube-version` takes one version.");
+  const apiVersions = valuesOf("--api-versions", apiVersionSchema);
+  return { ...(kubeVersion && { kubeVersion }), ...(apiVersions && { apiVersions }) };
 }

@@ -1,162 +1,143 @@
-import type { Config } from "../config/schema.ts";
-import type { MergeRequest, Project, User } from "../forges/forge.ts";
+import type { Offer } from "../model/answer.ts";
+import { unique } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
-import { code } from "../model/words.ts";
-import { type Asker, type PromotionOutcome, type PromotionRequest, promote, stepToOffer } from "../promote/promote.ts";
-import { type PromotionStep, stepIfAny } from "../promote/step.ts";
-import { type Button, promotionIdOf } from "../publish/buttons.ts";
-import type { Conversation } from "../publish/conversation.ts";
-import { buttonFor, stepView } from "../publish/offers.ts";
-import type { ProjectMirror } from "../publish/project-mirror.ts";
-import type { Locks } from "../queue/locks.ts";
-import { digest } from "../system/digest.ts";
-import { nameOf } from "../system/paths.ts";
-import { findServices } from "../versions/services.ts";
+import { code, listed } from "../model/words.ts";
+import { type Fleet, fleetIn, latestFleet } from "../promote/committer.ts";
+import { buttonFor } from "../promote/offer.ts";
+import { moving, promote } from "../promote/promote.ts";
+import { digestOf, nextStep, type Step, unlessMistaken } from "../promote/step.ts";
+import { reviewOf } from "../promote/would-be.ts";
+import { hasEnded } from "../publish/records.ts";
+import type { Reply } from "../publish/reply.ts";
+import { askForApproval, pendingApprovals } from "./approval.ts";
+import { type Desk, idOf } from "./desk.ts";
+import { dryRun } from "./dry-run.ts";
+import { broughtBy, hold } from "./hold.ts";
+import { wishIn } from "./implied.ts";
+import { type Order, OutOfDate, orderOf, stepsFor } from "./order.ts";
+import type { MoveCommand } from "./parse.ts";
+import { forcedText, landed, moveText, remarksOn, repeated, stopped, versionsText } from "./phrases.ts";
 
-/** A press or a command, and where it happened. */
-export interface Asked {
-  conversation: Conversation;
-  mirror: ProjectMirror;
-  locks: Locks;
-  actor: User;
-  /** The same for every delivery of it. */
-  eventId: string;
+export async function promoteByCommand(command: MoveCommand, desk: Desk): Promise<Reply> {
+  const wish = await wishIn(command, desk);
+  const asked = { ...wish, id: idOf(desk), asker: desk.asker, force: command.force };
+  const brought = await broughtBy(asked, desk);
+  const steps = brought?.steps ?? (await stepsFor(wish, await desk.fleet()));
+  if (command.dryRun) return dryRun(asked, steps, brought?.fleet, desk);
+  const order = (!command.force && asApproval(digestOf(steps), desk)) || asked;
+  return brought ? hold(order, brought, desk) : carryOut(order, desk);
 }
 
-type Wanted = Pick<PromotionRequest, "service" | "environment">;
+export async function promoteByButton(offer: Offer, desk: Desk): Promise<Reply> {
+  if (offer.askedBy && hasEnded(offer.id, desk.thread?.records ?? []))
+    throw new UserError("That request was cancelled. Ask for the promotion again.");
+  const order = (!offer.askedBy && asApproval(offer.digest, desk)) || orderOf(offer, desk);
+  const brought = offer.afterMerge ? await broughtBy(order, desk) : undefined;
+  return brought ? hold(order, brought, desk) : carryOut(order, desk);
+}
 
-class OutOfDate extends UserError {}
+/** Asking for what someone else is waiting to have approved is to approve it. */
+function asApproval(digest: string, desk: Desk): Order | undefined {
+  const pending = desk.thread ? pendingApprovals(desk.thread) : [];
+  const offer = pending.find((other) => other.digest === digest && other.askedBy?.id !== desk.asker.user?.id);
+  return offer && orderOf(offer, desk);
+}
 
-const MERGE_FIRST =
-  "This merge request brings that version, and promotions start from the default branch. Merge it first, then";
-
-export async function promoteByButton(button: Button, asked: Asked): Promise<void> {
-  const { conversation } = asked;
-  const { offer } = button;
-  const request = await conversation.thread.request();
-  const id = promotionIdOf(offer);
-  const again =
-    conversation.forge.button === "checkbox" ? "tick the box again." : "take the emoji off and add it again.";
-  const approve = async (step: PromotionStep | undefined): Promise<void> => {
-    if (step?.digest === offer.digest) return;
-    if (offer.afterMerge && request.state === "open") throw new UserError(`${MERGE_FIRST} ${again}`);
-    const what = `${code(offer.service)}'s versions on ${code(conversation.project.defaultBranch)} are not the ones that this button shows`;
-    throw new OutOfDate(
-      `${what}: ${offer.afterMerge && request.state === "closed" ? "this merge request was closed unmerged" : "they have changed since"}.`,
-    );
+/** Commits now, or says what is in the way. */
+export async function carryOut(order: Order, desk: Desk): Promise<Reply> {
+  const plan = async (fleet: Fleet): Promise<Step[]> => {
+    if (order.digest === undefined) return stepsFor(order, fleet);
+    const steps = await unlessMistaken(stepsFor(order, fleet));
+    if (steps && digestOf(steps) === order.digest) return steps;
+    throw new OutOfDate();
   };
-  const outcome = await attempt(
-    { id, service: offer.service, environment: offer.environment, approve },
-    request,
-    asked,
-  );
-
-  await answer(outcome, offer, asked);
-  await updateButtons(id, outcome, asked);
+  try {
+    return await replyTo(await promote({ ...order, thread: desk.placeName, plan }, desk.committer), order, desk);
+  } catch (error) {
+    if (error instanceof OutOfDate) return outOfDate(order, desk);
+    throw error;
+  }
 }
 
-/** Every drawing of one promotion: spent, or unticked where a later press may succeed. */
-function updateButtons(promotionId: string, outcome: Outcome, asked: Asked): Promise<void> {
-  const { conversation } = asked;
-  const { buttons, templates } = conversation;
-  const isRefusedForNow = outcome instanceof UserError && !(outcome instanceof OutOfDate);
-  return conversation.rewriteLines((line) => {
-    const button = buttons.read(line);
-    if (!button || promotionIdOf(button.offer) !== promotionId) return undefined;
-    // Even a box that has been unticked meanwhile: its next tick must be a new press.
-    if (isRefusedForNow) return conversation.forge.button === "checkbox" ? buttons.draw(button) : undefined;
-    return templates.render("button-spent.md", { label: button.label, ...outcomeView(outcome, asked) }).trim();
+async function replyTo(committed: Awaited<ReturnType<typeof promote>>, order: Order, desk: Desk): Promise<Reply> {
+  const { committer } = desk;
+  if ("earlier" in committed) {
+    const reply = repeated(committed.earlier, committer);
+    return order.digest ? { ...reply, spends: order.digest } : reply;
+  }
+  const { result, landing, fleet } = committed;
+  const { steps, stops, review, after } = result;
+  const moved = moving(steps);
+  const environment = steps[0]?.to.environment ?? order.environment;
+  if (moved.length === 0) {
+    const sentence = `Nothing to commit: ${code(environment)} has ${versionsText(steps)} already.`;
+    return { outcome: "done", sentences: [sentence], ...(await offerNext(steps, fleet, environment, desk)) };
+  }
+  if (!landing && stops.every(({ gate }) => gate === "approval")) return askForApproval(order, result, false, desk);
+  if (!landing) return stopped(`Not promoted: ${moveText(moved)}.`, result);
+
+  const sources = order.version.length > 0 ? [] : unique(moved.map(({ from }) => from?.environment));
+  const what = `${versionsText(moved)}${sources.length > 0 ? ` from ${listed(sources.map(code))}` : ""} to ${code(environment)}`;
+  const approved = order.approver ? `, with the approval of ${code(order.approver.name)}` : "";
+  const reply = landed(landing, committer, `${code(order.asker.name)} promoted ${what}${approved}`, `promote ${what}`);
+  const next =
+    landing.as === "commit" &&
+    after &&
+    (await offerNext(steps, fleetIn(after, { tip: after, config: fleet.config }, committer), environment, desk));
+  return {
+    ...reply,
+    sentences: [...reply.sentences, ...forcedText(result), ...remarksOn({ steps, stops, review })],
+    spends: digestOf(steps),
+    ...next,
+  };
+}
+
+/** Says so, and offers the present values in place of those that are gone. */
+async function outOfDate(order: Order, desk: Desk): Promise<Reply> {
+  const fleet = await latestFleet(desk.committer);
+  const request = desk.thread?.request;
+  const cause =
+    request?.state === "closed"
+      ? "they have changed, or this merge request brought them and was closed unmerged"
+      : "they have changed since";
+  const steps = await unlessMistaken(stepsFor(order, fleet));
+  const isOffered = steps && moving(steps).length > 0;
+  return {
+    outcome: "refused",
+    sentences: [
+      `Not promoted: the versions of ${listed(order.services.map(code), 5)} are not the ones that were asked for; ${cause}.`,
+    ],
+    spends: order.digest,
+    ...(isOffered ? offering(steps, order.version, fleet, desk) : await offerNext(steps ?? [], fleet, undefined, desk)),
+  };
+}
+
+/** One button for all of those services whose next step leads to the same environment. */
+async function offerNext(
+  steps: readonly Step[],
+  fleet: Fleet,
+  after: string | undefined,
+  desk: Desk,
+): Promise<Pick<Reply, "button" | "preview">> {
+  const services = fleet.services.filter(({ name }) => steps.some(({ service }) => service === name));
+  const next = unique(await Promise.all(services.map((service) => nextStep(service, fleet.config, after))));
+  const together = next.filter(({ to }) => to.environment === next[0]?.to.environment);
+  return together.length > 0 ? offering(together, [], fleet, desk) : {};
+}
+
+function offering(
+  steps: readonly Step[],
+  version: string[],
+  fleet: Fleet,
+  desk: Desk,
+): Pick<Reply, "button" | "preview"> {
+  const { committer, place } = desk;
+  const button = buttonFor(steps, {
+    id: idOf(desk, "next"),
+    place,
+    repository: committer.id,
+    version,
+    afterMerge: false,
   });
-}
-
-export async function promoteByCommand(wanted: Wanted, asked: Asked): Promise<void> {
-  const { conversation, mirror, eventId } = asked;
-  const request = await conversation.thread.request();
-  // Otherwise the version that the asker has in front of them would be passed over for an older one.
-  const approve = async (step: PromotionStep | undefined, config: Config): Promise<void> => {
-    if (request.state !== "open" || request.targetBranch !== conversation.project.defaultBranch) return;
-    const { base, head } = await mirror.sides(request);
-    const [before, after] = await Promise.all(
-      [base, head].map((tree) => {
-        const services = findServices(tree, config, nameOf(conversation.project.path));
-        const name = step?.service ?? wanted.service;
-        return stepIfAny(
-          services.find((service) => service.name === name),
-          wanted.environment,
-          config,
-        );
-      }),
-    );
-    if (after && after.sourceDigest !== before?.sourceDigest) throw new UserError(`${MERGE_FIRST} ask again.`);
-  };
-  const outcome = await attempt(
-    { ...wanted, id: digest(conversation.key, eventId).slice(0, 32), approve },
-    request,
-    asked,
-  );
-  await answer(outcome, wanted, asked);
-  if (outcome instanceof UserError || outcome.result !== "promoted") return;
-  const { service, to, digest: values } = outcome.step;
-  const id = promotionIdOf({ request: conversation.key, service, environment: to.environment, digest: values });
-  await updateButtons(id, outcome, asked);
-}
-
-type Outcome = PromotionOutcome | UserError;
-
-function attempt(
-  wanted: Omit<PromotionRequest, "actor" | "thread">,
-  request: MergeRequest,
-  asked: Asked,
-): Promise<Outcome> {
-  const { conversation, mirror, locks, actor } = asked;
-  const { forge, project } = conversation;
-  // GitLab checks a file's last commit before it writes, not while, so promotions of one branch must take turns.
-  return locks.holding(`branch:${forge.name}:${project.path}`, () =>
-    promote({ ...wanted, actor: actor.login, thread: request.url }, askerOn(project, actor), mirror.committer()).catch(
-      (error) => {
-        if (error instanceof UserError) return error;
-        throw error;
-      },
-    ),
-  );
-}
-
-function askerOn(project: Project, user: User): Asker {
-  return {
-    canWrite: async () => !["none", "read"].includes(await project.roleOf(user)),
-    isOrBelongsTo: async (name) =>
-      name.includes("/") ? project.isMember(user, name) : name.toLowerCase() === user.login.toLowerCase(),
-  };
-}
-
-function outcomeView(outcome: Outcome, { actor, conversation: { project } }: Asked): object {
-  const refused = outcome instanceof UserError;
-  return {
-    result: refused ? "refused" : outcome.result,
-    reasons: refused ? outcome.message.split("\n") : [],
-    actor: actor.login,
-    branch: project.defaultBranch,
-    step: !refused && "step" in outcome ? stepView(outcome.step) : null,
-    commit:
-      !refused && "commit" in outcome
-        ? { id: outcome.commit.slice(0, 7), url: project.commitUrl(outcome.commit) }
-        : null,
-  };
-}
-
-/** Says what happened, and offers the next step, or the present one in place of a button that is out of date. */
-async function answer(outcome: Outcome, wanted: Wanted, asked: Asked): Promise<void> {
-  const { conversation, mirror, eventId } = asked;
-  const isRefused = outcome instanceof UserError;
-  const offersMore = !isRefused || outcome instanceof OutOfDate;
-  const step = offersMore
-    ? await stepToOffer(mirror.committer(), wanted.service, isRefused ? undefined : wanted.environment)
-    : undefined;
-  const next = step && buttonFor(step, false, conversation);
-  const variables = {
-    ...outcomeView(outcome, asked),
-    next: next ? conversation.buttons.draw(next) : null,
-    emoji: conversation.forge.button === "emoji",
-  };
-  await conversation.reply(eventId, conversation.templates.render("promoted.md", variables));
+  return button ? { button, preview: () => reviewOf(moving(steps), fleet, committer) } : {};
 }

@@ -55,3 +55,9 @@ export async function flatMapAsync<Item, Result>(
 ): Promise<Result[]> {
   return (await mapAsync(items, map)).flat();
 }
+
+/** A function that calls `make` on its first use, and gives that result ever after. */
+export function once<Value>(make: () => Value): () => Value {
+  const store = new Map<0, Value>();
+  return () => remembered(store, 0, make);
+}

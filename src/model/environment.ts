@@ -5,9 +5,11 @@ const USUAL_STAGES: readonly (readonly string[])[] = [
   ["prod", "production"],
 ];
 
+export const USUAL_ENVIRONMENTS: readonly string[] = USUAL_STAGES.flat();
+
 /** The place of a usual environment name in the usual order of promotion. */
 export function usualRank(environment: string): number | undefined {
-  const rank = USUAL_STAGES.flat().indexOf(environment.toLowerCase());
+  const rank = USUAL_ENVIRONMENTS.indexOf(environment.toLowerCase());
   return rank < 0 ? undefined : rank;
 }
 

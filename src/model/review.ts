@@ -133,6 +133,8 @@ export interface Finding extends Position {
   command?: string;
   /** Where the fix is an edit of `line`: that line as it is, and the text that takes its place. Neither has a line end. */
   suggestion?: { before: string; after: string };
+  /** Someone has accepted it in the thread, so it fails no check. */
+  accepted?: boolean;
   /** Further lines, such as the fields affected. */
   details?: string[];
 }
@@ -146,5 +148,5 @@ export function gravestFirst(findings: readonly Finding[]): Finding[] {
 }
 
 export function fails(review: Review): boolean {
-  return review.findings.some((finding) => atLeast(finding.severity, review.failOn));
+  return review.findings.some(({ severity, accepted }) => !accepted && atLeast(severity, review.failOn));
 }

@@ -19,6 +19,11 @@ export function shortened(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
+/** People type names in any case. */
+export function sameName(a: string | undefined, b: string | undefined): boolean {
+  return a?.toLowerCase() === b?.toLowerCase();
+}
+
 /** The candidate that `typed` is probably a misspelling of. */
 export function nearest(typed: string, candidates: readonly string[]): string | undefined {
   if (candidates.length === 0) return undefined;

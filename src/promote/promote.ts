@@ -1,142 +1,153 @@
-import { loadConfig } from "../config/load.ts";
-import { type Config, environmentConfig } from "../config/schema.ts";
-import { type Commit, ForgeError } from "../forges/forge.ts";
+import { environmentConfig } from "../config/schema.ts";
+import { flatMapAsync, unique } from "../model/collections.ts";
+
 import { UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
-import { code, listed } from "../model/words.ts";
-import { nameOf } from "../system/paths.ts";
-import { findServices, serviceNamed } from "../versions/services.ts";
-import { withLeaves } from "../versions/version-file.ts";
-import { commitMessage, type PromotionRecord } from "./record.ts";
-import { nextStep, type PromotionStep, planStep } from "./step.ts";
+import type { Review } from "../model/review.ts";
+import { code, count } from "../model/words.ts";
+import { type Committed, commitOnce } from "./commit-once.ts";
+import type { Committer, Fleet } from "./committer.ts";
+import { type Stop, shutGates } from "./gates.ts";
+import { History } from "./history.ts";
+import { promotionMessage } from "./record.ts";
+import { type Asker, cannotWrite, needsIdentity, oneOf, reaches, whyNotPromoter } from "./rights.ts";
+import type { Step } from "./step.ts";
+import { reviewAfter, reviewOf, wouldBe } from "./would-be.ts";
 
-const ATTEMPTS = 5;
+/** No reason and no approval gets past it. */
+export class Forbidden extends UserError {}
 
-/** The default branch, and the means to write to it. */
-export interface Committer {
-  repository: string;
-  branch: string;
-  /** Read afresh on every call. */
-  latest(): Promise<FileTree>;
-  find(head: string, promotionId: string): Promise<string | undefined>;
-  /** Returns the commit's id. Throws a `ForgeError` of kind `conflict` if it lost a race. */
-  commit(edit: Commit): Promise<string>;
+export interface People {
+  asker: Asker;
+  approver?: Asker | undefined;
+  /** An administrator's reason for passing the gates. */
+  force?: string | undefined;
 }
 
-/** The person who asks. Rights are looked up on every call. */
-export interface Asker {
-  canWrite(): Promise<boolean>;
-  /** `name` is a user, or a team as `org/team`. */
-  isOrBelongsTo(name: string): Promise<boolean>;
-}
-
-export interface PromotionRequest extends PromotionRecord {
-  service: string;
+/** A promotion or a rollback. */
+export interface Move extends People {
+  id: string;
+  thread: string;
   environment: string;
-  /** Throws a `UserError` to refuse the step that the default branch gives. */
-  approve(step: PromotionStep | undefined, config: Config): Promise<void>;
+  /** Throws a `UserError` if there are no such steps. */
+  plan(fleet: Fleet): Promise<Step[]>;
 }
 
-export type PromotionOutcome =
-  | { result: "promoted"; commit: string; step: PromotionStep }
-  | { result: "repeated"; commit: string }
-  | { result: "unchanged"; step: PromotionStep };
+export interface Assessment {
+  /** Also those that change nothing. */
+  steps: Step[];
+  stops: Stop[];
+  review?: Review | undefined;
+}
 
-/** Makes at most one commit for one `request.id`, however often it is called. A refusal is a `UserError`. */
-export async function promote(
-  request: PromotionRequest,
-  asker: Asker,
+/** Checks rights, values and gates against the branch's head, and commits if all are in order. */
+export function promote(move: Move, committer: Committer): Promise<Committed<Assessment & { after?: FileTree }>> {
+  return commitOnce<Assessment & { after?: FileTree }>(committer, move.id, async (fleet) => {
+    const refused = await personalStops(move, move.environment, fleet, committer);
+    const steps = await move.plan(fleet);
+    const [first, ...others] = moving(steps);
+    if (!first) return { result: { steps, stops: [] } };
+    const stops = [...refused, ...(await stopsOn(steps, fleet, committer))];
+    if (stops.length > 0 && !move.force) return { result: { steps, stops } };
+
+    const { files, tree: after } = await wouldBe([first, ...others], fleet.tree);
+    const review = await reviewAfter(after, fleet, committer);
+    stops.push(...reviewStops(review, steps));
+    if (stops.length === 0 || move.force) stops.push(...approvalStops(move, first, fleet));
+    if (stops.length > 0 && !move.force) return { result: { steps, stops, review } };
+
+    const message = promotionMessage([first, ...others], {
+      ...move,
+      actor: move.asker.name,
+      approver: move.approver?.name,
+      forced: move.force ? { reason: move.force, gates: unique(stops.map(({ gate }) => gate)) } : undefined,
+    });
+    return { result: { steps, stops, review, after }, edit: { files, message, environment: first.to.environment } };
+  });
+}
+
+/** What `promote` would find, with nothing held back at the first shut gate. `isMerged` is false for values still on a branch. */
+export async function rehearse(
+  steps: Step[],
+  fleet: Fleet,
   committer: Committer,
-): Promise<PromotionOutcome> {
-  for (let attempt = 1; ; attempt += 1) {
-    const tree = await committer.latest();
-    const earlier = await committer.find(tree.revision, request.id);
-    if (earlier) return { result: "repeated", commit: earlier };
-
-    if (!(await asker.canWrite())) {
-      throw new UserError(
-        `${code(request.actor)} may not write to this repository. Ask someone who may to promote it.`,
-      );
-    }
-    const { config } = await loadConfig(tree);
-    await checkPromoters(request, asker, config);
-    const step = await approvedStep(request, tree, config, committer.repository);
-    if (step.changes.length === 0) return { result: "unchanged", step };
-
-    try {
-      return {
-        result: "promoted",
-        step,
-        commit: await committer.commit(await editFor(step, request, tree, committer.branch)),
-      };
-    } catch (error) {
-      if (!(error instanceof ForgeError)) throw error;
-      if (error.kind === "protected") {
-        throw new UserError(
-          `${code(committer.branch)} is protected against the bot. Let it push there, or edit ${code(step.to.path)} in a merge request.`,
-        );
-      }
-      if (error.kind !== "conflict" || attempt === ATTEMPTS) throw error;
-    }
-  }
-}
-
-async function checkPromoters({ actor, environment }: PromotionRequest, asker: Asker, config: Config): Promise<void> {
-  const promoters = environmentConfig(config, environment)?.promoters ?? [];
-  for (const name of promoters) if (await asker.isOrBelongsTo(name.replace(/^@/, ""))) return;
-  if (promoters.length === 0) return;
-  throw new UserError(
-    `${code(actor)} may not promote to ${code(environment)}. Ask one of ${listed(promoters.map(code), 8)}.`,
-  );
-}
-
-async function approvedStep(
-  request: PromotionRequest,
-  tree: FileTree,
-  config: Config,
-  repository: string,
-): Promise<PromotionStep> {
-  let step: PromotionStep;
-  try {
-    const service = serviceNamed(findServices(tree, config, nameOf(repository)), request.service);
-    step = await planStep(service, request.environment, config);
-  } catch (error) {
-    // "Merge first" helps more than "no such service", where the merge request brings the service.
-    if (error instanceof UserError) await request.approve(undefined, config);
-    throw error;
-  }
-  await request.approve(step, config);
-  return step;
-}
-
-async function editFor(step: PromotionStep, record: PromotionRecord, tree: FileTree, branch: string): Promise<Commit> {
-  const { path, file } = step.to;
-  if (tree.file(path)?.path !== file?.path)
-    throw new UserError(`${code(path)} is a link. Replace it with a file of its own.`);
-  const text = file ? (await file.read()).toString() : "";
-  if (text.includes("\uFFFD"))
-    throw new UserError(`${code(path)} is not UTF-8, so editing it would damage it. Save it as UTF-8.`);
-  const content = withLeaves(text, path, step.changes);
+  isMerged: boolean,
+): Promise<Assessment> {
+  if (moving(steps).length === 0) return { steps, stops: [] };
+  const review = await reviewOf(moving(steps), fleet, committer);
   return {
-    branch,
-    parent: tree.revision,
-    files: [{ path, blobId: file?.id, content }],
-    message: commitMessage(step, record),
+    steps,
+    review,
+    stops: [...(await stopsOn(steps, fleet, committer, isMerged)), ...reviewStops(review, steps)],
   };
 }
 
-/** What could be promoted now, past the environment `after`. Nothing if the settings or the service cannot be read. */
-export async function stepToOffer(
-  committer: Committer,
-  name: string,
-  after: string | undefined,
-): Promise<PromotionStep | undefined> {
-  const tree = await committer.latest();
-  try {
-    const { config } = await loadConfig(tree);
-    return await nextStep(serviceNamed(findServices(tree, config, nameOf(committer.repository)), name), config, after);
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
+export function moving(steps: readonly Step[]): Step[] {
+  return steps.filter(({ changes }) => changes.length > 0);
+}
+
+/** Throws `Forbidden` for someone who may not write at all, or may not use `--force`. */
+export async function personalStops(
+  { asker, approver, force }: People,
+  environment: string,
+  { config }: Pick<Fleet, "config">,
+  { repository }: Pick<Committer, "repository">,
+): Promise<Stop[]> {
+  const gates = environmentConfig(config, environment);
+  if (!asker.user && needsIdentity(gates)) {
+    const asks = gates?.approval ? "needs a second person's approval" : "names who may change it";
+    throw new Forbidden(
+      `${code(environment)} ${asks}, and a clone cannot prove who asks. Ask in a merge request or in chat.`,
+    );
   }
+  if (approver && approver.user?.id === asker.user?.id)
+    throw new Forbidden(`${code(asker.name)} asked for this, so someone else must approve it.`);
+  const stops: Stop[] = [];
+  for (const person of approver ? [approver, asker] : [asker]) {
+    const role = await person.role();
+    if (!reaches(role, "write")) throw new Forbidden(cannotWrite(person, repository));
+    if (force && !reaches(role, "admin"))
+      throw new Forbidden(
+        `Only an administrator of ${code(repository)} may use \`--force\`, and ${code(person.name)} is none.`,
+      );
+    const message = await whyNotPromoter(person, role, gates);
+    if (message) stops.push({ gate: "promoters", message });
+  }
+  return stops;
+}
+
+export async function stopsOn(
+  steps: readonly Step[],
+  fleet: Fleet,
+  { git }: Committer,
+  isMerged = true,
+): Promise<Stop[]> {
+  const paths = steps.flatMap(({ from }) => from?.path ?? []);
+  const stops = await History.read({ git, head: fleet.tree.revision, paths, config: fleet.config }, (history) =>
+    flatMapAsync(moving(steps), (step) => shutGates(step, fleet, isMerged ? history : undefined)),
+  );
+  return stops.filter(({ message }, index) => stops.findIndex((other) => other.message === message) === index);
+}
+
+/** A rollback needs none: the person on call may be alone. */
+export function approvalStops({ approver }: People, { to, restores }: Step, { config }: Pick<Fleet, "config">): Stop[] {
+  const gates = environmentConfig(config, to.environment);
+  if (!gates?.approval || approver || restores) return [];
+  const who = gates.promoters.length > 0 ? `, from ${oneOf(gates.promoters)}` : "";
+  return [{ gate: "approval", message: `${code(to.environment)} needs a second person's approval${who}.` }];
+}
+
+function reviewStops({ findings, targets }: Review, steps: readonly Step[]): Stop[] {
+  const unknown = steps.find(
+    ({ to }) => to.guessed && !targets.some(({ changedFiles }) => changedFiles.includes(to.path)),
+  );
+  if (unknown) {
+    const { service, to } = unknown;
+    throw new UserError(
+      `${code(service)} has no environment ${code(to.environment)}: no target would read ${code(to.path)}. ` +
+        "To start one, list it under `environments` in `.leadline.yaml`.",
+    );
+  }
+  const errors = findings.filter(({ severity }) => severity === "error");
+  return errors.length > 0 ? [{ gate: "review", message: `Its review found ${count(errors.length, "error")}.` }] : [];
 }

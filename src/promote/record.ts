@@ -1,50 +1,129 @@
+import { unique } from "../model/collections.ts";
 import { pathText } from "../model/json.ts";
-import { shortened } from "../model/words.ts";
+import { count, listed, shortened } from "../model/words.ts";
 import type { Git } from "../sources/git.ts";
-import { valueText } from "../versions/version-file.ts";
-import type { PromotionStep } from "./step.ts";
+import { PROMOTION_TRAILER } from "../sources/trailer.ts";
+import { type Step, shownValue } from "./step.ts";
 
-const ID_TRAILER = "Leadline-Promotion";
+const FREEZE_TRAILER = "Leadline-Freeze";
 const FORMAT = "v1";
 /** A press is retried within minutes; searching a quarter of a million commits for it would take seconds. */
 const COMMITS_SEARCHED = 10_000;
 
-export interface PromotionRecord {
+/** Who asked for a commit, and where. */
+export interface Provenance {
+  /** The same for every delivery and retry of one request. */
   id: string;
-  /** The person's name on the forge. */
-  actor: string;
-  /** Where they asked. */
+  /** A merge request's address, a chat channel or a CI job. */
   thread: string;
+  actor: string;
+  approver?: string | undefined;
+  /** An administrator's reason, and the gates that it passed. */
+  forced?: { reason: string; gates: string[] } | undefined;
 }
 
-export function commitMessage(step: PromotionStep, { id, actor, thread }: PromotionRecord): string {
-  const version = plain(step.version);
+/** What a commit's trailers say of it. */
+export interface Recorded {
+  actor: string | undefined;
+  /** For a rollback, the commit whose values it brought back. */
+  restores: string | undefined;
+}
+
+type Trailer = [key: string, value: string | undefined];
+
+export function promotionMessage(steps: readonly [Step, ...Step[]], provenance: Provenance): string {
+  const [{ to, restores }] = steps;
+  const { actor, approver, forced } = provenance;
+  const moved = steps.map(({ service, version }) => `${word(service)} ${restores ? "back to " : ""}${word(version)}`);
+  const what = steps.length > 3 ? count(steps.length, "service") : listed(moved);
+  const changes = steps.flatMap(({ service, changes }) =>
+    changes.map(({ at, before, value }) => {
+      const [was, now] = [before, value].map((item) => word(shownValue(at, item)));
+      return `- ${word(service)}: ${word(pathText(at))} from ${was} to ${now}`;
+    }),
+  );
+  return message(
+    restores ? `Roll ${what} in ${word(to.environment)}` : `Promote ${what} to ${word(to.environment)}`,
+    changes,
+    [
+      ["Promoted-By", sentence(actor)],
+      ["Approved-By", approver && sentence(approver)],
+      ...steps.map(({ service }): Trailer => ["Leadline-Service", word(service)]),
+      ...steps.map(({ version }): Trailer => ["Leadline-Version", word(version)]),
+      ...unique(steps.map((step) => (step.restores ? undefined : step.from?.environment))).map(
+        (from): Trailer => ["Leadline-From", word(from)],
+      ),
+      ["Leadline-To", word(to.environment)],
+      ["Leadline-Restores", restores],
+      ["Leadline-Forced", forced && sentence(forced.reason)],
+      ["Leadline-Gates-Passed", forced?.gates.join(", ")],
+      ...closing(PROMOTION_TRAILER, provenance),
+    ],
+  );
+}
+
+/** With no reason, it is an unfreeze. */
+export function freezeMessage(environment: string, reason: string | undefined, provenance: Provenance): string {
+  return message(
+    `${reason ? "Freeze" : "Unfreeze"} ${word(environment)}`,
+    reason ? [`Because: ${sentence(reason)}`] : [],
+    [
+      [reason ? "Frozen-By" : "Unfrozen-By", sentence(provenance.actor)],
+      ["Leadline-Forced", provenance.forced && sentence(provenance.forced.reason)],
+      ...closing(FREEZE_TRAILER, provenance),
+    ],
+  );
+}
+
+function closing(key: string, { thread, id }: Provenance): Trailer[] {
   return [
-    `Promote ${plain(step.service)} ${version} to ${plain(step.to.environment)}`,
-    "",
-    ...step.changes.map(
-      ({ at, before, value }) =>
-        `- ${plain(pathText(at))} from ${plain(valueText(before ?? "nothing"))} to ${plain(valueText(value))}`,
-    ),
-    "",
-    `Promoted-By: ${plain(actor)}`,
-    `Leadline-Service: ${plain(step.service)}`,
-    `Leadline-From: ${plain(step.from.environment)}`,
-    `Leadline-To: ${plain(step.to.environment)}`,
-    `Leadline-Thread: ${thread.replace(/\s/g, "")}`,
-    `${ID_TRAILER}: ${FORMAT} ${id}`,
-    "",
-  ].join("\n");
+    ["Leadline-Thread", thread.replace(/\s+/g, "-")],
+    [key, `${FORMAT} ${id}`],
+  ];
 }
 
-/** Forges act on commit messages: a version must not add a trailer, close an issue, mention anyone or skip CI. */
-function plain(text: string): string {
-  return shortened(text.replace(/[^\p{L}\p{N}_.,:/+=-]+/gu, "_"), 100);
+function message(subject: string, body: readonly string[], trailers: readonly Trailer[]): string {
+  const lines = trailers.flatMap(([key, value]) => (value ? [`${key}: ${value}`] : []));
+  return `${[subject, body.join("\n"), lines.join("\n")].filter(Boolean).join("\n\n")}\n`;
 }
 
-/** The commit, at or below `head`, that carried out the promotion with that id. */
-export async function findPromotion(git: Git, head: string, id: string): Promise<string | undefined> {
-  const format = `--format=%H %(trailers:key=${ID_TRAILER},valueonly,separator=%x20)`;
-  const rows = (await git.text(["log", `--max-count=${COMMITS_SEARCHED}`, format, head])).split("\n");
-  return rows.find((row) => row.includes(` ${FORMAT} ${id}`))?.split(" ")[0];
+/** Forges act on commit messages: a text must not add a trailer, close an issue, mention anyone or skip CI. */
+function sentence(text: string): string {
+  const inert = text
+    .replaceAll("#", "＃")
+    .replaceAll("@", "＠")
+    .replace(/[^\p{L}\p{N}_.,:;'"()?/+=＃＠-]+/gu, " ")
+    .replace(/(?<=\bGH)(?=-\d)/gi, " ");
+  // A link to an incident is worth keeping whole, unless a keyword would close it.
+  const safe = /clos|fix|resolv|implement/i.test(inert) ? inert.replaceAll("://", ": //") : inert;
+  return shortened(safe.trim(), 500) || "_";
+}
+
+function word(text: string): string {
+  return shortened(sentence(text).replace(/[ ＃＠]+/g, "_"), 100);
+}
+
+/** `trailers` has one on each line. */
+export function recordedIn(trailers: string): Recorded {
+  const value = (key: string): string | undefined => new RegExp(`^${key}: (.+)$`, "m").exec(trailers)?.[1];
+  const isOurs = value(PROMOTION_TRAILER) !== undefined;
+  return {
+    actor: isOurs ? value("Promoted-By") : undefined,
+    restores: isOurs ? value("Leadline-Restores") : undefined,
+  };
+}
+
+/** The commit, at or below `head`, that carried out the request with that id. */
+export async function findCommit(
+  git: Git,
+  head: string,
+  id: string,
+): Promise<{ commit: string; subject: string } | undefined> {
+  const ids = `%(trailers:key=${PROMOTION_TRAILER},key=${FREEZE_TRAILER},valueonly,separator=%x00)`;
+  const rows = await git.text(["log", `--max-count=${COMMITS_SEARCHED}`, `--format=%H%x00%s%x00${ids}`, head, "--"]);
+  for (const row of rows.split("\n")) {
+    const [commit = "", subject = "", ...recorded] = row.split("\0");
+    if (recorded.includes(`${FORMAT} ${id}`)) return { commit, subject };
+  }
+  return undefined;
 }

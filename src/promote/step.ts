@@ -1,124 +1,177 @@
 import type { Config } from "../config/schema.ts";
-import { canonicalText, sameValue } from "../diff/fields.ts";
+import { canonicalText } from "../diff/fields.ts";
 import { unique } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 import { type Json, pathText, valueAt } from "../model/json.ts";
-import { code, listed, nearest } from "../model/words.ts";
+import { code, listed, sameName, shortened } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
+import { looksSensitive, MASK } from "../system/redact.ts";
 import type { Service, Stage } from "../versions/services.ts";
-import { isEmpty, type Leaf, promotedLeaves, readVersions, valueText } from "../versions/version-file.ts";
+import { isEmpty, type Leaf, promotedLeaves, readVersions, sameVersion, valueText } from "../versions/version-file.ts";
+import { typedLeaves } from "./typed-version.ts";
 
-/** One service's move into one environment, as one tree has it. */
-export interface PromotionStep {
+/** One service's move in one environment, as one tree has it. */
+export interface Step {
   service: string;
-  from: Stage;
+  /** The environment before `to`, if there is one. */
+  from: Stage | undefined;
   to: Stage;
   /** For people: the tag, where there is one. */
   version: string;
-  /** Every key that it will change. Empty where the two agree already. */
-  changes: (Leaf & { before: Json | undefined })[];
+  /** Every key that it will change. Empty where there is nothing to do. */
+  changes: ValueChange[];
+  /** Keys with a digest that stays as it is, and so may keep the old image running. */
+  pins: string[];
+  /** What `from` holds. */
+  source: Json;
   /** Of the source and destination values. */
   digest: string;
-  /** Of the source values alone. */
-  sourceDigest: string;
+  /** Makes it a rollback: the commit whose values come back. */
+  restores?: string;
 }
 
-/** Throws a `UserError` that says why there is no such step. */
-export async function planStep(service: Service, environment: string, config: Config): Promise<PromotionStep> {
+export interface ValueChange {
+  at: string[];
+  before: Json | undefined;
+  /** Undefined to remove the key. */
+  value: Json | undefined;
+}
+
+/** Copies the previous environment's values, or sets the `typed` ones. Throws a `UserError` that says why it cannot. */
+export async function planStep(
+  service: Service,
+  environment: string,
+  config: Config,
+  typed: readonly string[] = [],
+): Promise<Step> {
   const { from, to } = stagesFor(service, environment);
-  const [source, destination] = await Promise.all([readVersions(from.file), readVersions(to.file)]);
-  for (const [key, wanted] of Object.entries(config.promotion.require)) {
-    if (valueText(valueAt(source, ...key.split("."))) === valueText(wanted)) continue;
-    throw new UserError(
-      `${code(from.path)} must say ${code(`${key}: ${valueText(wanted)}`)} before it can be promoted.`,
-    );
-  }
-  const leaves = promotedLeaves(source, config);
-  if (leaves.every(isEmpty)) throw new UserError(`${code(from.path)} holds no version yet. Put one there first.`);
-  const changes = leaves
-    // An image that has not reached the source yet must not be blanked further on. A dropped digest must, or it would pin the old image.
-    .filter((leaf) => !isEmpty(leaf) || (/digest|sha/i.test(leaf.at.at(-1) ?? "") && valueAt(destination, ...leaf.at)))
-    .map((leaf) => ({ ...leaf, before: valueAt(destination, ...leaf.at) }))
-    .filter(({ before, value }) => !sameValue(before, value) && valueText(before) !== valueText(value));
-  const fingerprint = (value: Json): string[] =>
-    promotedLeaves(value, config)
-      .map((leaf) => canonicalText([leaf.at, leaf.value]))
-      .sort();
+  const [source, destination] = await Promise.all([readVersions(from?.file), readVersions(to.file)]);
+  const wanted =
+    typed.length > 0
+      ? await typedLeaves(typed, to, service, config)
+      : copiedLeaves({ from, to, source, destination }, config);
+  const changes = changesOf(wanted, destination);
+  const pins = promotedLeaves(destination, config).filter(
+    (leaf) => isDigest(leaf) && !isEmpty(leaf) && !wanted.some(({ at }) => sameVersion(at, leaf.at)),
+  );
+  const isBesideChange = (pin: Leaf): boolean =>
+    changes.some(({ at }) => sameVersion(at.slice(0, -1), pin.at.slice(0, -1)));
+  const origin = typed.length > 0 ? typed : [from?.path, fingerprintOf(source, config)];
   return {
     service: service.name,
     from,
     to,
-    version: versionText(source, config) ?? "",
+    version: versionOf(typed.length > 0 ? wanted : promotedLeaves(source, config)) ?? "",
     changes,
-    digest: digest(from.path, fingerprint(source), to.path, fingerprint(destination)).slice(0, 32),
-    sourceDigest: digest(fingerprint(source)),
+    pins: pins.filter(isBesideChange).map(({ at }) => pathText(at)),
+    source,
+    digest: digest(origin, to.path, fingerprintOf(destination, config)).slice(0, 32),
   };
 }
 
-function stagesFor({ name, stages, ordered }: Service, environment: string): { from: Stage; to: Stage } {
+function copiedLeaves(
+  { from, to, source, destination }: { from: Stage | undefined; to: Stage; source: Json; destination: Json },
+  config: Config,
+): Leaf[] {
+  if (!from) {
+    throw new UserError(
+      `${code(to.environment)} is the first environment, so there is nothing to copy. Put a version after its name.`,
+    );
+  }
+  const leaves = promotedLeaves(source, config);
+  if (leaves.every(isEmpty))
+    throw new UserError(`${code(from.path)} holds no version yet. Promote one to ${code(from.environment)} first.`);
+  // An image that has not reached the source yet must not be blanked further on. A dropped digest must, or it would pin the old image.
+  return leaves.filter((leaf) => !isEmpty(leaf) || (isDigest(leaf) && valueAt(destination, ...leaf.at)));
+}
+
+function isDigest({ at }: Leaf): boolean {
+  return /digest|sha/i.test(at.at(-1) ?? "");
+}
+
+export function changesOf(wanted: readonly Omit<ValueChange, "before">[], destination: Json): ValueChange[] {
+  return wanted
+    .map(({ at, value }) => ({ at, value, before: valueAt(destination, ...at) }))
+    .filter(({ before, value }) => !sameVersion(before, value));
+}
+
+export function stagesFor(
+  { name, stages, ordered }: Service,
+  environment: string,
+): { from: Stage | undefined; to: Stage } {
   const names = stages.map((stage) => stage.environment);
   if (!ordered) {
     throw new UserError(
       `The order of ${listed(names.map(code), 8)} is not known. List them, in order, under \`environments\` in \`.leadline.yaml\`.`,
     );
   }
-  const twice = stages.filter(
-    (stage) => names.filter((other) => other.toLowerCase() === stage.environment.toLowerCase()).length > 1,
-  );
-  if (twice.length > 0)
-    throw new UserError(
-      `${listed(
-        twice.map(({ path }) => code(path)),
-        4,
-      )} name one environment. Keep one.`,
-    );
-  const index = names.findIndex((candidate) => candidate.toLowerCase() === environment.toLowerCase());
+  const twice = stages.filter((stage) => names.filter((other) => sameName(other, stage.environment)).length > 1);
+  const paths = twice.map(({ path }) => code(path));
+  if (twice.length > 0) throw new UserError(`${listed(paths, 4)} name one environment. Keep one.`);
+  const index = names.findIndex((candidate) => sameName(candidate, environment));
   const [from, to] = [stages[index - 1], stages[index]];
-  if (!to) {
-    const meant = nearest(environment, names);
-    const advice = meant
-      ? `Did you mean ${code(meant)}?`
-      : `It has ${listed(names.map(code), 8) || "none that `.leadline.yaml` lists"}.`;
-    throw new UserError(`${code(name)} has no environment ${code(environment)}. ${advice}`);
-  }
-  if (!from)
-    throw new UserError(
-      `${code(to.environment)} is the first environment, so there is nothing to promote from. Edit ${code(to.path)}.`,
-    );
-  return { from, to };
+  if (to) return { from, to };
+  throw new UserError(
+    `${code(name)} has no environment ${code(environment)}. It has ${listed(names.map(code), 8) || "none that `.leadline.yaml` lists"}.`,
+  );
+}
+
+/** Equal for files whose promoted values are. */
+export function fingerprintOf(values: Json, config: Config): string {
+  return digest(
+    promotedLeaves(values, config)
+      .map(({ at, value }) => canonicalText([at, value]))
+      .sort(),
+  );
 }
 
 /** A short name for what a versions file holds; undefined if it holds nothing. */
 export function versionText(values: Json, config: Config): string | undefined {
-  const leaves = promotedLeaves(values, config).filter((leaf) => !isEmpty(leaf));
+  return versionOf(promotedLeaves(values, config));
+}
+
+function versionOf(all: readonly Leaf[]): string | undefined {
+  const leaves = all.filter((leaf) => !isEmpty(leaf));
   const tags = leaves.filter(({ at }) => /(tag|version)$/i.test(pathText(at)));
-  return unique((tags.length > 0 ? tags : leaves).map(({ value }) => valueText(value))).join(", ") || undefined;
+  const shown = unique((tags.length > 0 ? tags : leaves).map(({ at, value }) => shownValue(at, value)));
+  return shortened(shown.join(", "), 80) || undefined;
+}
+
+/** A value for people. One that looks like a credential is not shown. */
+export function shownValue(at: readonly string[], value: Json | undefined): string {
+  if (value === undefined || value === null || value === "") return "nothing";
+  return looksSensitive(at.at(-1) ?? "") ? MASK : valueText(value);
+}
+
+/** One for several steps that go into one commit. */
+export function digestOf(steps: readonly Step[]): string {
+  return digest(steps.map((step) => step.digest).sort()).slice(0, 32);
 }
 
 /** The first step after `environment`, or from the start, that would change something. */
-export async function nextStep(
-  service: Service,
-  config: Config,
-  environment?: string,
-): Promise<PromotionStep | undefined> {
+export async function nextStep(service: Service, config: Config, environment?: string): Promise<Step | undefined> {
   const start = Math.max(
     0,
-    service.stages.findIndex((stage) => stage.environment.toLowerCase() === environment?.toLowerCase()),
+    service.stages.findIndex((stage) => sameName(stage.environment, environment)),
   );
   for (const stage of service.stages.slice(start + 1)) {
-    const step = await stepIfAny(service, stage.environment, config);
-    if (step && step.changes.length > 0) return step;
+    const step = await unlessMistaken(planStep(service, stage.environment, config));
+    if (step && step.changes.length > 0 && unmetRequirement(step, config) === undefined) return step;
   }
   return undefined;
 }
 
-export function stepIfAny(
-  service: Service | undefined,
-  environment: string,
-  config: Config,
-): Promise<PromotionStep | undefined> {
-  if (!service) return Promise.resolve(undefined);
-  return planStep(service, environment, config).catch((error) => {
+/** What `promotion.require` asks of the source file, and it does not say. */
+export function unmetRequirement({ source, from }: Step, config: Config): string | undefined {
+  const unmet = Object.entries(config.promotion.require).find(
+    ([key, wanted]) => valueText(valueAt(source, ...key.split("."))) !== valueText(wanted),
+  );
+  if (!from || !unmet) return undefined;
+  return `${code(from.path)} must say ${code(`${unmet[0]}: ${valueText(unmet[1])}`)} before it can be promoted.`;
+}
+
+export function unlessMistaken<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  return work.catch((error) => {
     if (error instanceof UserError) return undefined;
     throw error;
   });

@@ -1,36 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { z } from "zod";
 import type { Forge } from "../forges/forge.ts";
-import { digest } from "../system/digest.ts";
+import type { Offer } from "../model/answer.ts";
+import { offerSchema } from "../promote/offer.ts";
 import { isSigned, sign } from "./signature.ts";
 
-const payload = z.object({
-  /** Forge, repository id and number. */
-  request: z.string(),
-  service: z.string(),
-  environment: z.string(),
-  digest: z.string(),
-  /** The merge request itself brings the values. */
-  afterMerge: z.boolean(),
-  /** Makes each drawing of a button distinct, so that a new press can be told from an old one delivered again. */
-  nonce: z.string(),
-});
-
-/** What a promote button asks for. */
-export type Offer = Omit<z.infer<typeof payload>, "nonce">;
-
-export interface Button {
+/** A button as a thread shows it. */
+export interface LabelledButton {
   offer: Offer;
+  /** Markdown. */
   label: string;
 }
 
 const BUTTON_LINE = /^(?:- \[[ xX]\] )?(.+) <!-- leadline:button v1 ([\w-]+)\.([\w-]+) -->$/;
-
-/** The same for every button that asks for the same thing, so that all of them together make one commit. */
-export function promotionIdOf({ request, service, environment, digest: values }: Omit<Offer, "afterMerge">): string {
-  return digest(request, service, environment, values).slice(0, 32);
-}
 
 /** Draws and verifies buttons. The signature covers the visible label too: any writer can edit the bot's comment. */
 export class Buttons {
@@ -40,20 +22,25 @@ export class Buttons {
     this.#forge = forge;
   }
 
-  /** One line of Markdown. */
-  draw({ offer, label }: Button): string {
+  /** One line of Markdown. Each drawing is distinct, so that a new press can be told from an old one delivered again. */
+  draw({ offer, label }: LabelledButton): string {
     const data = Buffer.from(JSON.stringify({ ...offer, nonce: randomUUID().slice(0, 8) })).toString("base64url");
     const signature = sign("button v1", this.#forge.signingSecrets[0], `${data}\n${label}`);
     return `${this.#forge.button === "checkbox" ? "- [ ] " : ""}${label} <!-- leadline:button v1 ${data}.${signature} -->`;
   }
 
   /** Undefined unless we drew exactly this. */
-  read(line: string): Button | undefined {
+  read(line: string): LabelledButton | undefined {
     const [, label = "", data = "", signature] = BUTTON_LINE.exec(line.trimEnd()) ?? [];
     if (!signature || !isSigned("button v1", this.#forge.signingSecrets, `${data}\n${label}`, signature))
       return undefined;
-    const { nonce: _nonce, ...offer } = payload.parse(JSON.parse(Buffer.from(data, "base64url").toString()));
-    return { offer, label };
+    const offer = offerSchema.safeParse(JSON.parse(Buffer.from(data, "base64url").toString())).data;
+    return offer && { offer, label };
+  }
+
+  /** Those in a comment that can still be pressed. */
+  allIn(body: string): LabelledButton[] {
+    return body.split("\n").flatMap((line) => this.read(line) ?? []);
   }
 
   /** `body`, with each button that `earlier` has unticked left as it was drawn there. */

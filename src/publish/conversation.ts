@@ -1,9 +1,11 @@
 import type { Comment, MergeRequest, OutboundForge, Project, RequestRef, Thread } from "../forges/forge.ts";
+import type { Button } from "../model/answer.ts";
 import type { Locks } from "../queue/locks.ts";
 import { requestKey } from "../queue/queues.ts";
 import type { Templates } from "../report/templates.ts";
-import { Buttons, isSameDrawing, looksLikeButton } from "./buttons.ts";
+import { Buttons, isSameDrawing, type LabelledButton, looksLikeButton } from "./buttons.ts";
 import { marked, ownMarked } from "./markers.ts";
+import { recordsIn, type ThreadRecord } from "./records.ts";
 
 export interface Voice {
   templates: Templates;
@@ -36,6 +38,17 @@ export class Conversation {
 
   redact(text: string): string {
     return this.#voice.redact(text);
+  }
+
+  labelled(button: Button): LabelledButton {
+    return {
+      offer: button.offer,
+      label: this.redact(this.templates.render("button.md", button)).trim().replaceAll("\n", " "),
+    };
+  }
+
+  recordsIn(comments: readonly Comment[]): ThreadRecord[] {
+    return recordsIn(comments, this.key, this.forge.signingSecrets);
   }
 
   /** Whether a review of that state would still be the right one. */

@@ -4,8 +4,6 @@ import type { Settings } from "../config/settings.ts";
 import type { MergeRequest, Project, ProjectRef } from "../forges/forge.ts";
 import { UserError, unknowable } from "../model/errors.ts";
 import { code } from "../model/words.ts";
-import type { Committer } from "../promote/promote.ts";
-import { findPromotion } from "../promote/record.ts";
 import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
 import { Fetcher } from "../sources/charts/fetcher.ts";
 import { grantedReach } from "../sources/charts/reach.ts";
@@ -56,17 +54,6 @@ export class ProjectMirror {
 
   async tipOf(branch: string): Promise<string> {
     return (await this.#mirror.fetch([`refs/heads/${branch}`])).join();
-  }
-
-  committer(): Committer {
-    const { path, defaultBranch } = this.#project;
-    return {
-      repository: path,
-      branch: defaultBranch,
-      latest: async () => this.repository.snapshot((await this.#mirror.fetch([`refs/heads/${defaultBranch}`])).join()),
-      find: (head, id) => findPromotion(this.#mirror.git, head, id),
-      commit: (edit) => this.#project.commit(edit),
-    };
   }
 
   sources(targetBranch: string, grants: readonly SourceGrant[]): GitSources {

@@ -1,8 +1,9 @@
 import type { Comment } from "../forges/forge.ts";
+import type { Button } from "../model/answer.ts";
 import { UserError } from "../model/errors.ts";
-import { type Button, promotionIdOf } from "./buttons.ts";
 import type { Conversation } from "./conversation.ts";
 import { keyIn, marked, ownMarked } from "./markers.ts";
+import { keepingPreview } from "./previews.ts";
 
 /** Edits the one summary comment, or adds it if `wanted`. Returns its address. Call it while `editing`. */
 export async function ensureSummary(
@@ -27,7 +28,7 @@ export async function ensureSummary(
     );
   }
   // After any edit, a tick on a page that was loaded before it is refused.
-  const edited = conversation.buttons.keeping(summary.body, body);
+  const edited = keepingPreview(summary.body, conversation.buttons.keeping(summary.body, body));
   if (summary.body.trim() !== edited.trim()) await thread.editComment(summary.id, edited);
   return summary.url;
 }
@@ -60,17 +61,17 @@ export async function ensureOfferComments(
 ): Promise<void> {
   const { thread, buttons, templates, project } = conversation;
   if (!thread.addButton) return;
-  const missing = new Map(wanted.map((button) => [promotionIdOf(button.offer), button]));
+  const missing = new Map(wanted.map((button) => [button.offer.digest, button]));
   for (const comment of comments.filter(({ own }) => own)) {
-    const live = comment.body.split("\n").flatMap((line) => buttons.read(line) ?? [])[0];
-    if (!live) continue;
-    const id = promotionIdOf(live.offer);
+    const [live] = buttons.allIn(comment.body);
+    if (!live || live.offer.askedBy) continue;
+    const id = live.offer.digest;
     if (missing.delete(id)) await thread.addButton(comment.id);
     else if (ownMarked([comment], "offer", id).length > 0) await thread.deleteComment(comment.id);
   }
   for (const [id, button] of missing) {
     const variables = {
-      button: buttons.draw(button),
+      button: buttons.draw(conversation.labelled(button)),
       afterMerge: button.offer.afterMerge,
       branch: project.defaultBranch,
     };

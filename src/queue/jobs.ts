@@ -16,6 +16,9 @@ const request = z.object({
 /** Only the request's identity: the head is read when the job starts, so the last job always sees the last push. */
 export const reviewJob = z.object({ v: z.literal(1), request });
 
+/** Carries out or cancels the promotions that are held in a thread. */
+export const settleJob = z.object({ v: z.literal(1), request });
+
 export const commandJob = z.object({
   v: z.literal(1),
   request,
@@ -50,6 +53,7 @@ export const chatJob = z.object({
 
 export type ChatJob = z.infer<typeof chatJob>;
 export type ReviewJob = z.infer<typeof reviewJob>;
+export type SettleJob = z.infer<typeof settleJob>;
 export type CommandJob = z.infer<typeof commandJob>;
 export type PromoteJob = z.infer<typeof promoteJob>;
 

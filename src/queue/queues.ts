@@ -1,17 +1,29 @@
 import { type JobsOptions, Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
-import type { RequestRef } from "../forges/forge.ts";
+import type { ProjectRef, RequestRef } from "../forges/forge.ts";
 import { flatMapAsync, unique } from "../model/collections.ts";
 import { digest } from "../system/digest.ts";
-import { type ChatJob, type CommandJob, type PromoteJob, REQUEST_QUEUE, REVIEW_QUEUE, type ReviewJob } from "./jobs.ts";
+import {
+  type ChatJob,
+  type CommandJob,
+  type PromoteJob,
+  REQUEST_QUEUE,
+  REVIEW_QUEUE,
+  type ReviewJob,
+  type SettleJob,
+} from "./jobs.ts";
 
 const ATTEMPTS = 8;
 /** Of jobs that were put off, only the first are read for their age. */
 const DELAYED_READ = 100;
 
+export function projectKey({ forge, id }: ProjectRef): string {
+  return `${forge}:${id}`;
+}
+
 export function requestKey({ project, number }: RequestRef): string {
-  return `${project.forge}:${project.id}:${number}`;
+  return `${projectKey(project)}:${number}`;
 }
 
 export interface Backlog {
@@ -73,8 +85,15 @@ export class Queues {
     await this.#reviews.add("review", job, { deduplication: { id: requestKey(request), keepLastIfActive: true } });
   }
 
-  async command(job: CommandJob): Promise<void> {
-    await this.#requests.add("command", job, { deduplication: { id: digest(requestKey(job.request), job.commentId) } });
+  /** A command that reviews the whole merge request waits among the reviews. */
+  async command(job: CommandJob, reviews = false): Promise<void> {
+    const queue = reviews ? this.#reviews : this.#requests;
+    await queue.add("command", job, { deduplication: { id: digest(requestKey(job.request), job.commentId) } });
+  }
+
+  async settle(request: RequestRef): Promise<void> {
+    const job: SettleJob = { v: 1, request };
+    await this.#requests.add("settle", job, { deduplication: { id: requestKey(request), keepLastIfActive: true } });
   }
 
   async promote(job: PromoteJob): Promise<void> {

@@ -14,12 +14,13 @@ import type { SurveyInput } from "./survey.ts";
 export function deliveryFacts(
   input: SurveyInput,
   renderer: Renderer,
-): Pick<RuleContext, "repositories" | "versionsFiles" | "valuesIn"> {
+): Pick<RuleContext, "repositories" | "versionsFiles" | "valuesIn" | "isPromoted"> {
   const bySide = new Map<string, Map<string, VersionsFile>>();
   return {
     repositories: repositoriesOf(input),
     versionsFiles: (side) =>
       remembered(bySide, side, () => versionsFilesIn(input[side], input.config, nameOf(input.git.ownAddress ?? ""))),
+    isPromoted: async (path) => (await input.isPromoted?.(path)) === true,
     valuesIn: async (file) => (await renderer.documents(file).catch(unanswered))?.[0] ?? null,
   };
 }

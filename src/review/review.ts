@@ -24,7 +24,8 @@ export interface ReviewInput {
 export async function review({ trees, git, assumed, kubeconfigs }: ReviewInput, tools: RenderTools): Promise<Review> {
   const { config, notices, brought } = await configFor(trees);
   const clusters = await readClusters(config, trees.tip, kubeconfigs);
-  const input = { base: trees.base, head: trees.head, config, git, assumed: { ...assumed, facts: clusters.facts } };
+  const { base, head, isPromoted } = trees;
+  const input = { base, head, isPromoted, config, git, assumed: { ...assumed, facts: clusters.facts } };
   const result = await withConsumers(await reviewTrees(input, tools), input, tools);
   const onSettings = [...notices, ...clusters.notices, ...strayReleaseNotices(config, [trees.base, trees.head])];
   return {

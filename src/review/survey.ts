@@ -17,6 +17,7 @@ export interface SurveyInput {
   config: Config;
   git: GitSources;
   assumed: Assumptions;
+  isPromoted?(path: string): Promise<boolean>;
 }
 
 /** Every target of two trees, ready to render. */

@@ -147,6 +147,8 @@ export interface RuleContext {
   repositories: Repositories;
   /** By path. */
   versionsFiles(side: "base" | "head"): ReadonlyMap<string, VersionsFile>;
+  /** Whether a promotion, and no person, made the change to that file. */
+  isPromoted(path: string): Promise<boolean>;
   /** A values file, parsed once. Null if it is empty or does not parse. */
   valuesIn(file: TreeFile): Promise<Json>;
   config: Config;

@@ -31,3 +31,15 @@ export function isRemoteUrl(url: string): boolean {
     /^(?:(?:https?|ssh):\/\/(?:[^\s/@]+@)?[\w[][\w.:[\]-]*\/|\w[\w.-]*@\w[\w.-]*:)(?:[\w.~+/-]|%20)+$/i.test(url);
   return shaped && !/(^|[/:])\.\.?(\/|$)/.test(url);
 }
+
+/** The path of a repository on a project's forge. `named` is that path already, or any address of it. */
+export function pathOnForge(
+  named: string,
+  { path, addresses }: { path: string; addresses: readonly string[] },
+): string {
+  const address = canonicalAddress(named);
+  const forge = addresses
+    .map((own) => canonicalAddress(own).slice(0, -path.length))
+    .find((prefix) => address.startsWith(prefix));
+  return forge ? address.slice(forge.length) : named.replace(/^\/+|(\.git)?\/*$/g, "");
+}

@@ -2,6 +2,7 @@ import { UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
 import { gitError } from "./git.ts";
 import type { Repository } from "./repository.ts";
+import { isPromotedIn } from "./trailer.ts";
 
 /** The two trees that a review compares. */
 export interface MergeSides {
@@ -10,6 +11,8 @@ export interface MergeSides {
   /** The target branch's tip, which `base` is too unless the merge conflicts. Settings are read from it. */
   tip: FileTree;
   notices: string[];
+  /** Whether a promotion, and no person, made the change to that file. */
+  isPromoted(path: string): Promise<boolean>;
 }
 
 /** Head is the result of merging into the tip, so that other people's work never shows as a change. */
@@ -25,13 +28,15 @@ export async function mergeSides(repository: Repository, tipCommit: string, head
         "In a shallow clone, run `git fetch --unshallow` first.",
     );
   }
-  if (forkPoint === tipCommit) return { base: tip, head: await repository.snapshot(headCommit), tip, notices: [] };
+  const isPromoted = (path: string): Promise<boolean> => isPromotedIn(git, tipCommit, headCommit, path);
+  if (forkPoint === tipCommit)
+    return { base: tip, head: await repository.snapshot(headCommit), tip, notices: [], isPromoted };
 
   const args = ["merge-tree", "--write-tree", "--no-messages", tipCommit, headCommit];
   const merge = await git.attempt(args);
   if (merge.code === 0) {
     const head = await repository.snapshot(headCommit, { tree: merge.stdout.toString().trim() });
-    return { base: tip, head, tip, notices: [] };
+    return { base: tip, head, tip, notices: [], isPromoted };
   }
   const cause =
     merge.code === 1 && !merge.exceeded && !merge.signal
@@ -41,6 +46,7 @@ export async function mergeSides(repository: Repository, tipCommit: string, head
     base: await repository.snapshot(forkPoint),
     head: await repository.snapshot(headCommit),
     tip,
+    isPromoted,
     notices: [`${cause}, so it is compared with \`${forkPoint.slice(0, 7)}\`, where it branched off.`],
   };
 }

@@ -1,11 +1,10 @@
 import { matchPlaceholders } from "../config/placeholders.ts";
-import type { Config } from "../config/schema.ts";
+import { type Config, environmentConfig } from "../config/schema.ts";
 import { pathMatcher } from "../deployers/environment.ts";
 import { groupBy } from "../model/collections.ts";
 import { usualRank } from "../model/environment.ts";
-import { UserError } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
-import { code, listed, nearest } from "../model/words.ts";
+import { sameName } from "../model/words.ts";
 import { folderOf, inFolder, nameOf } from "../system/paths.ts";
 
 /** Something whose version moves from one environment to the next. */
@@ -15,6 +14,8 @@ export interface Service {
   /** In order of promotion, unless `ordered` is false. */
   stages: Stage[];
   ordered: boolean;
+  /** Where its file for an environment belongs, if it has none yet. */
+  pathFor(environment: string): string;
 }
 
 export interface Stage {
@@ -22,11 +23,14 @@ export interface Stage {
   path: string;
   /** Undefined where the environment has values beside `versions/`, but no version yet. */
   file: TreeFile | undefined;
+  /** Nothing in git says that the service has this environment; only its name is a usual one. */
+  guessed?: boolean;
 }
 
 interface Found extends Stage {
   /** What the service is known by, with the folders above it. */
   home: string;
+  pathFor: Service["pathFor"];
 }
 
 /** `repository` names a service whose versions lie at the top. */
@@ -42,27 +46,80 @@ export function findServices(tree: FileTree, config: Config, repository: string)
     return {
       name: (names.get(short.toLowerCase())?.length ?? 0) > 1 ? home || repository : short,
       ...inOrder(stages, config),
+      pathFor: stages[0].pathFor,
     };
   });
 }
 
 function matchUsualLayout(files: readonly TreeFile[], config: Config): Found[] {
-  const environmentOf = (path: string): string | undefined => /^(.+)\.ya?ml$/i.exec(nameOf(path))?.[1];
   const versions = files.flatMap((file): Found[] => {
     const environment = environmentOf(file.path);
     const folder = folderOf(file.path);
     return environment && nameOf(folder) === "versions"
-      ? [{ home: folderOf(folder), environment, path: file.path, file }]
+      ? [{ home: folderOf(folder), environment, path: file.path, file, pathFor: usualPath(folderOf(folder)) }]
       : [];
   });
   const byHome = groupBy(versions, ({ home }) => home);
   const awaited = files.flatMap(({ path }): Found[] => {
     const [home, environment = ""] = [folderOf(path), environmentOf(path)];
-    const lacking = byHome.get(home)?.every((stage) => stage.environment.toLowerCase() !== environment.toLowerCase());
+    const lacking = byHome.get(home)?.every((stage) => !sameName(stage.environment, environment));
     if (!lacking || rankOf(environment, config) === undefined) return [];
-    return [{ home, environment, path: inFolder(home, `versions/${nameOf(path)}`), file: undefined }];
+    return [
+      {
+        home,
+        environment,
+        path: inFolder(home, `versions/${nameOf(path)}`),
+        file: undefined,
+        pathFor: usualPath(home),
+      },
+    ];
   });
   return [...versions, ...awaited];
+}
+
+function usualPath(home: string): Service["pathFor"] {
+  return (environment) => inFolder(home, `versions/${environment}.yaml`);
+}
+
+/** A service that has no `versions/` yet: the one folder of that name with values files named after environments. */
+export function newService(tree: FileTree, config: Config, typed: string): Service | undefined {
+  if (config.promotion.file) return undefined;
+  const ignored = pathMatcher(config.ignore);
+  const values = tree.files().flatMap(({ path }): Found[] => {
+    const [home, environment = ""] = [folderOf(path), environmentOf(path)];
+    const isNamed = [home, nameOf(home)].some((name) => sameName(name, typed));
+    if (!isNamed || ignored(path) || rankOf(environment, config) === undefined) return [];
+    return [
+      {
+        home,
+        environment,
+        path: inFolder(home, `versions/${nameOf(path)}`),
+        file: undefined,
+        pathFor: usualPath(home),
+      },
+    ];
+  });
+  const [only, another] = groupBy(values, ({ home }) => home).values();
+  if (!only || another || nameOf(only[0].home) === "versions") return undefined;
+  return { name: nameOf(only[0].home), ...inOrder(only, config), pathFor: only[0].pathFor };
+}
+
+/** The service with a stage for that environment, if the environment has a place in the order. */
+export function withStage(service: Service, environment: string, config: Config): Service {
+  const isThere = service.stages.some((stage) => sameName(stage.environment, environment));
+  if (isThere || !service.ordered || rankOf(environment, config) === undefined) return service;
+  const name = environmentConfig(config, environment)?.name ?? environment.toLowerCase();
+  const stage = {
+    environment: name,
+    path: service.pathFor(name),
+    file: undefined,
+    guessed: config.environments.length === 0,
+  };
+  return { ...service, ...inOrder([...service.stages, stage], config) };
+}
+
+function environmentOf(path: string): string | undefined {
+  return /^(.+)\.ya?ml$/i.exec(nameOf(path))?.[1];
 }
 
 /** The pattern may start at any depth. */
@@ -72,12 +129,17 @@ function matchPattern(pattern: string, file: TreeFile): Found[] {
   const match = start < 0 ? undefined : matchPlaceholders(pattern, segments.slice(start).join("/"));
   if (!match?.env) return [];
   const home = [...segments.slice(0, start), ...(match.service ? [match.service] : [])].join("/");
-  return [{ home, environment: match.env, path: file.path, file }];
+  const pathFor = (environment: string): string =>
+    inFolder(
+      segments.slice(0, start).join("/"),
+      pattern.replace(/\{(env|service)\}/g, (_text, name) => (name === "env" ? environment : (match.service ?? ""))),
+    );
+  return [{ home, environment: match.env, path: file.path, file, pathFor }];
 }
 
 function rankOf(environment: string, { environments }: Config): number | undefined {
   if (environments.length === 0) return usualRank(environment);
-  const rank = environments.findIndex(({ name }) => name.toLowerCase() === environment.toLowerCase());
+  const rank = environments.findIndex(({ name }) => sameName(name, environment));
   return rank < 0 ? undefined : rank;
 }
 
@@ -89,20 +151,8 @@ function inOrder(found: readonly Stage[], config: Config): Pick<Service, "stages
   return { stages: ranked.sort((a, b) => rank(a) - rank(b)), ordered: true };
 }
 
-/** Throws a `UserError` that lists the choices. */
-export function serviceNamed(services: readonly Service[], typed: string): Service {
-  const exact =
-    services.find(({ name }) => name === typed) ??
-    services.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
-  if (exact) return exact;
-  const names = services.map(({ name }) => name);
-  const twins = names.filter((name) => nameOf(name).toLowerCase() === typed.toLowerCase());
-  if (twins.length > 0)
-    throw new UserError(`${code(typed)} could be ${listed(twins.map(code), 5)}. Give the whole path.`);
-  const meant = nearest(typed, names);
-  const known =
-    names.length > 0
-      ? `The services are ${listed(names.map(code), 10)}.`
-      : "No `versions/<ENV>.yaml` is on the default branch.";
-  throw new UserError(`There is no service ${code(typed)}. ${meant ? `Did you mean ${code(meant)}?` : known}`);
+/** The stages of a service whose files are not as they were among the services `before`. */
+export function editedStages(service: Service, before: ReadonlyMap<string, Service>): Stage[] {
+  const old = before.get(service.name)?.stages ?? [];
+  return service.stages.filter(({ path, file }) => file?.id !== old.find((stage) => stage.path === path)?.file?.id);
 }

@@ -5,7 +5,7 @@ import { problemOf, UserError } from "../model/errors.ts";
 import type { TreeFile } from "../model/files.ts";
 import { isObject, type Json, jsonText, leavesOf, pathText, valueAt } from "../model/json.ts";
 import { code } from "../model/words.ts";
-import { type Key, withValue } from "../yaml/edit.ts";
+import { type Key, withoutKey, withValue } from "../yaml/edit.ts";
 import { readYamlText } from "../yaml/file.ts";
 import { lineAt, parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
 
@@ -74,24 +74,33 @@ export function valueText(value: Json | undefined): string {
   return typeof value === "string" ? value : jsonText(value ?? null);
 }
 
-/** The file's text with those values set and nothing else changed. Throws a `UserError` where that cannot be done. */
-export function withLeaves(text: string, path: string, leaves: readonly Leaf[]): string {
+export function sameVersion(a: Json | undefined, b: Json | undefined): boolean {
+  return sameValue(a, b) || valueText(a) === valueText(b);
+}
+
+/** The file's text with those values set, those keys gone and nothing else changed. Throws a `UserError` where that cannot be done. */
+export function withLeaves(
+  text: string,
+  path: string,
+  leaves: readonly Leaf[],
+  gone: readonly string[][] = [],
+): string {
   const read = (current: string): Json => parseVersions(current, path);
   const edited = leaves
     .flatMap(({ at, value }) => smallestEdits(at, valueAt(read(text), ...at), value))
     .reduce(
       (current, { at, value }) =>
         sameValue(valueAt(read(current), ...at), value) ? current : withValue(current, at, value),
-      text,
+      gone.reduce(withoutKey, text),
     );
 
-  const isReplaced = ({ at }: Leaf): boolean => leaves.some((leaf) => at.every((key, index) => key === leaf.at[index]));
+  const isReplaced = ({ at }: Leaf): boolean =>
+    [...leaves.map((leaf) => leaf.at), ...gone].some((other) => at.every((key, index) => key === other[index]));
   const expected = [...leavesOf(read(text)).filter((leaf) => !isReplaced(leaf)), ...leaves];
   const result = read(edited);
-  const spoiled = expected.find(
-    ({ at, value }) =>
-      valueText(valueAt(result, ...at)) !== valueText(value) && !sameValue(valueAt(result, ...at), value),
-  );
+  const spoiled =
+    expected.find(({ at, value }) => !sameVersion(valueAt(result, ...at), value)) ??
+    leavesOf(result).find(({ at }) => gone.some((other) => sameValue(at, other)));
   if (spoiled) {
     throw new UserError(
       `${code(path)} cannot be edited safely: ${code(pathText(spoiled.at))} shares an anchor with another key, or is repeated. Write its value out once.`,

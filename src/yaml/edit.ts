@@ -37,6 +37,25 @@ export function withValue(text: string, at: readonly Key[], value: Json): string
   return replaced(text, start, end, single ? `'${missing.replaceAll("'", "''")}'` : `${indent}${inline(missing)}`);
 }
 
+/** Takes one key out of a YAML text, with the lines that hold it. A map that is left empty goes too. */
+export function withoutKey(text: string, at: readonly string[]): string {
+  const tree = parseBounded(text, kubernetesOptions());
+  const map = at.length > 1 ? tree.getIn(at.slice(0, -1), true) : tree.contents;
+  if (!isMap(map)) return text;
+  const index = map.items.findIndex(({ key }) => isScalar(key) && String(key.value) === at.at(-1));
+  if (index < 0) return text;
+  if (map.items.length === 1 && at.length > 1) return withoutKey(text, at.slice(0, -1));
+  const spans = map.items.map(({ key, value }) => {
+    const [start = 0, end = 0] = (isNode(key) && key.range) || [];
+    return { start, end: (isNode(value) && value.range?.[1]) || end };
+  });
+  const [previous, own = { start: 0, end: 0 }, next] = [spans[index - 1], spans[index], spans[index + 1]];
+  if (map.flow)
+    return `${text.slice(0, next ? own.start : (previous?.end ?? own.start))}${text.slice(next?.start ?? own.end)}`;
+  const start = own.start - columnOf(text, map);
+  return `${text.slice(0, start)}${text.slice(text.indexOf("\n", own.end - 1) + 1 || text.length)}`;
+}
+
 function withEntry(text: string, map: YAMLMap, entry: Json): string {
   const [start = 0, end = 0] = map.range ?? [];
   if (!map.flow) {

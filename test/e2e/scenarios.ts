@@ -2,11 +2,13 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { exampleFiles } from "../../demo/work-tree.ts";
 import type { ForgeDriver } from "../support/forge-driver.ts";
 import { type Stage, startStage } from "../support/stage.ts";
+import { describeButton } from "./promotion/button.ts";
+import { describeCommands } from "./promotion/commands.ts";
+import { describeFlows } from "./promotion/flows.ts";
+import { describeGates } from "./promotion/gates.ts";
+import { REPLICAS } from "./promotion/play.ts";
 
-const version = (environment: string) => `apps/orders/versions/${environment}.yaml`;
-const tagged = (tag: string) => `image:\n  tag: "${tag}"\n`;
 const PUBLIC_URL = "https://bot.example.com/leadline";
-const REPLICAS = { "apps/orders/prod.yaml": "replicas: 8\n" };
 
 /** What the bot does alike on every forge. In the example, dev and staging run 1.5.0 and prod runs 1.4.0. */
 export function describeBot(startForge: () => Promise<ForgeDriver>) {
@@ -17,13 +19,6 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
     stage = await startStage(forge, { LEADLINE_PUBLIC_URL: PUBLIC_URL });
   });
   afterAll(() => stage?.stop());
-
-  const press = async (change, person = "writer") =>
-    stage.settle(async () => change.request.press(person, await change.button()));
-  const say = async (change, person, body) => {
-    await stage.settle(() => change.request.comment(person, body));
-    return (await change.replies()).at(-1)?.body;
-  };
 
   describe("reviews", () => {
     test("one comment, edited in place; an inline comment, once and while it holds; and a check", async () => {
@@ -105,143 +100,11 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
     });
   });
 
-  describe("the button", () => {
-    test("waits for the merge, commits once, and goes on down the chain", async () => {
-      const staging = "# Keep me.\r\nimage:\r\n    tag: 1.5.0   # and me\r\n";
-      const change = await stage.open({ [version("dev")]: "image:\n  tag: 1.10\n" }, { [version("staging")]: staging });
-      await press(change);
-      expect((await change.replies()).at(-1)?.body).toContain("Merge it first");
-      const early = stage.deliveries.at(-1);
-
-      await change.request.merge();
-      await stage.deliver(early);
-      await stage.idle();
-      expect(await change.promotions()).toEqual([]);
-
-      await press(change);
-      await stage.deliver(stage.deliveries.at(-1));
-      await stage.idle();
-      expect(await change.fileOnMain(version("staging"))).toBe(staging.replace("1.5.0", '"1.10"'));
-      expect(await change.promotions()).toEqual([
-        expect.stringMatching(/^Promote orders 1\.10 to staging\n.*\nPromoted-By: writer\n/s),
-      ]);
-      const replies = await change.replies();
-      expect(replies).toHaveLength(2);
-      expect(replies[1].body).toMatch(
-        /`writer` promoted `orders` `1\.10` from dev to \*\*staging\*\*: \[`\w{7}`\]\(http/,
-      );
-
-      expect((await change.button())?.id).toBe(replies[1].id);
-      await press(change);
-      expect(await change.fileOnMain(version("prod"))).toBe('# What runs in prod.\nimage:\n  tag: "1.10"\n');
-      expect(await change.button()).toBeUndefined();
-    });
-
-    test("pressed by two people at once, commits once", async () => {
-      const change = await stage.open(REPLICAS);
-      const button = await change.button();
-      await stage.settle(() =>
-        Promise.all([change.request.press("writer", button), change.request.press("releaser", button)]),
-      );
-      expect(await change.promotions()).toHaveLength(1);
-      expect(await change.fileOnMain(version("prod"))).toContain('"1.5.0"');
-    });
-
-    test.each(["staging", "prod"])(
-      "is refused once %s's version has moved, and a fresh one is offered",
-      async (environment) => {
-        const moved = {
-          [version("dev")]: tagged(environment === "prod" ? "1.5.0" : "1.5.1"),
-          [version(environment)]: tagged("1.5.1"),
-        };
-        const change = await stage.open(REPLICAS);
-        await change.commitToMain(moved);
-        await press(change);
-        const [reply] = await change.replies();
-        expect(reply.body).toContain("they have changed since");
-        expect(await change.promotions()).toEqual([]);
-        expect(await change.button()).toEqual(reply);
-      },
-    );
-
-    test("is worthless once someone has edited what it shows", async () => {
-      const change = await stage.open(REPLICAS);
-      const button = await change.button();
-      await change.request.edit(button, button.body.replace("from staging to prod", "from dev to staging"));
-      await press(change);
-      expect((await change.replies())[0].body).toContain("that button has been edited");
-      expect(await change.promotions()).toEqual([]);
-    });
-
-    test("of a request that was closed unmerged commits nothing", async () => {
-      const change = await stage.open({ [version("dev")]: tagged("9.9.9") });
-      await change.request.close();
-      await press(change);
-      expect((await change.replies())[0].body).toContain("closed unmerged");
-      expect(await change.promotions()).toEqual([]);
-    });
-  });
-
-  describe("commands", () => {
-    test("help, diff, and a typo", async () => {
-      const change = await stage.open(REPLICAS);
-      expect(await say(change, "reader", "/leadline help")).toContain("`/leadline promote <service> <env>`");
-      expect(await say(change, "reader", "/leadline promot orders prod")).toContain(
-        "Did you mean `/leadline promote`?",
-      );
-
-      await change.commitToMain({ "apps/orders/staging.yaml": "replicas: 3\n", [version("prod")]: tagged("1.4.1") });
-      expect(await say(change, "reader", "/leadline diff")).toContain("Reviewing again");
-      expect(await change.summaries()).toEqual([
-        expect.objectContaining({ body: expect.stringContaining("| `1.4.1` |") }),
-      ]);
-
-      const unchanged = await change.summaries();
-      await say(change, "reader", "/leadline diff");
-      expect(await change.summaries()).toEqual(unchanged);
-    });
-
-    test("promote checks rights at that moment, and commits once however often it is delivered", async () => {
-      const change = await stage.open(REPLICAS);
-      expect(await say(change, "reader", "/leadline promote orders prod")).toContain("`reader` may not write");
-      await change.demote("releaser");
-      expect(await say(change, "releaser", "/leadline promote orders prod")).toContain("`releaser` may not write");
-      expect(await say(change, "writer", "/leadline promote ../orders prod")).toContain("There is no service");
-      expect(await change.promotions()).toEqual([]);
-
-      expect(await say(change, "writer", "`/Leadline  Promote Orders PROD`")).toContain("promoted `orders` `1.5.0`");
-      expect(await change.button()).toBeUndefined();
-      const delivery = stage.deliveries.at(-1);
-      await change.commitToMain({ [version("prod")]: tagged("1.4.0") });
-      await stage.deliver(delivery);
-      await stage.idle();
-      expect(await change.promotions()).toHaveLength(1);
-      expect(await change.replies()).toHaveLength(4);
-    });
-
-    test("promote keeps to an environment's promoters, and creates a missing file", async () => {
-      const settings = "environments: [dev, staging, {name: prod, promoters: ['@acme/sre']}]\n";
-      const change = await stage.open(
-        { "README.md": "Hello\n" },
-        { ".leadline.yaml": settings, [version("prod")]: null },
-      );
-      expect(await say(change, "writer", "/leadline promote orders prod")).toContain(
-        "`writer` may not promote to `prod`",
-      );
-      expect(await say(change, "releaser", "/leadline promote orders prod")).toContain("`releaser` promoted");
-      expect(await change.fileOnMain(version("prod"))).toBe(tagged("1.5.0"));
-    });
-
-    test("promote says to merge first, and says when the branch is protected", async () => {
-      const change = await stage.open({ [version("dev")]: tagged("1.6.0") });
-      expect(await say(change, "writer", "/leadline promote orders staging")).toContain("Merge it first");
-      await change.protectMain();
-      expect(await say(change, "writer", "/leadline promote orders prod")).toContain(
-        "`main` is protected against the bot",
-      );
-      expect(await change.promotions()).toEqual([]);
-    });
-  });
+  const now = () => ({ forge, stage });
+  describeButton(now);
+  describeCommands(now);
+  describeGates(now);
+  describeFlows(now);
 
   describe("webhooks", () => {
     test("one that the forge did not sign is refused, and nothing is queued", async () => {

@@ -12,7 +12,7 @@ export const versionHandEdited: Rule = {
   explanation:
     "The versions file of a later environment gets a value that the environment before it does not have, on the target branch or in " +
     "the change. That version skips the earlier environments, and the next promotion overwrites it. An edit that equals a promotion " +
-    "does not count, nor a key that the earlier file lacks, nor a new service.",
+    "does not count, nor a key that the earlier file lacks, nor a new service, nor a commit that leadline made.",
   fix: "Put the version in the first environment, and move it on with `/leadline promote SERVICE ENVIRONMENT`.",
   check: (comparison, context) =>
     flatMapAsync(comparison.head ? comparison.changedFiles : [], async (path) => {
@@ -44,7 +44,7 @@ async function draftsFor(stage: VersionsFile, context: RuleContext): Promise<Dra
       text !== "" && offered.has(key) && ![before, offered, offeredBefore].some((known) => known.get(key) === text)
     );
   });
-  if (!first) return [];
+  if (!first || (await context.isPromoted(path))) return [];
   const [name = "", key] = [first.at.at(-1), pathText(first.at)];
   // A list may hold anything.
   const shown = (text: string | undefined): string =>

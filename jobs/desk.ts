@@ -1,0 +1,57 @@
+import { THREAD_PREFIX } from "../src/commands/comment.ts";
+import type { Desk } from "../src/commands/desk.ts";
+import { parseCommand, wordsOf } from "../src/commands/parse.ts";
+import { answering, runCommand, runPress, unreadable } from "../src/commands/run.ts";
+import type { Forge, Project, User } from "../src/forges/forge.ts";
+import type { Answer, Offer } from "../src/model/answer.ts";
+import { once } from "../src/model/collections.ts";
+import { type Committer, latestFleet } from "../src/promote/committer.ts";
+import { askerOn } from "../src/promote/rights.ts";
+import type { Reply } from "../src/publish/reply.ts";
+import type { JobContext } from "./context.ts";
+import { withGitOps } from "./project.ts";
+
+export function deskOn(
+  project: Project,
+  committer: Committer,
+  user: User,
+  where: Pick<Desk, "place" | "placeName" | "eventId" | "isOutside">,
+): Desk {
+  return {
+    ...where,
+    committer,
+    fleet: once(() => latestFleet(committer)),
+    asker: askerOn(project, user),
+    askerFor: (other) => askerOn(project, other),
+    prefix: THREAD_PREFIX,
+  };
+}
+
+/** A slash command or a click, by the person whom the operator has mapped to `login`. Only a fault is thrown. */
+export async function answerInChat(
+  asked: { forge: Forge; repository: string; login: string; place: string; eventId: string } & (
+    | { text: string }
+    | { offer: Offer }
+  ),
+  context: JobContext,
+): Promise<Answer> {
+  const { forge, repository, login, place, eventId } = asked;
+  const reply = await answering(() =>
+    withGitOps({ forge, path: repository, asker: login }, context, async (project, committer) => {
+      const user = await project.userNamed(login);
+      if (!user) throw unreadable(login);
+      const desk = deskOn(project, committer, user, { place, placeName: place, eventId, isOutside: true });
+      return "offer" in asked
+        ? runPress(asked.offer, desk)
+        : runCommand(parseCommand(wordsOf(asked.text), desk.prefix), desk);
+    }),
+  );
+  return noted(reply, context);
+}
+
+/** Logs what came of a command, and counts it if it was about a promotion. */
+export function noted(reply: Reply, { log, metrics }: JobContext): Reply {
+  log.info({ outcome: reply.outcome, link: reply.link?.text }, "answered");
+  if (reply.isMove) metrics.promotions.inc({ outcome: reply.outcome });
+  return reply;
+}

@@ -1,0 +1,67 @@
+import type { Assumptions } from "../src/cluster/profile.ts";
+import { unreadable } from "../src/commands/run.ts";
+import type { Forge, MergeRequest, Project } from "../src/forges/forge.ts";
+import type { Review } from "../src/model/review.ts";
+import type { Committer } from "../src/promote/committer.ts";
+import { clustersFor } from "../src/publish/cluster-access.ts";
+import { ProjectMirror } from "../src/publish/project-mirror.ts";
+import { projectKey } from "../src/queue/queues.ts";
+import { review } from "../src/review/review.ts";
+import type { MergeSides } from "../src/sources/merge.ts";
+import type { JobContext } from "./context.ts";
+
+/** A review with what the operator grants that repository. */
+export function reviewOn(
+  project: Project,
+  mirror: ProjectMirror,
+  request: Pick<MergeRequest, "targetBranch" | "fromFork">,
+  sides: MergeSides,
+  assumed: Assumptions,
+  { grants, clusters, tools }: JobContext,
+): Promise<Review> {
+  const git = mirror.sources(request.targetBranch, grants);
+  const { kubeconfigs, notices } = clustersFor(request, project, clusters);
+  const trees = { ...sides, notices: [...sides.notices, ...notices] };
+  return review({ trees, git, assumed, kubeconfigs }, tools).finally(() => git.close());
+}
+
+/** `fromFork` keeps a preview of what a fork brings away from live clusters. */
+export function forgeCommitter(
+  project: Project,
+  mirror: ProjectMirror,
+  context: JobContext,
+  fromFork = false,
+): Committer {
+  const id = projectKey(project.ref);
+  const targetBranch = project.defaultBranch;
+  return {
+    id,
+    repository: project.path,
+    branch: targetBranch,
+    git: mirror.repository.git,
+    latest: async () => mirror.repository.snapshot(await mirror.tipOf(targetBranch)),
+    review: (sides) => reviewOn(project, mirror, { targetBranch, fromFork }, sides, {}, context),
+    // GitLab checks a file's last commit before it writes, not while, so promotions of one branch must take turns.
+    exclusively: (work) => context.locks.holding(`branch:${id}`, work),
+    commit: (edit) => project.commit(edit),
+    propose: (edit, proposal) => project.propose(edit, proposal),
+    commitUrl: (commit) => project.commitUrl(commit),
+  };
+}
+
+/** Opens a GitOps repository that `asker` named from outside it, for as long as `work` runs. */
+export async function withGitOps<Result>(
+  { forge, path, asker }: { forge: Forge; path: string; asker: string },
+  context: JobContext,
+  work: (project: Project, committer: Committer) => Promise<Result>,
+): Promise<Result> {
+  const ref = context.serves({ forge: forge.name, path }) ? await forge.find(path) : undefined;
+  if (!ref || !context.serves(ref)) throw unreadable(asker);
+  const project = await forge.open(ref);
+  const mirror = await ProjectMirror.open(project, ref, context.tools.settings);
+  try {
+    return await work(project, forgeCommitter(project, mirror, context));
+  } finally {
+    await mirror.close();
+  }
+}

@@ -1,0 +1,106 @@
+import type { Desk, DeskThread } from "../src/commands/desk.ts";
+import { answering } from "../src/commands/run.ts";
+import type { Comment, RequestRef, User } from "../src/forges/forge.ts";
+import { once } from "../src/model/collections.ts";
+import { messageOf } from "../src/model/errors.ts";
+import { sameName } from "../src/model/words.ts";
+import type { Conversation } from "../src/publish/conversation.ts";
+import { ownMarked } from "../src/publish/markers.ts";
+import { fillPreview, type Preview } from "../src/publish/previews.ts";
+import type { ProjectMirror } from "../src/publish/project-mirror.ts";
+import { publishReply, type Reply } from "../src/publish/reply.ts";
+import { pathOnForge } from "../src/sources/address.ts";
+import type { JobContext } from "./context.ts";
+import { deskOn, noted } from "./desk.ts";
+import { forgeCommitter, reviewOn, withGitOps } from "./project.ts";
+
+/** A command, a press or a hold in a merge request's thread. */
+export interface AskedInThread {
+  request: RequestRef;
+  conversation: Conversation;
+  mirror: ProjectMirror;
+  comments: readonly Comment[];
+  actor: User;
+  eventId: string;
+  /** It is known to be about this repository, so the settings need not be asked for another. */
+  isLocal: boolean;
+}
+
+/** Runs `work` on the GitOps repository that the thread belongs to, and publishes its reply, if it has one. */
+export async function answerInThread(
+  asked: AskedInThread,
+  context: JobContext,
+  work: (desk: Desk & { thread: DeskThread }) => Promise<Reply | undefined>,
+  ticked?: string,
+): Promise<void> {
+  const { conversation, actor, eventId } = asked;
+  const { project } = conversation;
+  const publish = async (reply: Reply | undefined): Promise<undefined> => {
+    if (!reply) return;
+    await publishReply(conversation, eventId, noted(reply, context), ticked);
+    await followUp(reply, asked, context);
+  };
+  const thread = await threadOf(asked, context);
+  const where = { place: conversation.key, placeName: thread.request.url, eventId };
+  const committer = forgeCommitter(
+    project,
+    asked.mirror,
+    context,
+    thread.request.fromFork && thread.request.state !== "merged",
+  );
+  const own = deskOn(project, committer, actor, { ...where, isOutside: false });
+
+  const reply = await answering(async () => {
+    const { repository, service } = asked.isLocal
+      ? { repository: undefined, service: undefined }
+      : (await own.fleet()).config.promotion;
+    const path = repository && pathOnForge(repository, project);
+    if (!path || sameName(path, project.path)) return work({ ...own, thread, service });
+    const forge = context.forges.find(({ name }) => name === conversation.forge.name);
+    if (!forge) throw new Error(`This worker has no credentials for ${conversation.forge.name}.`);
+    // Published while that repository is open, since the preview reads it.
+    return withGitOps({ forge, path, asker: actor.login }, context, async (gitOps, committer) => {
+      const desk = deskOn(gitOps, committer, actor, { ...where, isOutside: true });
+      const name = service ?? project.path.slice(project.path.lastIndexOf("/") + 1);
+      return publish(await work({ ...desk, service: name, thread: { ...thread, sides: async () => undefined } }));
+    });
+  });
+  await publish(reply);
+}
+
+async function threadOf({ conversation, mirror, comments }: AskedInThread, context: JobContext): Promise<DeskThread> {
+  const { project, buttons } = conversation;
+  const request = await conversation.thread.request();
+  const sides = once(() => mirror.sides(request));
+  return {
+    request,
+    sides: async () => (request.targetBranch === project.defaultBranch ? sides() : undefined),
+    records: conversation.recordsIn(comments),
+    offers: comments
+      .flatMap(({ own, body }) => (own ? buttons.allIn(body) : []))
+      .flatMap(({ offer }) => (offer.place === conversation.key ? [offer] : [])),
+    summaryUrl: ownMarked(comments, "summary")[0]?.url,
+    review: async (assumed) => reviewOn(project, mirror, request, await sides(), assumed, context),
+  };
+}
+
+async function followUp(
+  { reviewsAgain, records, button, preview }: Reply,
+  asked: AskedInThread,
+  context: JobContext,
+): Promise<void> {
+  if (reviewsAgain) await context.queues.review(asked.request);
+  // The merge may have come while the hold was being written.
+  if (records?.some(({ kind }) => kind === "hold")) await context.queues.settle(asked.request);
+  if (button && preview) await addPreviews(asked.conversation, asked.eventId, [{ button, review: preview }], context);
+}
+
+/** A preview that fails costs nothing: a press reviews the commit again. */
+export function addPreviews(
+  conversation: Conversation,
+  key: string,
+  previews: readonly Preview[],
+  { log }: JobContext,
+): Promise<void> {
+  return fillPreview(conversation, key, previews).catch((error) => log.warn({ cause: messageOf(error) }, "no preview"));
+}

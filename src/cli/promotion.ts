@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import type { Settings } from "../config/settings.ts";
+import { type RepositoryOptions, withSourceOptions } from "./options.ts";
+
+export interface PromotionOptions extends Pick<RepositoryOptions, "repo" | "mapRepo" | "offline"> {
+  remote?: string;
+  dryRun?: boolean;
+  force?: string | true;
+  reason?: string;
+}
+
+const COMMANDS = [
+  ["promote", "<service…> <env> [version]", "commit and push the previous environment's values, or a version"],
+  ["rollback", "<service> <env>", "restore what was there before"],
+  ["status", "[service…] [env]", "show versions by environment, since when, by whom, and what is waiting"],
+  ["freeze", "<env> <reason>", "stop promotions to an environment; rollbacks still pass"],
+  ["unfreeze", "<env>", "resume promotions to an environment"],
+] as const;
+
+/** The chat commands, on a clone. Their words go to the parser that threads and chat use. */
+export function addPromotionCommands(program: Command, settings: () => Settings): void {
+  for (const [name, usage, description] of COMMANDS) {
+    const command = program.command(name).description(description).usage(`[options] ${usage}`).argument("[words...]");
+    const isMove = name === "promote" || name === "rollback";
+    if (isMove) {
+      command
+        .option("--dry-run", "show the rendered diff and findings, and commit nothing")
+        .option("--force [reason]", "pass the gates, and record why in the commit")
+        .option("--reason <text>", "another way to give that reason");
+    }
+    if (name === "freeze") command.option("--reason <text>", "another way to give the reason");
+    withSourceOptions(command)
+      .option("--remote <name>", "the remote that holds the default branch (default: origin, or the only one)")
+      // Loaded on demand, so that a review does not wait for it.
+      .action(async (words: string[], options: PromotionOptions) =>
+        (await import("./clone-desk.ts")).runInClone([name, ...words], options, settings()),
+      );
+  }
+}

@@ -1,0 +1,28 @@
+import { type Command, parseCommand, wordsOf } from "./parse.ts";
+
+/** GitLab takes `/promote` for itself. */
+export const THREAD_PREFIX = "/leadline";
+
+/** The line that starts with `/leadline`, outside quotes and code blocks. Undefined if there is none. */
+export function commandIn(body: string): Command | undefined {
+  const [line, another] = ownLines(body).filter((text) => /^`*\/leadline`*($|\s)/i.test(text));
+  if (line === undefined) return undefined;
+  if (another !== undefined)
+    return { name: "mistake", message: "Nothing was done: give each command a comment of its own." };
+  return parseCommand(wordsOf(line).slice(1), THREAD_PREFIX);
+}
+
+/** What the author says themselves, and visibly: no code blocks or HTML comments. A quoted line starts with `>` anyway. */
+function ownLines(body: string): string[] {
+  let fence: string | undefined;
+  return body
+    .replace(/<!--.*?(-->|$)|<(pre|code|blockquote)\b.*?(<\/\2>|$)/gis, "")
+    .split("\n")
+    .filter((line) => {
+      const delimiter = /^\s*(`{3,}(?=[^`]*$)|~{3,}|>>>(?=\s*$))/.exec(line)?.[1];
+      if (fence === undefined) fence = delimiter;
+      else if (delimiter?.startsWith(fence) && line.trim() === delimiter) fence = undefined;
+      return fence === undefined && !/^( {4}|\t)/.test(line);
+    })
+    .map((line) => line.trim());
+}

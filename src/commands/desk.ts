@@ -1,0 +1,46 @@
+import type { Assumptions } from "../cluster/profile.ts";
+import type { MergeRequest, User } from "../forges/forge.ts";
+import type { Offer } from "../model/answer.ts";
+import type { Review } from "../model/review.ts";
+import type { Committer, Fleet } from "../promote/committer.ts";
+import type { Asker } from "../promote/rights.ts";
+import type { ThreadRecord } from "../publish/records.ts";
+import type { MergeSides } from "../sources/merge.ts";
+import { digest } from "../system/digest.ts";
+
+/** Where a command was given or a button pressed: a thread, a chat channel or a shell. */
+export interface Desk {
+  committer: Committer;
+  /** The default branch as it was at the start. A commit reads it again. */
+  fleet(): Promise<Fleet>;
+  asker: Asker;
+  askerFor(user: User): Asker;
+  /** Buttons are bound to it. */
+  place: string;
+  /** The place as a commit's trailer names it. */
+  placeName: string;
+  /** The same for every delivery of this command or press. */
+  eventId: string;
+  /** What a command starts with here. */
+  prefix: string;
+  /** Being here does not show that the asker may read the GitOps repository. */
+  isOutside: boolean;
+  /** Set in a service's own repository. */
+  service?: string | undefined;
+  thread?: DeskThread | undefined;
+}
+
+export interface DeskThread {
+  request: MergeRequest;
+  /** Undefined unless the request leads into the branch that promotions are committed to. */
+  sides(): Promise<MergeSides | undefined>;
+  records: readonly ThreadRecord[];
+  /** Of the buttons that can be pressed. */
+  offers: readonly Offer[];
+  summaryUrl: string | undefined;
+  review(assumed: Assumptions): Promise<Review>;
+}
+
+export function idOf({ place, eventId }: Desk, ...more: unknown[]): string {
+  return digest(place, eventId, ...more).slice(0, 32);
+}

@@ -1,0 +1,48 @@
+import { UserError } from "../model/errors.ts";
+import { code } from "../model/words.ts";
+import type { Fleet } from "../promote/committer.ts";
+import { approvalStops, Forbidden, moving, type People, personalStops, rehearse } from "../promote/promote.ts";
+import { cannotWrite, reaches } from "../promote/rights.ts";
+import type { Step } from "../promote/step.ts";
+import type { Reply } from "../publish/reply.ts";
+import type { Desk } from "./desk.ts";
+import type { Wish } from "./names.ts";
+import { moveText, remarksOn, versionsText } from "./phrases.ts";
+
+/** The rendered diff, and every gate that is shut. `merged` is set where the open merge request brings the values. */
+export async function dryRun(
+  asked: Wish & People,
+  steps: Step[],
+  merged: Fleet | undefined,
+  desk: Desk,
+): Promise<Reply> {
+  const { committer, asker } = desk;
+  // A typed version goes into templates, which someone who cannot push has no other way to reach.
+  if (asked.version.length > 0 && !reaches(await asker.role(), "write"))
+    throw new Forbidden(cannotWrite(asker, committer.repository));
+  const fleet = merged ?? (await desk.fleet());
+  const [first] = moving(steps);
+  if (!first)
+    return { outcome: "told", sentences: [`Dry run: ${code(asked.environment)} has ${versionsText(steps)} already.`] };
+
+  const { stops, review } = await rehearse(steps, fleet, committer, merged === undefined);
+  const personal = await personalStops(asked, asked.environment, fleet, committer).then(
+    (found) => (asked.force ? [] : found.map(({ message }) => message)),
+    (error) => (error instanceof UserError ? [error.message] : Promise.reject(error)),
+  );
+  const shut = [...personal, ...(asked.force ? [] : stops.map(({ message }) => message))];
+  const approval = asked.force || !asker.user ? [] : approvalStops(asked, first, fleet).map(({ message }) => message);
+  const action = first.restores
+    ? `roll back to ${versionsText(steps)} in ${code(first.to.environment)}`
+    : `promote ${moveText(moving(steps))}`;
+  return {
+    outcome: shut.length > 0 ? "refused" : "told",
+    sentences: [
+      `Dry run: this would ${action}${merged ? " after the merge" : ""}${shut.length > 0 ? ", but would be refused" : ""}. Nothing was committed.`,
+      ...shut,
+      ...approval,
+      ...remarksOn({ steps, stops }),
+    ],
+    ...(review && { review }),
+  };
+}

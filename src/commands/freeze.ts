@@ -1,0 +1,72 @@
+import { code } from "../model/words.ts";
+import { type Committed, commitOnce } from "../promote/commit-once.ts";
+import { freezeOf, freezePath, freezesIn, freezeText } from "../promote/freeze.ts";
+import { Forbidden, personalStops } from "../promote/promote.ts";
+import { freezeMessage } from "../promote/record.ts";
+import { cannotWrite, reaches } from "../promote/rights.ts";
+import type { Reply } from "../publish/reply.ts";
+import { type Desk, idOf } from "./desk.ts";
+import { environmentNamed } from "./names.ts";
+import { type Command, commandText } from "./parse.ts";
+import { landed, repeated } from "./phrases.ts";
+
+/** Any writer may pull the brake, since whoever is on call need not be a promoter. */
+export async function freeze(
+  { environment: typed, reason }: Extract<Command, { name: "freeze" }>,
+  desk: Desk,
+): Promise<Reply> {
+  const { committer, asker, prefix } = desk;
+  const id = idOf(desk);
+  const committed = await commitOnce(committer, id, async (fleet) => {
+    if (!reaches(await asker.role(), "write")) throw new Forbidden(cannotWrite(asker, committer.repository));
+    const environment = environmentNamed(typed, fleet, (meant) => commandText(prefix, ["freeze", meant, reason]));
+    const standing = await freezeOf(fleet.tree, environment);
+    if (standing) return { result: `Nothing to commit: ${standing.description}` };
+    const files = [
+      { path: freezePath(environment), blobId: undefined, content: freezeText(reason, asker.name, new Date()) },
+    ];
+    const message = freezeMessage(environment, reason, { id, thread: desk.placeName, actor: asker.name });
+    return { result: environment, edit: { files, message, environment, isUrgent: true } };
+  });
+  return replyTo(committed, desk, (name) => [
+    `froze ${name}. Promotions there stop; rollbacks still pass`,
+    `freeze ${name}`,
+  ]);
+}
+
+export async function unfreeze(
+  { environment: typed, force }: Extract<Command, { name: "unfreeze" }>,
+  desk: Desk,
+): Promise<Reply> {
+  const { committer, asker, prefix } = desk;
+  const id = idOf(desk);
+  const committed = await commitOnce(committer, id, async (fleet) => {
+    const environment =
+      (await freezeOf(fleet.tree, typed))?.environment ??
+      environmentNamed(typed, fleet, (meant) => commandText(prefix, ["unfreeze", meant]));
+    const [stop] = await personalStops({ asker, force }, environment, fleet, committer);
+    if (stop && !force) throw new Forbidden(stop.message);
+    const standing = (await freezesIn(fleet.tree)).filter(
+      (found) => found.environment.toLowerCase() === environment.toLowerCase(),
+    );
+    if (standing.length === 0) return { result: `Nothing to commit: ${code(environment)} is not frozen.` };
+    const files = standing.map(({ path, file }) => ({ path, blobId: file.id, content: undefined }));
+    const forced = force ? { reason: force, gates: [] } : undefined;
+    const message = freezeMessage(environment, undefined, { id, thread: desk.placeName, actor: asker.name, forced });
+    return { result: environment, edit: { files, message, environment, isUrgent: true } };
+  });
+  return replyTo(committed, desk, (name) => [`unfroze ${name}`, `unfreeze ${name}`]);
+}
+
+/** The result is the environment's name where something was written, else the sentence that says why not. */
+function replyTo(
+  committed: Committed<string>,
+  { committer, asker }: Desk,
+  phrases: (name: string) => [string, string],
+): Reply {
+  if ("earlier" in committed) return repeated(committed.earlier, committer);
+  const { result, landing } = committed;
+  if (!landing) return { outcome: "done", sentences: [result] };
+  const [done, asked] = phrases(code(result));
+  return landed(landing, committer, `${code(asker.name)} ${done}`, asked);
+}

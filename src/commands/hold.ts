@@ -1,0 +1,91 @@
+import { loadConfig } from "../config/load.ts";
+import { code } from "../model/words.ts";
+import { type Fleet, fleetIn } from "../promote/committer.ts";
+import { isIn } from "../promote/gates.ts";
+import { offerOf } from "../promote/offer.ts";
+import { approvalStops, moving, personalStops, stopsOn } from "../promote/promote.ts";
+import { digestOf, fingerprintOf, type Step, unlessMistaken } from "../promote/step.ts";
+import { liveHolds } from "../publish/records.ts";
+import type { Reply } from "../publish/reply.ts";
+import { digest } from "../system/digest.ts";
+import { askForApproval } from "./approval.ts";
+import type { Desk } from "./desk.ts";
+import type { Wish } from "./names.ts";
+import { type Order, stepsFor } from "./order.ts";
+import { moveText, stopped } from "./phrases.ts";
+
+/** A promotion as it will be once the merge request is merged. */
+export interface Brought {
+  steps: Step[];
+  fleet: Fleet;
+}
+
+/** The steps on what the open merge request would make of the branch; undefined where there are none. */
+export async function afterMerge(
+  wish: Wish,
+  { thread, committer }: Desk,
+): Promise<(Brought & { now: Step[] | undefined }) | undefined> {
+  const sides = thread?.request.state === "open" ? await thread.sides() : undefined;
+  if (!sides) return undefined;
+  const settings = { tip: sides.tip, config: (await loadConfig(sides.tip)).config };
+  const fleet = fleetIn(sides.head, settings, committer);
+  const [steps, now] = await Promise.all(
+    [fleet, fleetIn(sides.base, settings, committer)].map((side) => unlessMistaken(stepsFor(wish, side))),
+  );
+  return steps && { steps, fleet, now };
+}
+
+/** Set where the order is for values that the open merge request brings. Acting now would pass them over for older ones. */
+export async function broughtBy(order: Order, desk: Desk): Promise<Brought | undefined> {
+  const merged = await afterMerge(order, desk);
+  if (!merged || moving(merged.steps).length === 0) return undefined;
+  const { steps, fleet, now } = merged;
+  if (order.digest !== undefined)
+    return digestOf(steps) === order.digest && (!now || digestOf(now) !== order.digest) ? merged : undefined;
+  if (!now) return merged;
+  const isFromSource = steps.every((step) => isIn(step.source, step));
+  return isFromSource && sourcesOf(steps, fleet) !== sourcesOf(now, fleet) ? merged : undefined;
+}
+
+/** Equal while the previous environments' values are. */
+export function sourcesOf(steps: readonly Step[], { config }: Fleet): string {
+  return digest(steps.map(({ source }) => fingerprintOf(source, config))).slice(0, 32);
+}
+
+/** Checks now what can be known now, so that nobody waits for a refusal. All is checked again at the merge. */
+export async function hold(order: Order, { steps, fleet }: Brought, desk: Desk): Promise<Reply> {
+  const { committer, place, thread, prefix } = desk;
+  const { asker, approver, force, id, version } = order;
+  const moved = moving(steps);
+  const what = moveText(moved);
+  const stops = [
+    ...(await personalStops(order, order.environment, fleet, committer)),
+    ...(await stopsOn(steps, fleet, committer, false)),
+  ];
+  if (stops.length > 0 && !force) return stopped(`Not held: ${what}.`, { stops });
+
+  const offer = offerOf(steps, { id, place, repository: committer.id, version, afterMerge: true });
+  const earlier = liveHolds(thread?.records ?? []).find((held) => held.offer.digest === offer.digest);
+  if (earlier && !force)
+    return { outcome: "waiting", sentences: [`${what} is held already, for ${code(earlier.asker.login)}.`] };
+  const approval = force ? [] : moved.slice(0, 1).flatMap((step) => approvalStops(order, step, fleet));
+  if (approval.length > 0) return askForApproval(order, { steps, stops: approval }, true, desk);
+  if (!asker.user) throw new Error("A hold needs a thread, and so a user.");
+  const approved = approver ? `, with the approval of ${code(approver.name)}` : "";
+  return {
+    outcome: "waiting",
+    sentences: [`Held: ${what} follows once this is merged${approved}. ${code(`${prefix} cancel`)} withdraws it.`],
+    records: [
+      {
+        kind: "hold",
+        key: desk.eventId,
+        offer,
+        what,
+        sources: sourcesOf(steps, fleet),
+        asker: asker.user,
+        approver: approver?.user,
+        force,
+      },
+    ],
+  };
+}

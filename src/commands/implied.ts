@@ -1,0 +1,40 @@
+import { unique } from "../model/collections.ts";
+import { UserError } from "../model/errors.ts";
+import { code, listed } from "../model/words.ts";
+import { type Fleet, fleetIn } from "../promote/committer.ts";
+import { editedStages } from "../versions/services.ts";
+import type { Desk } from "./desk.ts";
+import { serviceNamed, type Wish, wishOf } from "./names.ts";
+import { commandText, type MoveCommand } from "./parse.ts";
+
+/** What a command asks for, with the service filled in where it was left out. */
+export async function wishIn({ name, words, dryRun }: MoveCommand, desk: Desk): Promise<Wish> {
+  const spell = (mended: readonly string[]): string =>
+    commandText(desk.prefix, [name, ...mended, ...(dryRun ? ["--dry-run"] : [])]);
+  const fleet = await desk.fleet();
+  const sides = name === "promote" && desk.thread?.request.state === "open" ? await desk.thread.sides() : undefined;
+  // A service that the merge request brings can be named before it is merged.
+  const coming = sides ? fleetIn(sides.head, fleet, desk.committer).services : [];
+  const known = { ...fleet, services: [...fleet.services, ...coming.filter((added) => !fleet.named.has(added.name))] };
+  const wish = wishOf(words, known, spell);
+  if (wish.services.length > 0) return wish;
+  const implied = desk.service ? [serviceNamed(desk.service, fleet).name] : await servicesOfThread(fleet, desk);
+  if (implied.length > 0) return { ...wish, services: implied };
+  const names = fleet.services.map((service) => service.name);
+  const choices = names.length > 1 ? ` The services are ${listed(names.map(code), 10)}.` : "";
+  throw new UserError(
+    `Name the service, as in ${spell([names[0] ?? "orders", wish.environment, ...wish.version])}.${choices}`,
+  );
+}
+
+/** Those whose versions the merge request edits; else the one that its buttons are about; else the repository's only one. */
+async function servicesOfThread(fleet: Fleet, { thread, committer }: Desk): Promise<string[]> {
+  if (!thread) return [];
+  const sides = await thread.sides();
+  const [before, after] = sides ? [sides.base, sides.head].map((tree) => fleetIn(tree, fleet, committer)) : [];
+  const edited =
+    before && after ? after.services.filter((service) => editedStages(service, before.named).length > 0) : [];
+  if (edited.length > 0) return edited.map(({ name }) => name);
+  const offered = unique(thread.offers.flatMap((offer) => offer.services));
+  return [offered, fleet.services.map(({ name }) => name)].find((names) => names.length === 1) ?? [];
+}

@@ -1,0 +1,99 @@
+import { unique } from "../model/collections.ts";
+import { USUAL_ENVIRONMENTS } from "../model/environment.ts";
+import { UserError } from "../model/errors.ts";
+import { code, listed, nearest, sameName } from "../model/words.ts";
+import type { Fleet } from "../promote/committer.ts";
+import { nameOf } from "../system/paths.ts";
+import { newService, type Service } from "../versions/services.ts";
+
+/** What a command's words name. */
+export interface Wish {
+  services: string[];
+  environment: string;
+  /** A version, or `key=value` pairs. Empty to copy the previous environment's values. */
+  version: string[];
+}
+
+/** Writes out a whole command from its words, for "did you mean". */
+export type Speller = (words: readonly string[]) => string;
+
+/** Reads `[service…] <env> [version]`. Throws a `UserError` that has the nearest right command. */
+export function wishOf(typed: readonly string[], fleet: Fleet, spell: Speller): Wish {
+  const words = typed.filter(
+    (word, index) => !(/^(to|in|and)$/i.test(word) && index < typed.length - 1 && !findService(word, fleet)),
+  );
+  const known = environmentsOf(fleet);
+  const isEnvironment = (word: string | undefined): boolean =>
+    [...known, ...USUAL_ENVIRONMENTS].some((name) => sameName(name, word));
+  const end = words.findLastIndex((word) => !word.includes("="));
+  const places = end === words.length - 1 ? [end, end - 1] : [end];
+  const at = places.find((place) => isEnvironment(words[place]));
+  if (at === undefined) {
+    for (const place of places.filter((index) => index >= 0 && !findService(words[index] ?? "", fleet))) {
+      const meant = nearest(words[place] ?? "", known);
+      const services = fleet.services.map(({ name }) => name);
+      const mended = words.map((word, index) => (index < place && nearest(word, services)) || word);
+      if (meant)
+        throw new UserError(
+          `There is no environment ${code(words[place] ?? "")}. Did you mean ${spell(mended.with(place, meant))}?`,
+        );
+    }
+    throw new UserError(
+      `Name an environment${choices(known)}, as in ${spell([words[0] ?? "orders", known[1] ?? "staging"])}.`,
+    );
+  }
+  const [named, environment = "", version] = [words.slice(0, at), words[at], words.slice(at + 1)];
+  if (version.some((word) => findService(word, fleet)))
+    throw new UserError(`The service comes first. Did you mean ${spell([...named, ...version, environment])}?`);
+  const last = named.at(-1) ?? "";
+  if (version.length === 0 && /^v?\d/.test(last) && !findService(last, fleet))
+    throw new UserError(`The version comes last. Did you mean ${spell([...named.slice(0, -1), environment, last])}?`);
+  const services = named.map(
+    (word, index) => serviceNamed(word, fleet, (meant) => spell(words.with(index, meant))).name,
+  );
+  return { services: unique(services), environment, version };
+}
+
+/** The environments that the settings or some service has. */
+export function environmentsOf({ config, services }: Fleet): string[] {
+  const longestFirst = services.toSorted((a, b) => b.stages.length - a.stages.length);
+  const found = longestFirst.flatMap(({ stages }) => stages.map(({ environment }) => environment));
+  return unique([...config.environments.map(({ name }) => name), ...found]);
+}
+
+/** As the repository spells it. Throws a `UserError` that has the nearest right command. */
+export function environmentNamed(typed: string, fleet: Fleet, spell: (meant: string) => string): string {
+  const known = environmentsOf(fleet);
+  const exact = known.find((name) => sameName(name, typed));
+  if (exact) return exact;
+  const meant = nearest(typed, known) ?? known.find((name) => typed.toLowerCase().startsWith(name.toLowerCase()));
+  throw new UserError(
+    `There is no environment ${code(typed)}. ${meant ? `Did you mean ${spell(meant)}?` : `Name one${choices(known)}.`}`,
+  );
+}
+
+function choices(names: readonly string[]): string {
+  return names.length > 0 ? ` (there are ${listed(names.map(code), 8)})` : "";
+}
+
+function findService(typed: string, { services }: Fleet): Service | undefined {
+  return services.find(({ name }) => name === typed) ?? services.find(({ name }) => sameName(name, typed));
+}
+
+/** Throws a `UserError` that has the nearest right name, or the choices. */
+export function serviceNamed(typed: string, fleet: Fleet, spell: (meant: string) => string = code): Service {
+  const names = fleet.services.map(({ name }) => name);
+  const twins = names.filter((name) => sameName(nameOf(name), typed));
+  const found =
+    findService(typed, fleet) ?? (twins.length === 0 ? newService(fleet.tree, fleet.config, typed) : undefined);
+  if (found) return found;
+  if (twins.length > 0)
+    throw new UserError(`${code(typed)} could be ${listed(twins.map(code), 5)}. Give the whole path.`);
+  const meant = nearest(typed, names);
+  const layout = fleet.config.promotion.file ?? "<service>/versions/<ENV>.yaml";
+  const known =
+    names.length > 0
+      ? `The services are ${listed(names.map(code), 10)}.`
+      : `No ${code(layout)} is on the default branch.`;
+  throw new UserError(`There is no service ${code(typed)}. ${meant ? `Did you mean ${spell(meant)}?` : known}`);
+}

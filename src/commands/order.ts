@@ -1,0 +1,30 @@
+import type { Offer } from "../model/answer.ts";
+import { UserError } from "../model/errors.ts";
+import type { Fleet } from "../promote/committer.ts";
+import type { People } from "../promote/promote.ts";
+import { planStep, type Step } from "../promote/step.ts";
+import { withStage } from "../versions/services.ts";
+import type { Desk } from "./desk.ts";
+import { serviceNamed, type Wish } from "./names.ts";
+
+/** A promotion that someone has asked for. */
+export interface Order extends Wish, People {
+  id: string;
+  /** Binds it to the values that its asker was shown. */
+  digest?: string | undefined;
+}
+
+/** The values are no longer those that a button or a hold was bound to. */
+export class OutOfDate extends UserError {}
+
+export async function stepsFor({ services, environment, version }: Wish, fleet: Fleet): Promise<Step[]> {
+  const named = services.map((name) => withStage(serviceNamed(name, fleet), environment, fleet.config));
+  return Promise.all(named.map((service) => planStep(service, environment, fleet.config, version)));
+}
+
+/** Whoever presses a button that carries an asker is its approver. */
+export function orderOf(offer: Offer, desk: Desk): Order {
+  const { id, services, environment, version, digest, askedBy } = offer;
+  const people = askedBy ? { asker: desk.askerFor(askedBy), approver: desk.asker } : { asker: desk.asker };
+  return { id, services, environment, version, digest, ...people };
+}

@@ -1,0 +1,88 @@
+import { unique } from "../model/collections.ts";
+import type { Review } from "../model/review.ts";
+import { code, count, listed } from "../model/words.ts";
+import type { Landing } from "../promote/commit-once.ts";
+import type { Committer } from "../promote/committer.ts";
+import type { Assessment } from "../promote/promote.ts";
+import type { Step } from "../promote/step.ts";
+import type { Reply } from "../publish/reply.ts";
+
+/** For example "`orders` `1.6.0` and `cart` `2.1`". */
+export function versionsText(steps: readonly Step[]): string {
+  return listed(
+    steps.map(({ service, version }) => `${code(service)} ${code(version)}`),
+    5,
+  );
+}
+
+/** For example "`orders` `1.6.0` to `staging`". */
+export function moveText(steps: readonly Step[]): string {
+  return `${versionsText(steps)} to ${code(steps[0]?.to.environment ?? "")}`;
+}
+
+/** Says where a commit went. `done` and `asked` tell of it as a fact and as a request. */
+export function landed(landing: Landing, committer: Committer, done: string, asked: string): Reply {
+  if (landing.as === "commit")
+    return { outcome: "done", sentences: [`${done}.`], link: commitLink(landing.commit, committer) };
+  const { request, branch, isProtected } = landing;
+  const why = isProtected ? `${code(committer.branch)} is protected, so ` : "";
+  const sentence = request
+    ? `${why}${why ? "a" : "A"} merge request is open to ${asked}. Nothing changes until it is merged.`
+    : `${why}${why ? "the" : "The"} commit to ${asked} is on the branch ${code(branch)}. Open a merge request from it.`;
+  return {
+    outcome: "waiting",
+    sentences: [sentence],
+    ...(request && { link: { text: `#${request.number}`, url: request.url } }),
+  };
+}
+
+export function repeated({ commit, subject }: { commit: string; subject: string }, committer: Committer): Reply {
+  return {
+    outcome: "done",
+    sentences: [`That is on ${code(committer.branch)} already, as ${code(subject)}.`],
+    link: commitLink(commit, committer),
+  };
+}
+
+function commitLink(commit: string, committer: Committer): Reply["link"] {
+  return { text: commit.slice(0, 7), url: committer.commitUrl(commit) };
+}
+
+/** What someone should know of a promotion that nothing stops. */
+export function remarksOn({ steps, review }: Assessment): string[] {
+  const pins = unique(steps.flatMap((step) => step.pins)).map(code);
+  const warnings = unique(
+    review?.findings.filter(({ severity }) => severity !== "note").map(({ headline }) => headline) ?? [],
+  );
+  return [
+    ...(pins.length > 0 ? [`${listed(pins, 4)} did not change, and may keep the old image running.`] : []),
+    ...(review ? unreadText(steps, review) : []),
+    ...(warnings.length > 0
+      ? [`Its review has ${count(warnings.length, "finding")}: ${warnings.slice(0, 3).join("; ")}.`]
+      : []),
+  ];
+}
+
+function unreadText(steps: readonly Step[], { targets }: Review): string[] {
+  const paths = steps.filter(({ changes }) => changes.length > 0).map(({ to }) => to.path);
+  const read = new Set(targets.flatMap(({ changedFiles }) => changedFiles));
+  const unread = paths.filter((path) => !read.has(path)).map(code);
+  if (unread.length > 0) return [`No target in this repository reads ${listed(unread, 3)}.`];
+  return targets.every(({ status }) => status === "unchanged") ? ["No rendered object changes."] : [];
+}
+
+export function stopped(headline: string, { stops, review }: Pick<Assessment, "stops" | "review">): Reply {
+  const isFaulty = stops.some(({ gate }) => gate === "review");
+  return {
+    outcome: "refused",
+    sentences: [headline, ...stops.map(({ message }) => message)],
+    ...(isFaulty && review && { review }),
+  };
+}
+
+export function forcedText({ stops }: Assessment): string[] {
+  const gates = unique(stops.map(({ gate }) => gate));
+  return gates.length > 0
+    ? [`Forced past ${gates.length > 1 ? "the gates" : "the gate"} ${listed(gates.map(code))}.`]
+    : [];
+}

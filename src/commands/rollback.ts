@@ -1,0 +1,45 @@
+import { UserError } from "../model/errors.ts";
+import { code } from "../model/words.ts";
+import type { Fleet } from "../promote/committer.ts";
+import { promote } from "../promote/promote.ts";
+import { planRollback } from "../promote/rollback.ts";
+import type { Step } from "../promote/step.ts";
+import type { Reply } from "../publish/reply.ts";
+import { type Desk, idOf } from "./desk.ts";
+import { dryRun } from "./dry-run.ts";
+import { wishIn } from "./implied.ts";
+import { serviceNamed } from "./names.ts";
+import { commandText, type MoveCommand } from "./parse.ts";
+import { forcedText, landed, remarksOn, repeated, stopped } from "./phrases.ts";
+
+export async function rollBack(command: MoveCommand, desk: Desk): Promise<Reply> {
+  const { committer, asker, prefix } = desk;
+  const wish = await wishIn(command, desk);
+  const {
+    services: [service = "", another],
+    environment,
+    version,
+  } = wish;
+  if (another)
+    throw new UserError(
+      `Roll back one service at a time, as in ${commandText(prefix, ["rollback", service, environment])}.`,
+    );
+  if (version.length > 0)
+    throw new UserError(
+      `A rollback takes no version. Did you mean ${commandText(prefix, ["promote", service, environment, ...version])}?`,
+    );
+  const plan = async (fleet: Fleet): Promise<Step[]> => [
+    await planRollback(serviceNamed(service, fleet), environment, fleet, committer.git),
+  ];
+  const people = { asker, force: command.force };
+  if (command.dryRun) return dryRun({ ...wish, ...people }, await plan(await desk.fleet()), undefined, desk);
+
+  const committed = await promote({ ...people, id: idOf(desk), thread: desk.placeName, environment, plan }, committer);
+  if ("earlier" in committed) return repeated(committed.earlier, committer);
+  const { result, landing } = committed;
+  const [step] = result.steps;
+  const what = `${code(service)} back to ${code(step?.version ?? "")} in ${code(step?.to.environment ?? environment)}`;
+  if (!landing) return stopped(`Not rolled back: ${code(service)} in ${code(environment)}.`, result);
+  const reply = landed(landing, committer, `${code(asker.name)} rolled ${what}`, `roll ${what}`);
+  return { ...reply, sentences: [...reply.sentences, ...forcedText(result), ...remarksOn(result)] };
+}

@@ -1,0 +1,57 @@
+import { UserError } from "../model/errors.ts";
+import { code, count } from "../model/words.ts";
+import { Forbidden } from "../promote/promote.ts";
+import { cannotWrite, reaches } from "../promote/rights.ts";
+import { type Hold, liveHolds } from "../publish/records.ts";
+import type { Reply } from "../publish/reply.ts";
+import { isNamed, pendingApprovals } from "./approval.ts";
+import type { Desk, DeskThread } from "./desk.ts";
+import { afterMerge, sourcesOf } from "./hold.ts";
+import { carryOut } from "./promote.ts";
+
+/** Carries out or cancels a held promotion, as its merge request now stands. Undefined while it must go on waiting. */
+export async function settle(hold: Hold, desk: Desk, { request }: DeskThread): Promise<Reply | undefined> {
+  const { offer, what, asker, approver, force } = hold;
+  const records: Reply["records"] = [{ kind: "ended", keys: keysOf(hold) }];
+  const cancelled = (cause: string): Reply => ({
+    outcome: "refused",
+    sentences: [`Cancelled: ${what}, held for ${code(asker.login)}.`, cause],
+    records,
+    isMove: true,
+  });
+  if (request.state === "closed") return cancelled("This merge request was closed unmerged.");
+  if (request.targetBranch !== desk.committer.branch)
+    return cancelled(`This merge request no longer leads into ${code(desk.committer.branch)}.`);
+  try {
+    if (request.state === "merged") {
+      const people = { asker: desk.askerFor(asker), approver: approver && desk.askerFor(approver), force };
+      return { ...(await carryOut({ ...offer, ...people }, desk)), records, isMove: true };
+    }
+    const merged = await afterMerge(offer, desk);
+    const isSame = merged && sourcesOf(merged.steps, merged.fleet) === hold.sources;
+    return isSame ? undefined : cancelled("This merge request no longer brings that version.");
+  } catch (error) {
+    if (error instanceof UserError) return cancelled(error.message);
+    throw error;
+  }
+}
+
+/** Withdraws this thread's holds and requests for approval, or those that `words` name. */
+export async function cancel(words: readonly string[], desk: Desk, thread: DeskThread): Promise<Reply> {
+  if (!reaches(await desk.asker.role(), "write"))
+    throw new Forbidden(cannotWrite(desk.asker, desk.committer.repository));
+  const holds = liveHolds(thread.records).filter(({ offer }) => isNamed(offer, words));
+  const approvals = pendingApprovals(thread).filter((offer) => isNamed(offer, words));
+  const keys = [...holds.flatMap(keysOf), ...approvals.map(({ id }) => id)];
+  if (keys.length === 0) throw new UserError("No such promotion is waiting in this thread.");
+  return {
+    outcome: "done",
+    sentences: [`${code(desk.asker.name)} cancelled ${count(holds.length + approvals.length, "waiting promotion")}.`],
+    records: [{ kind: "ended", keys }],
+  };
+}
+
+/** The request for approval ends with its hold, or one more press would bring it back. */
+function keysOf({ key, offer, approver }: Hold): string[] {
+  return approver ? [key, offer.id] : [key];
+}

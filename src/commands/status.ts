@@ -1,0 +1,88 @@
+import { durationText } from "../config/duration.ts";
+import { unique } from "../model/collections.ts";
+import { code, count, listed, sameName } from "../model/words.ts";
+import { freezesIn, timeText } from "../promote/freeze.ts";
+import type { Stop } from "../promote/gates.ts";
+import { type Standing, standingsOf } from "../promote/status.ts";
+import { liveHolds } from "../publish/records.ts";
+import type { Reply } from "../publish/reply.ts";
+import { pendingApprovals } from "./approval.ts";
+import type { Desk, DeskThread } from "./desk.ts";
+import { environmentsOf, serviceNamed } from "./names.ts";
+import { commandText } from "./parse.ts";
+
+const OBSTACLES: Readonly<Partial<Record<Stop["gate"], string>>> = {
+  freeze: "frozen",
+  require: "its source forbids it",
+  order: "would skip an environment",
+  approval: "needs approval",
+};
+
+/** `words` name services, environments or both. */
+export async function status(words: readonly string[], desk: Desk): Promise<Reply> {
+  const { committer, prefix, thread } = desk;
+  const fleet = await desk.fleet();
+  const isEnvironment = (word: string): boolean =>
+    environmentsOf(fleet).some((name) => sameName(name, word)) &&
+    !fleet.services.some(({ name }) => sameName(name, word));
+  const environments = words.filter(isEnvironment);
+  const named = words.flatMap((word, index) =>
+    isEnvironment(word)
+      ? []
+      : serviceNamed(word, fleet, (meant) => commandText(prefix, ["status", ...words.with(index, meant)])),
+  );
+  const services =
+    named.length > 0 ? unique(named) : desk.service ? [serviceNamed(desk.service, fleet)] : fleet.services;
+  const standings = (await standingsOf(services, fleet, committer.git)).filter(
+    ({ environment }) => environments.length === 0 || environments.some((name) => sameName(name, environment)),
+  );
+  const where = `${code(committer.branch)} at ${code(fleet.tree.revision.slice(0, 7))}`;
+  const layout = fleet.config.promotion.file ?? "<service>/versions/<ENV>.yaml";
+  const waiting = standings.filter((standing) => standing.waiting).length;
+  return {
+    outcome: "told",
+    sentences: [
+      services.length > 0
+        ? `Versions on ${where}: ${waiting > 0 ? count(waiting, "promotion is", "promotions are") : "nothing is"} waiting.`
+        : `There is no ${code(layout)} on ${where}.`,
+      ...(await freezesIn(fleet.tree)).map(({ description }) => description),
+      ...(thread ? waitingIn(thread) : []),
+      ...(services.every(({ ordered }) => ordered)
+        ? []
+        : ["To promote, list the environments in order under `environments` in `.leadline.yaml`."]),
+    ],
+    ...(standings.length > 0 && {
+      table: { head: ["Service", "Environment", "Version", "Since", "By", "Waiting"], rows: standings.map(rowOf) },
+    }),
+  };
+}
+
+function rowOf({ service, environment, version, isReadable, arrival, waiting }: Standing): string[] {
+  const obstacles =
+    waiting?.gates.map((gate) => OBSTACLES[gate] ?? `soaks for ${waiting.soakLeft ?? "a while"} more`) ?? [];
+  if (waiting?.wasRolledBack) obstacles.unshift("was rolled back");
+  return [
+    code(service),
+    code(environment),
+    version ? code(version) : isReadable ? "none" : "unreadable",
+    arrival
+      ? `${timeText(arrival.since)} (${durationText(Date.now() - arrival.since.getTime()).split(" ")[0]} ago)`
+      : version
+        ? "before this history"
+        : "",
+    arrival ? `${code(arrival.by)}${arrival.isRollback ? " (rollback)" : ""}` : "",
+    waiting ? `${code(waiting.version)}${obstacles.length > 0 ? ` (${obstacles.join(", ")})` : ""}` : "",
+  ];
+}
+
+function waitingIn(thread: DeskThread): string[] {
+  return [
+    ...liveHolds(thread.records).map(
+      ({ what, asker }) => `Held until this is merged: ${what}, for ${code(asker.login)}.`,
+    ),
+    ...pendingApprovals(thread).map(
+      ({ services, environment, askedBy }) =>
+        `Waiting for approval: ${listed(services.map(code), 5)} to ${code(environment)}, for ${code(askedBy?.login ?? "")}.`,
+    ),
+  ];
+}

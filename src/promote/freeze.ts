@@ -1,0 +1,57 @@
+import { stringify } from "yaml";
+import { problemOf } from "../model/errors.ts";
+import type { FileTree, TreeFile } from "../model/files.ts";
+import { textAt } from "../model/json.ts";
+import { code, sameName, shortened } from "../model/words.ts";
+import { readVersions } from "../versions/version-file.ts";
+import { unlessMistaken } from "./step.ts";
+
+/** With no `.yaml`, so that a deployer which applies the whole repository passes over it. */
+const FOLDER = ".leadline/frozen";
+
+export interface Freeze {
+  environment: string;
+  path: string;
+  file: TreeFile;
+  /** Who froze it, when and why, as far as the file says. */
+  description: string;
+}
+
+export function freezePath(environment: string): string {
+  return `${FOLDER}/${environment}`;
+}
+
+export function freezeText(reason: string, by: string, since: Date): string {
+  const fields = stringify(
+    { format: 1, reason, by, since: since.toISOString() },
+    { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 },
+  );
+  return `# While this file exists, leadline promotes nothing to this environment.\n${fields}`;
+}
+
+/** Any file of an environment's name freezes it, whatever it holds: one that was made by hand must not fail open. */
+export function freezesIn(tree: FileTree): Promise<Freeze[]> {
+  return Promise.all(
+    [...tree.filesBelow(FOLDER)].map(async ([name, file]) => {
+      const environment = name.replace(/\.(ya?ml|txt|md)$/i, "");
+      const said = await unlessMistaken(readVersions(file)).catch((error) => void problemOf(error));
+      const [by, since, reason] = ["by", "since", "reason"].map((key) => textAt(said, key));
+      const when = since && !Number.isNaN(Date.parse(since)) ? ` since ${timeText(new Date(since))}` : "";
+      const why = reason ? `: ${shortened(reason.replaceAll("`", "'"), 300).replace(/\.$/, "")}` : "";
+      return {
+        environment,
+        path: `${FOLDER}/${name}`,
+        file,
+        description: `${code(environment)} is frozen${by ? ` by ${code(by)}` : ""}${when}${why}.`,
+      };
+    }),
+  );
+}
+
+export async function freezeOf(tree: FileTree, environment: string): Promise<Freeze | undefined> {
+  return (await freezesIn(tree)).find((freeze) => sameName(freeze.environment, environment));
+}
+
+export function timeText(date: Date): string {
+  return `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
+}

@@ -1,0 +1,107 @@
+import { durationText } from "../config/duration.ts";
+import { type Config, environmentConfig } from "../config/schema.ts";
+import { type Json, valueAt } from "../model/json.ts";
+import { code, listed, sameName } from "../model/words.ts";
+import { sameVersion } from "../versions/version-file.ts";
+import type { Fleet } from "./committer.ts";
+import { freezeOf } from "./freeze.ts";
+import type { History } from "./history.ts";
+import { DEEPEN } from "./rollback.ts";
+import { type Step, unmetRequirement } from "./step.ts";
+
+/** A gate that is shut. */
+export interface Stop {
+  gate: "promoters" | "freeze" | "require" | "order" | "soak" | "approval" | "review";
+  message: string;
+  /** Until it opens by itself. */
+  leftMs?: number | undefined;
+}
+
+/** The gates that ask nothing about people. Without `history`, the source's values have not reached the branch yet. */
+export async function shutGates(step: Step, { tip, config }: Fleet, history: History | undefined): Promise<Stop[]> {
+  if (step.restores) return [];
+  const freeze = await freezeOf(tip, step.to.environment);
+  const unmet = unmetRequirement(step, config);
+  const stops: (Stop | undefined)[] = [
+    freeze && { gate: "freeze", message: freeze.description },
+    unmet === undefined ? undefined : { gate: "require", message: unmet },
+    leftOut(step, config) ?? (await notProven(step, config, history)),
+  ];
+  return stops.filter((stop) => stop !== undefined);
+}
+
+function maySkip({ to, service }: Step, config: Config): boolean {
+  const allowed = environmentConfig(config, to.environment)?.allowSkip ?? false;
+  return typeof allowed === "boolean" ? allowed : allowed.some((name) => sameName(name, service));
+}
+
+/** A missing file must not open a way round an environment that the settings list. */
+function leftOut(step: Step, config: Config): Stop | undefined {
+  const { service, from, to } = step;
+  const names = config.environments.map(({ name }) => name);
+  const placeOf = (environment: string | undefined): number => names.findIndex((name) => sameName(name, environment));
+  const skipped = names.slice(placeOf(from?.environment) + 1, Math.max(0, placeOf(to.environment)));
+  if (skipped.length === 0 || maySkip(step, config)) return undefined;
+  return {
+    gate: "order",
+    message:
+      `${code(service)} has no version in ${listed(skipped.map(code), 5)}. Promote it there first; if it never runs there, ` +
+      `list it under \`allowSkip\` of ${code(to.environment)} in \`.leadline.yaml\`.`,
+  };
+}
+
+/** The values must have been in the previous environment, and for as long as the soak time. */
+async function notProven(step: Step, config: Config, history: History | undefined): Promise<Stop | undefined> {
+  const { service, version, from, to } = step;
+  const soak = environmentConfig(config, to.environment)?.soak ?? 0;
+  const what = `${code(service)} ${code(version)}`;
+  if (!from) {
+    const isFirst = sameName(config.environments[0]?.name, to.environment);
+    return soak > 0 && !isFirst ? { gate: "soak", message: `${what} has run in no earlier environment.` } : undefined;
+  }
+  const isThere = isIn(step.source, step);
+  if (soak === 0 && (isThere || maySkip(step, config))) return undefined;
+  const place = code(from.environment);
+  if (!history && isThere)
+    return {
+      gate: "soak",
+      message: `${what} must first run in ${place} for ${durationText(soak)}, from the merge on.`,
+    };
+
+  const stay = history && (await lastStay(step, from.path, history));
+  const deepen = (await history?.isShallow()) ? ` ${DEEPEN}` : "";
+  if (!stay) return { gate: "order", message: `${what} has not been in ${place}. Promote it there first.${deepen}` };
+  if (stay.rolledBack)
+    return { gate: "order", message: `${what} was rolled back in ${place}. Promote it there again first.` };
+  if (stay.ms >= soak) return undefined;
+  const leftMs = isThere ? Math.max(1000, soak - stay.ms) : undefined;
+  const rest = leftMs ? `Ask again in ${durationText(leftMs)}.` : "Promote it there again first.";
+  const spent = `${isThere ? "has been" : "was"} in ${place} for ${durationText(stay.ms)}`;
+  return {
+    gate: "soak",
+    leftMs,
+    message: `${what} ${spent}, and ${code(to.environment)} asks for ${durationText(soak)}. ${rest}${deepen}`,
+  };
+}
+
+/** Whether a file with those values has all that the step would bring. */
+export function isIn(values: Json | undefined, { changes }: Step): boolean {
+  return changes.every(({ at, value }) => sameVersion(valueAt(values, ...at), value));
+}
+
+async function lastStay(
+  step: Step,
+  path: string,
+  history: History,
+): Promise<{ ms: number; rolledBack: boolean } | undefined> {
+  let next: { since: Date; recorded(): Promise<{ restores: string | undefined }> } | undefined;
+  let start: Date | undefined;
+  for await (const spell of history.spells(path)) {
+    if (isIn(spell.values, step)) start = spell.since;
+    else if (start) break;
+    else next = spell;
+  }
+  if (!start) return undefined;
+  const rolledBack = (await next?.recorded())?.restores !== undefined;
+  return { ms: (next?.since.getTime() ?? Date.now()) - start.getTime(), rolledBack };
+}

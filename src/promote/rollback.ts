@@ -1,0 +1,56 @@
+import { UserError } from "../model/errors.ts";
+import { valueAt } from "../model/json.ts";
+import { code } from "../model/words.ts";
+import type { Git } from "../sources/git.ts";
+import type { Service } from "../versions/services.ts";
+import { promotedLeaves, readVersions } from "../versions/version-file.ts";
+import type { Fleet } from "./committer.ts";
+import { History, type Spell } from "./history.ts";
+import { changesOf, fingerprintOf, type Step, stagesFor, versionText } from "./step.ts";
+
+export const DEEPEN = "This clone is shallow: run `git fetch --unshallow` first.";
+
+/** Brings back the values before the present ones. Throws a `UserError` if there were none. */
+export async function planRollback(service: Service, environment: string, fleet: Fleet, git: Git): Promise<Step> {
+  const { config, tree } = fleet;
+  const { to } = stagesFor(service, environment);
+  const present = await readVersions(to.file);
+  const earlier = await History.read({ git, head: tree.revision, paths: [to.path], config }, async (history) => {
+    const found = await spellBefore(history.spells(to.path), (values) => fingerprintOf(values ?? null, config));
+    if (found?.values && versionText(found.values, config)) return found;
+    const advice = (await history.isShallow()) ? DEEPEN : "Promote the version that you want instead.";
+    throw new UserError(`${code(to.path)} has no earlier version in git. ${advice}`);
+  });
+  const values = earlier.values ?? null;
+  const added = promotedLeaves(present, config).filter(({ at }) => valueAt(values, ...at) === undefined);
+  return {
+    service: service.name,
+    from: undefined,
+    to,
+    version: versionText(values, config) ?? "",
+    changes: changesOf(
+      [...promotedLeaves(values, config), ...added.map(({ at }) => ({ at, value: undefined }))],
+      present,
+    ),
+    pins: [],
+    source: values,
+    digest: earlier.commit,
+    restores: earlier.commit,
+  };
+}
+
+/** A second rollback goes further back, and never returns to the version that the first one took out. */
+async function spellBefore(
+  spells: AsyncIterable<Spell>,
+  fingerprint: (values: Spell["values"]) => string,
+): Promise<Spell | undefined> {
+  let present: string | undefined;
+  let awaited: string | undefined;
+  for await (const spell of spells) {
+    present ??= fingerprint(spell.values);
+    if (spell.values === undefined || (awaited !== undefined && spell.commit !== awaited)) continue;
+    if (fingerprint(spell.values) !== present) return spell;
+    awaited = (await spell.recorded()).restores;
+  }
+  return undefined;
+}

@@ -1,0 +1,80 @@
+import { durationText } from "../config/duration.ts";
+import { environmentConfig } from "../config/schema.ts";
+import type { Git } from "../sources/git.ts";
+import type { Service, Stage } from "../versions/services.ts";
+import { readVersions } from "../versions/version-file.ts";
+import type { Fleet } from "./committer.ts";
+import { isIn, type Stop, shutGates } from "./gates.ts";
+import { History } from "./history.ts";
+import { planStep, type Step, unlessMistaken, versionText } from "./step.ts";
+
+/** One service in one environment. */
+export interface Standing {
+  service: string;
+  environment: string;
+  version: string | undefined;
+  isReadable: boolean;
+  /** Undefined where the history at hand does not reach back to it. */
+  arrival?: { since: Date; by: string; isRollback: boolean } | undefined;
+  /** What the previous environment has and this one does not, with the gates in its way. */
+  waiting?:
+    | { version: string; gates: Stop["gate"][]; soakLeft: string | undefined; wasRolledBack: boolean }
+    | undefined;
+}
+
+export function standingsOf(services: readonly Service[], fleet: Fleet, git: Git): Promise<Standing[]> {
+  const stages = services.flatMap((service) => service.stages.map((stage) => ({ service, stage })));
+  const paths = stages.map(({ stage }) => stage.path);
+  return History.read({ git, head: fleet.tree.revision, paths, config: fleet.config }, async (history) => {
+    const standings: Standing[] = [];
+    for (const { service, stage } of stages) {
+      const values = await unlessMistaken(readVersions(stage.file));
+      const version = versionText(values ?? null, fleet.config);
+      standings.push({
+        service: service.name,
+        environment: stage.environment,
+        version,
+        isReadable: values !== undefined,
+        arrival: version ? await arrivalOf(stage, history) : undefined,
+        waiting: await waitingFor(service, stage, fleet, history),
+      });
+    }
+    return standings;
+  });
+}
+
+async function arrivalOf({ path }: Stage, history: History): Promise<Standing["arrival"]> {
+  for await (const { since, isDated, recorded } of history.spells(path)) {
+    if (!isDated) return undefined;
+    const { actor, restores } = await recorded();
+    return { since, by: actor, isRollback: restores !== undefined };
+  }
+  return undefined;
+}
+
+async function waitingFor(
+  service: Service,
+  stage: Stage,
+  fleet: Fleet,
+  history: History,
+): Promise<Standing["waiting"]> {
+  const step = await unlessMistaken(planStep(service, stage.environment, fleet.config));
+  if (!step || step.changes.length === 0) return undefined;
+  const stops = await shutGates(step, fleet, history);
+  const approval = environmentConfig(fleet.config, stage.environment)?.approval ? ["approval" as const] : [];
+  const left = stops.find(({ leftMs }) => leftMs !== undefined)?.leftMs;
+  return {
+    version: step.version,
+    wasRolledBack: await wasRolledBack(step, history),
+    gates: [...stops.map(({ gate }) => gate), ...approval],
+    soakLeft: left === undefined ? undefined : durationText(left),
+  };
+}
+
+/** Whether the step would bring back the very values that the last rollback took out. */
+async function wasRolledBack(step: Step, history: History): Promise<boolean> {
+  const spells = history.spells(step.to.path);
+  const present = await spells.next();
+  if (present.done || (await present.value.recorded()).restores === undefined) return false;
+  return isIn((await spells.next()).value?.values, step);
+}
