@@ -24,8 +24,9 @@ export function raising(limit: keyof Limits): string {
 // The rest is far above any real repository, and protects leadline's own memory and stack.
 
 export const MAX_FILE_MIB = 64;
-/** Trees that hold each other many times over make a small repository list any number. */
-export const MAX_REPOSITORY_FILES = 1_000_000;
+/** One commit's list of files: about a million. Trees that hold each other many times over can list any number. */
+export const MAX_LISTING_MIB = 128;
+export const MAX_LISTING_SECONDS = 120;
 /** All the files that one job reads from one repository. */
 export const MAX_READ_MIB = 2048;
 /** Links to folders, and charts that need each other, can multiply a few files into any number. */

@@ -5,7 +5,7 @@ import type { MergeRequest, Project, ProjectRef } from "../forges/forge.ts";
 import { UserError, unknowable } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
-import { Fetcher } from "../sources/charts/fetcher.ts";
+import { Fetcher, type Network } from "../sources/charts/fetcher.ts";
 import { grantedReach } from "../sources/charts/reach.ts";
 import { GitSources } from "../sources/git-sources.ts";
 import { type MergeSides, mergeSides } from "../sources/merge.ts";
@@ -33,7 +33,8 @@ export class ProjectMirror {
   static async open(project: Project, ref: ProjectRef, settings: Settings, forks = false): Promise<ProjectMirror> {
     const { url, authorization } = project.gitAccess(project.path);
     const identity = [ref.forge, new URL(url).origin, ref.id];
-    const mirror = await Mirror.open(settings.cacheFolder, identity, isolatedRemote(url, settings.host, authorization));
+    const remote = { ...isolatedRemote(url, settings.host, authorization), maxMiB: settings.limits.repositoryMiB };
+    const mirror = await Mirror.open(settings.cacheFolder, identity, remote);
     return new ProjectMirror(project, mirror, settings, forks);
   }
 
@@ -56,16 +57,14 @@ export class ProjectMirror {
     return (await this.#mirror.fetch([`refs/heads/${branch}`])).join();
   }
 
-  sources(targetBranch: string, grants: readonly SourceGrant[]): GitSources {
+  sources(targetBranch: string, grants: readonly SourceGrant[], network?: Network): GitSources {
     const { path, addresses } = this.#project;
     const names = [path.toLowerCase(), ...addresses.map(canonicalAddress)];
     const readable = grants.flatMap(({ repository, sources }) =>
       names.some((name) => matches(name, repository)) ? sources : [],
     );
-    return this.sourcesWith(targetBranch, {
-      openOther: (url) => this.#openOther(url, readable),
-      fetcher: new Fetcher(this.#settings, grantedReach(path, readable)),
-    });
+    const fetcher = new Fetcher(this.#settings, grantedReach(path, readable), network);
+    return this.sourcesWith(targetBranch, { openOther: (url) => this.#openOther(url, readable, fetcher), fetcher });
   }
 
   /** The caller decides what may be read beyond this repository. */
@@ -86,7 +85,7 @@ export class ProjectMirror {
   }
 
   /** The diff would disclose the other repository, so the operator must have allowed it for this one. */
-  async #openOther(url: string, readable: readonly string[]): Promise<RevisionSource> {
+  async #openOther(url: string, readable: readonly string[], fetcher: Fetcher): Promise<RevisionSource> {
     const { path, addresses } = this.#project;
     const address = canonicalAddress(url);
     const own = addresses.map(canonicalAddress);
@@ -100,7 +99,9 @@ export class ProjectMirror {
     const access = forge
       ? this.#project.gitAccess(address.slice(forge.length))
       : { url: `https://${address}.git`, authorization: undefined };
-    const remote = isolatedRemote(access.url, this.#settings.host, access.authorization);
+    const checked = forge ? [] : await fetcher.checkedAddresses(access.url);
+    const { host, limits } = this.#settings;
+    const remote = { ...isolatedRemote(access.url, host, access.authorization, checked), maxMiB: limits.repositoryMiB };
     return mirrorRevisions(await Mirror.open(this.#settings.cacheFolder, ["source", access.url], remote));
   }
 }

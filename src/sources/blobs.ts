@@ -1,8 +1,8 @@
 import { remembered } from "../model/collections.ts";
+import { UserError } from "../model/errors.ts";
+import { MAX_FILE_MIB, MIB } from "../model/limits.ts";
 import { type Child, start, stop } from "../system/process.ts";
 import { type Git, GitError } from "./git.ts";
-
-export const MAX_BLOB_BYTES = 64 * 1024 * 1024;
 
 export type Blob = Buffer | "missing" | "too-large";
 
@@ -21,8 +21,12 @@ export class BlobReader {
   /** The blob being received; `left` counts git's closing newline too. */
   #body: { chunks: Buffer[] | undefined; left: number } | undefined;
   #failure: Error | undefined;
+  readonly #maxMiB: number;
+  #received = 0;
 
-  constructor(git: Git) {
+  /** Past `maxMiB` in all, every read fails with a `UserError`. */
+  constructor(git: Git, maxMiB: number) {
+    this.#maxMiB = maxMiB;
     this.#git = git;
   }
 
@@ -57,7 +61,14 @@ export class BlobReader {
       this.#failure ??= new GitError(`git cat-file stopped early in ${this.#git.folder}; run "git fsck" there.`);
       for (const waiter of this.#waiting.splice(0)) waiter.reject(this.#failure);
     };
-    child.stdout.on("data", (chunk: Buffer) => this.#receive(chunk));
+    child.stdout.on("data", (chunk: Buffer) => {
+      this.#received += chunk.length;
+      if (this.#received <= this.#maxMiB * MIB) return this.#receive(chunk);
+      this.#failure ??= new UserError(
+        `The files to read come to over ${this.#maxMiB} MiB. Move large files out of the charts and manifests.`,
+      );
+      child.kill();
+    });
     child.stderr.resume();
     child.stdin.on("error", fail);
     return child.on("error", fail).on("close", fail);
@@ -75,7 +86,7 @@ export class BlobReader {
     const size = Number(this.#header.split(" ")[2]);
     this.#header = "";
     if (Number.isNaN(size)) this.#waiting.shift()?.resolve("missing");
-    else this.#body = { chunks: size > MAX_BLOB_BYTES ? undefined : [], left: size + 1 };
+    else this.#body = { chunks: size > MAX_FILE_MIB * MIB ? undefined : [], left: size + 1 };
     return chunk.subarray(end + 1);
   }
 

@@ -1,10 +1,16 @@
-import { type Environment, type RunResult, run } from "../system/process.ts";
+import { type Environment, type RunOptions, type RunResult, run } from "../system/process.ts";
+import { systemTool } from "../system/programs.ts";
 import { withoutUrlPasswords } from "../system/redact.ts";
 
 const GIT_TIMEOUT_MS = 10 * 60_000;
 
 export class GitError extends Error {
   override readonly name = "GitError";
+}
+
+export interface GitLimits extends Partial<Pick<RunOptions, "timeoutMs" | "maxOutputBytes">> {
+  /** Of any one file that git writes. Held on Linux alone. */
+  maxFileBytes?: number;
 }
 
 /** Runs git in one repository. */
@@ -21,8 +27,11 @@ export class Git {
     return new Git(this.folder, { ...this.env, ...env });
   }
 
-  attempt(args: readonly string[], input?: string): Promise<RunResult> {
-    return run("git", ["-C", this.folder, ...args], { env: this.env, timeoutMs: GIT_TIMEOUT_MS, input });
+  attempt(args: readonly string[], input?: string, { maxFileBytes, ...limits }: GitLimits = {}): Promise<RunResult> {
+    const options = { env: this.env, timeoutMs: GIT_TIMEOUT_MS, input, ...limits };
+    const prlimit = maxFileBytes && systemTool("prlimit", this.env);
+    const limited = prlimit ? ["--core=0", `--fsize=${maxFileBytes}`, "--", "git"] : [];
+    return run(prlimit || "git", [...limited, "-C", this.folder, ...args], options);
   }
 
   /** What it printed, less the last newline. Throws a `GitError` if it fails. */

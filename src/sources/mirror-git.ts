@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Environment, RunResult } from "../system/process.ts";
-import { Git } from "./git.ts";
+import { Git, type GitLimits } from "./git.ts";
 
 /** Tells one mirror from its replacement in the same place. Its time is that of the last use. */
 export const STAMP_FILE = "leadline-v1";
@@ -38,8 +38,8 @@ export class MirrorGit extends Git {
     return new MirrorGit(folder, env, stamp);
   }
 
-  override async attempt(args: readonly string[], input?: string): Promise<RunResult> {
-    const result = await super.attempt(args, input);
+  override async attempt(args: readonly string[], input?: string, limits?: GitLimits): Promise<RunResult> {
+    const result = await super.attempt(args, input, limits);
     if (/^(error|fatal):/m.test(result.stderr) && !REMOTE_TROUBLE.test(result.stderr)) await this.suspectDamage();
     else if (result.code !== 0) await this.confirmPresent();
     return result;

@@ -1,9 +1,12 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, readFile, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { filterAsync } from "../model/collections.ts";
+import { unknowable } from "../model/errors.ts";
+import { MIB, raising } from "../model/limits.ts";
 import { digest } from "../system/digest.ts";
 import { type Environment, networkEnvironment } from "../system/process.ts";
-import { gitConfigVariables } from "./git.ts";
+import { gitConfigVariables, gitError } from "./git.ts";
 import { MirrorGit } from "./mirror-git.ts";
 
 /** A transfer that stands still for a minute is given up. */
@@ -13,13 +16,26 @@ export interface Remote {
   url: string;
   /** The whole environment of git while it talks to this remote. */
   env: Environment;
+  /** The most that one fetch may bring. */
+  maxMiB?: number;
 }
 
-/** A remote read with the operator's credential, or with none. The header goes to this URL alone. */
-export function isolatedRemote(url: string, host: Environment, authorization?: string): Remote {
+/**
+ * A remote read with the operator's credential, or with none. The header goes to this URL alone.
+ * With `addresses`, git connects to those and does not look the name up again.
+ */
+export function isolatedRemote(
+  url: string,
+  host: Environment,
+  authorization?: string,
+  addresses: readonly string[] = [],
+): Remote {
   const header: Record<string, string> = authorization
     ? { [`http.${url}.extraHeader`]: `Authorization: ${authorization}` }
     : {};
+  const listed = addresses.map((address) => (address.includes(":") ? `[${address}]` : address));
+  const pin: Record<string, string> =
+    listed.length > 0 ? { "http.curloptResolve": `${new URL(url).hostname}:443:${listed}` } : {};
   return {
     url,
     env: {
@@ -27,7 +43,7 @@ export function isolatedRemote(url: string, host: Environment, authorization?: s
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_CONFIG_GLOBAL: "/dev/null",
       GIT_ALLOW_PROTOCOL: "http:https",
-      ...gitConfigVariables({ ...header, ...NO_STALLING, "http.followRedirects": "false" }),
+      ...gitConfigVariables({ ...header, ...pin, ...NO_STALLING, "http.followRedirects": "false" }),
     },
   };
 }
@@ -41,16 +57,18 @@ export function userRemote(url: string, host: Environment): Remote {
 export class Mirror {
   readonly git: MirrorGit;
   readonly #url: string;
+  readonly #maxMiB: number | undefined;
 
-  private constructor(git: MirrorGit, url: string) {
+  private constructor(git: MirrorGit, { url, maxMiB }: Remote) {
     this.git = git;
+    this.#maxMiB = maxMiB;
     this.#url = url;
   }
 
   /** `identity` must differ between repositories that may not see each other's objects. */
   static async open(cacheFolder: string, identity: readonly string[], remote: Remote): Promise<Mirror> {
     const folder = join(cacheFolder, "mirrors", `${digest(...identity).slice(0, 32)}.git`);
-    return new Mirror(await MirrorGit.open(folder, remote.env), remote.url);
+    return new Mirror(await MirrorGit.open(folder, remote.env), remote);
   }
 
   /** The remote's branches, tags and HEAD, with annotated tags peeled to their commits. */
@@ -98,6 +116,32 @@ export class Mirror {
 
   async #fetch(refspecs: readonly string[]): Promise<void> {
     const options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
-    await this.git.text(["fetch", ...options, "--", this.#url, ...refspecs]);
+    const args = ["fetch", ...options, "--", this.#url, ...refspecs];
+    const maxFileBytes = this.#maxMiB && this.#maxMiB * MIB;
+    const result = await this.git.attempt(args, undefined, { maxFileBytes });
+    if (result.code === 0) return;
+    if (maxFileBytes && (await this.#removeFullDrafts(maxFileBytes))) {
+      throw unknowable(
+        `The repository, or what was pushed to it, is over ${this.#maxMiB} MiB. ` +
+          `Take large files out of its history, or ${raising("repositoryMiB")}.`,
+      );
+    }
+    throw gitError(args, result);
+  }
+
+  /** Whether there was one. Git does not say that it met the limit, but leaves what it had received. */
+  async #removeFullDrafts(fullBytes: number): Promise<boolean> {
+    const objects = join(this.git.folder, "objects");
+    const drafts = (await readdir(objects, { recursive: true }).catch(() => [])).filter((name) =>
+      name.includes("tmp_"),
+    );
+    const sizeOf = (name: string): Promise<number> =>
+      stat(join(objects, name)).then(
+        ({ size }) => size,
+        () => 0,
+      );
+    const full = await filterAsync(drafts, async (name) => (await sizeOf(name)) >= fullBytes);
+    await Promise.all(full.map((name) => rm(join(objects, name), { force: true })));
+    return full.length > 0;
   }
 }

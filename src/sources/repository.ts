@@ -1,36 +1,42 @@
 import { remembered } from "../model/collections.ts";
-import { unknowable } from "../model/errors.ts";
+import { UserError, unknowable } from "../model/errors.ts";
 import { describeFile, editablePath, type Origin, type TreeFile } from "../model/files.ts";
-import { type Blob, BlobReader, MAX_BLOB_BYTES } from "./blobs.ts";
-import type { Git } from "./git.ts";
+import { MAX_FILE_MIB, MAX_LISTING_MIB, MAX_LISTING_SECONDS, MAX_READ_MIB, MIB } from "../model/limits.ts";
+import { type Blob, BlobReader } from "./blobs.ts";
+import { type Git, gitError } from "./git.ts";
 import { type Entry, Snapshot } from "./snapshot.ts";
 
 const LINK_MODE = "120000";
+/** No file system holds a longer link. */
+const MAX_LINK_BYTES = 4096;
 
 /** Reads snapshots from one git repository. Close it when done. */
 export class Repository {
   readonly git: Git;
   readonly #blobs: BlobReader;
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
+  readonly #links = new Map<string, Promise<string>>();
+  readonly #listingMiB: number;
   #isClosed = false;
 
-  constructor(git: Git) {
+  constructor(git: Git, { listingMiB = MAX_LISTING_MIB, readMiB = MAX_READ_MIB } = {}) {
+    this.#listingMiB = listingMiB;
     this.git = git;
-    this.#blobs = new BlobReader(git);
+    this.#blobs = new BlobReader(git, readMiB);
   }
 
   /** `tree` differs from `commit` for a merge result, which has no commit of its own. */
   snapshot(commit: string, options: { tree?: string; origin?: Origin } = {}): Promise<Snapshot> {
     const { tree = commit, origin } = options;
     return remembered(this.#snapshots, `${commit} ${tree} ${origin?.label}`, async () => {
-      const listing = await this.git.text(["ls-tree", "-r", "-z", "--full-tree", tree]);
+      const listing = await this.#list(tree);
       const entries = new Map<string, Entry>();
       for (const row of listing.split("\0").filter(Boolean)) {
         const path = row.slice(row.indexOf("\t") + 1);
         const [mode, type, id = ""] = row.slice(0, row.indexOf("\t")).split(" ");
         if (type === "commit") entries.set(path, { type: "submodule", commit: id });
         else if (mode !== LINK_MODE) entries.set(path, { type: "file", file: this.#file(path, id, origin) });
-        else entries.set(path, { type: "link", target: (await this.#blob(id)).toString() });
+        else entries.set(path, { type: "link", target: await this.#link(id) });
       }
       return new Snapshot(origin, commit, entries);
     });
@@ -41,13 +47,29 @@ export class Repository {
     return this.#blobs.close();
   }
 
+  async #list(tree: string): Promise<string> {
+    const args = ["ls-tree", "-r", "-z", "--full-tree", tree];
+    const limits = { maxOutputBytes: this.#listingMiB * MIB, timeoutMs: MAX_LISTING_SECONDS * 1000 };
+    const result = await this.git.attempt(args, undefined, limits);
+    if (result.exceeded) {
+      const limit = result.exceeded === "time" ? `${MAX_LISTING_SECONDS} seconds` : `${this.#listingMiB} MiB`;
+      throw new UserError(`The repository has too many files: their list takes over ${limit}. Split it.`);
+    }
+    if (result.code !== 0) throw gitError(args, result);
+    return result.stdout.toString();
+  }
+
+  #link(id: string): Promise<string> {
+    return remembered(this.#links, id, async () => (await this.#blob(id)).slice(0, MAX_LINK_BYTES).toString());
+  }
+
   async #blob(id: string): Promise<Blob> {
     try {
       const blob = await this.#blobs.read(id);
       if (blob !== "too-large") await this.git.confirmBlob(id, blob);
       return blob;
     } catch (error) {
-      if (!this.#isClosed) await this.git.suspectDamage();
+      if (!this.#isClosed && !(error instanceof UserError)) await this.git.suspectDamage();
       throw error;
     }
   }
@@ -63,7 +85,7 @@ export class Repository {
         const [fault, fix] =
           blob === "missing"
             ? ["is missing from this copy of the repository", "Review from a complete clone."]
-            : [`is over the limit of ${MAX_BLOB_BYTES / 2 ** 20} MiB`, "Split it, or move it out of the target."];
+            : [`is over the limit of ${MAX_FILE_MIB} MiB`, "Split it, or move it out of the target."];
         throw unknowable(`${describeFile(file)} ${fault}.`, { file: editablePath(file), fix });
       },
     };

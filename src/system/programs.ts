@@ -121,3 +121,8 @@ export function executablesOnPath(command: string, host: Environment): string[] 
     .map((folder) => resolve(folder, command))
     .filter((path) => existsSync(path) && statSync(path).isFile() && (statSync(path).mode & 0o111) !== 0);
 }
+
+/** One of the system's own small programs, which a bare PATH must not hide. */
+export function systemTool(name: string, host: Environment): string | undefined {
+  return executablesOnPath(name, { PATH: `${host.PATH ?? ""}:/usr/bin:/bin` })[0];
+}

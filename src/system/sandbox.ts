@@ -2,7 +2,7 @@ import { remembered } from "../model/collections.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { MIB } from "../model/limits.ts";
 import { type Environment, type RunOptions, type RunResult, run } from "./process.ts";
-import { executablesOnPath, type Program, type Programs } from "./programs.ts";
+import { executablesOnPath, type Program, type Programs, systemTool } from "./programs.ts";
 
 export const SANDBOX_POLICIES = ["auto", "require", "off"] as const;
 export type SandboxPolicy = (typeof SANDBOX_POLICIES)[number];
@@ -45,8 +45,8 @@ export class Sandbox {
     this.#programs = programs;
     this.#onWarning = onWarning;
     [this.#bwrap] = executablesOnPath(host.LEADLINE_BWRAP?.trim() || "bwrap", host);
-    this.#prlimit = this.#systemTool("prlimit");
-    this.#setpriv = this.#systemTool("setpriv");
+    this.#prlimit = systemTool("prlimit", host);
+    this.#setpriv = systemTool("setpriv", host);
   }
 
   /** Probed on the first call. Throws a `UserError` if a sandbox is required and there is none. */
@@ -89,7 +89,7 @@ export class Sandbox {
     return remembered(this.#obstacles, "", async () => {
       if (this.#policy === "off") return "LEADLINE_SANDBOX is off.";
       if (!this.#bwrap) return "bubblewrap was not found. Install it (Linux only), or name it in LEADLINE_BWRAP.";
-      const failure = await this.#failureOf(this.#systemTool("true") ?? "true", []);
+      const failure = await this.#failureOf(systemTool("true", this.#host) ?? "true", []);
       return failure && `bubblewrap does not work here (${failure}). Allow unprivileged user namespaces.`;
     });
   }
@@ -112,10 +112,6 @@ export class Sandbox {
       ({ code, stderr }) => (code === 0 ? undefined : stderr.trim().split("\n")[0] || `exit code ${code}`),
       messageOf,
     );
-  }
-
-  #systemTool(name: string): string | undefined {
-    return executablesOnPath(name, { PATH: `${this.#host.PATH ?? ""}:/usr/bin:/bin` })[0];
   }
 }
 

@@ -103,6 +103,16 @@ export class Fetcher {
     return answer;
   }
 
+  /** For git, which makes its own requests: the public addresses of a host that no grant names. */
+  async checkedAddresses(address: string): Promise<string[]> {
+    const url = webUrl(address);
+    if (this.#reach.trusts(url)) return [];
+    const found = await this.#addressesOf(url, url).catch((error) => {
+      throw error instanceof ProblemError ? error : this.#failure({ url, source: url, maxMiB: 0 }, error, false);
+    });
+    return found.map((one) => one.address);
+  }
+
   authorise(source: URL): void {
     if (!this.#allows(source)) throw this.#reach.refusal(source);
   }

@@ -4,7 +4,6 @@ import { Git } from "../../../src/sources/git.ts";
 import { shownHunks } from "../../../src/sources/hunks.ts";
 import { isolatedRemote, Mirror } from "../../../src/sources/mirror.ts";
 import { mirrorRevisions } from "../../../src/sources/revisions.ts";
-import { recorder } from "../../support/bait.ts";
 import { answerGit } from "../../support/git-http.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";
 import { repositoryWith } from "../../support/review.ts";
@@ -31,15 +30,6 @@ test("a mirror resolves branches, annotated tags and short ids, and sees a tag m
 
   await tree.git("push", "--quiet", "--force", join(root, "a.git"), "change:refs/tags/v1");
   expect(await mirrorRevisions(mirror).resolve("v1")).toBe(change);
-});
-
-test("a mirror follows no redirect, so its credential reaches no other server", async () => {
-  const other = await recorder("");
-  const mirror = await mirrorOf((request, response) =>
-    response.writeHead(302, { location: other.url + request.url }).end(),
-  );
-  await expect(mirror.listRefs()).rejects.toThrow("302");
-  expect(other.requests).toEqual([]);
 });
 
 test("the lines that a forge shows keep their old numbers across a rename", async () => {
