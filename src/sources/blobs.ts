@@ -1,6 +1,6 @@
 import { remembered } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
-import { MAX_FILE_MIB, MIB } from "../model/limits.ts";
+import { MAX_FILE_MIB, MAX_READ_MIB, MIB } from "../model/limits.ts";
 import { type Child, start, stop } from "../system/process.ts";
 import { type Git, GitError } from "./git.ts";
 
@@ -25,7 +25,7 @@ export class BlobReader {
   #received = 0;
 
   /** Past `maxMiB` in all, every read fails with a `UserError`. */
-  constructor(git: Git, maxMiB: number) {
+  constructor(git: Git, maxMiB = MAX_READ_MIB) {
     this.#maxMiB = maxMiB;
     this.#git = git;
   }
