@@ -9,7 +9,10 @@ export interface Bot {
   pid: number;
   /** All that it has printed. */
   log: string[];
+  /** It has ended though nobody stopped it. */
+  hasCrashed(): boolean;
   stop(): Promise<void>;
+  kill(): Promise<void>;
 }
 
 /** Starts the built `leadline` with its data in `folder`, and with none of this machine's own forges or queue. */
@@ -40,5 +43,15 @@ export async function startBot(
     if (child.exitCode !== null) throw new Error(`The bot did not start:\n${log.join("\n")}`);
     return log.find((line) => /"msg":"(listening|working)"/.test(line));
   });
-  return { url: `http://127.0.0.1:${JSON.parse(ready).port}`, pid: child.pid ?? 0, log, stop: () => stop(child) };
+  return {
+    url: `http://127.0.0.1:${JSON.parse(ready).port}`,
+    pid: child.pid ?? 0,
+    log,
+    hasCrashed: () => !child.killed && (child.exitCode ?? child.signalCode) !== null,
+    stop: () => stop(child),
+    kill() {
+      child.kill("SIGKILL");
+      return stop(child);
+    },
+  };
 }

@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { faultRun } from "./fault-run.ts";
+
+test("after every kind of fault, each merge request has its one summary and each promotion its one commit", {
+  timeout: 420_000,
+}, async () => {
+  const plan = { seed: 1, requests: 3, events: 24, mishaps: 1, leaseSeconds: 2, sweepSeconds: 1, patienceMs: 150_000 };
+  const { faults, injected, figures } = await faultRun(plan);
+  expect(faults).toEqual([]);
+  expect(figures["promotion commits"]).toBeGreaterThan(0);
+  expect(Object.keys(injected)).toEqual(
+    expect.arrayContaining([
+      ...["slow", "429", "502", "reply dropped", "late write"].map((fault) => `forge: ${fault}`),
+      ...["lost", "doubled", "reordered"].map((fault) => `webhook: ${fault}`),
+      ...["worker killed", "Redis killed", "Redis wiped", "mirrors damaged", "renders damaged"],
+    ]),
+  );
+});
