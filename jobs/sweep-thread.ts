@@ -3,6 +3,7 @@ import { commandEventId, enqueue, reactionEventId } from "../src/commands/events
 import type { Comment } from "../src/forges/forge.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
 import { keyIn, ownMarked } from "../src/publish/markers.ts";
+import { liveHolds } from "../src/publish/records.ts";
 import type { Seen } from "../src/queue/ledger.ts";
 import { digest } from "../src/system/digest.ts";
 import type { Known, Round } from "./sweep-project.ts";
@@ -53,6 +54,8 @@ export async function sweepThread(conversation: Conversation, known: Known, roun
   };
   await removeDoubles(reading);
   await findCommand(reading);
+  // Only after any command, which may be the one that cancels it.
+  if (isQuiet) await findHold(reading);
   await findReactions(reading, round);
   const ticks = await findTicks(reading);
 
@@ -107,6 +110,12 @@ async function findCommand(reading: Reading): Promise<void> {
     await enqueue({ type: "commented", request: ref, commentId: comment.id, body: comment.body }, context.queues);
     return;
   }
+}
+
+async function findHold({ conversation, comments, listed, ref, context, found }: Reading): Promise<void> {
+  if (listed.state === "open" || liveHolds(conversation.recordsIn(comments)).length === 0) return;
+  found("hold");
+  await context.queues.settle(ref);
 }
 
 async function findReactions(reading: Reading, round: Round): Promise<void> {

@@ -20,7 +20,12 @@ export function fencedForge(forge: Forge, locks: Pick<Locks, "confirm" | "linger
 
   /** No answer, or a gateway's, leaves open whether the forge is still at it. */
   function lingering(error: unknown): never {
-    if (error instanceof ForgeError && (error.status === undefined || error.status >= 500)) locks.linger();
+    if (
+      error instanceof ForgeError &&
+      error.kind === "transient" &&
+      (error.status === undefined || error.status >= 500)
+    )
+      locks.linger();
     throw error;
   }
 

@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import type { SourceGrant } from "../config/bot-settings.ts";
 import type { Settings } from "../config/settings.ts";
-import type { MergeRequest, Project, ProjectRef } from "../forges/forge.ts";
+import { ForgeError, type MergeRequest, type Project, type ProjectRef } from "../forges/forge.ts";
 import { UserError, unknowable } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import { canonicalAddress, isRemoteUrl } from "../sources/address.ts";
@@ -34,7 +34,7 @@ export class ProjectMirror {
     const { url, authorization } = project.gitAccess(project.path);
     const identity = [ref.forge, new URL(url).origin, ref.id];
     const remote = { ...isolatedRemote(url, settings.host, authorization), maxMiB: settings.limits.repositoryMiB };
-    const mirror = await Mirror.open(settings.cacheFolder, identity, remote);
+    const mirror = await Mirror.open(settings.cacheFolder, identity, { ...remote, outage });
     return new ProjectMirror(project, mirror, settings, forks);
   }
 
@@ -102,8 +102,16 @@ export class ProjectMirror {
     const checked = forge ? [] : await fetcher.checkedAddresses(access.url);
     const { host, limits } = this.#settings;
     const remote = { ...isolatedRemote(access.url, host, access.authorization, checked), maxMiB: limits.repositoryMiB };
-    return mirrorRevisions(await Mirror.open(this.#settings.cacheFolder, ["source", access.url], remote));
+    return mirrorRevisions(
+      await Mirror.open(this.#settings.cacheFolder, ["source", access.url], forge ? { ...remote, outage } : remote),
+    );
   }
+}
+
+/** Git's message is left out of it, since the address that the bot uses may be a private one. */
+function outage(message: string): ForgeError {
+  const status = /(?:error:|HTTP) (\d{3})\b/.exec(message)?.[1];
+  return new ForgeError("transient", `The forge ${status ? `answered ${status}` : "gave no usable answer"} to git.`);
 }
 
 function matches(address: string, glob: string): boolean {

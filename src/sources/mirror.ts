@@ -5,12 +5,15 @@ import { filterAsync } from "../model/collections.ts";
 import { unknowable } from "../model/errors.ts";
 import { MIB, raising } from "../model/limits.ts";
 import { digest } from "../system/digest.ts";
-import { type Environment, networkEnvironment } from "../system/process.ts";
+import { type Environment, networkEnvironment, type RunResult } from "../system/process.ts";
 import { gitConfigVariables, gitError } from "./git.ts";
 import { MirrorGit } from "./mirror-git.ts";
 
 /** A transfer that stands still for a minute is given up. */
 const NO_STALLING = { "http.lowSpeedLimit": "1", "http.lowSpeedTime": "60" };
+
+const OUTAGE =
+  /(returned error:|HTTP) (408|429|5\d\d)|curl (?!22)\d+|Failed to connect|Could not resolve|timed out|too slow|Empty reply|(Recv|Send) failure|hung up/;
 
 export interface Remote {
   url: string;
@@ -18,6 +21,8 @@ export interface Remote {
   env: Environment;
   /** The most that one fetch may bring. */
   maxMiB?: number;
+  /** Makes the error for a fault that may pass, where that is worth another attempt and not a "not checked". */
+  outage?(message: string): Error;
 }
 
 /**
@@ -58,8 +63,10 @@ export class Mirror {
   readonly git: MirrorGit;
   readonly #url: string;
   readonly #maxMiB: number | undefined;
+  readonly #outage: Remote["outage"];
 
-  private constructor(git: MirrorGit, { url, maxMiB }: Remote) {
+  private constructor(git: MirrorGit, { url, maxMiB, outage }: Remote) {
+    this.#outage = outage;
     this.git = git;
     this.#maxMiB = maxMiB;
     this.#url = url;
@@ -73,8 +80,13 @@ export class Mirror {
 
   /** The remote's branches, tags and HEAD, with annotated tags peeled to their commits. */
   async listRefs(): Promise<Map<string, string>> {
-    const listing = await this.git.text(["ls-remote", "--", this.#url, "HEAD", "refs/heads/*", "refs/tags/*"]);
-    const rows = listing.split("\n").map((row) => row.split("\t"));
+    const args = ["ls-remote", "--", this.#url, "HEAD", "refs/heads/*", "refs/tags/*"];
+    const result = await this.git.attempt(args);
+    if (result.code !== 0) throw this.#failure(args, result);
+    const rows = result.stdout
+      .toString()
+      .split("\n")
+      .map((row) => row.split("\t"));
     return new Map(rows.flatMap(([id, ref]) => (id && ref ? [[ref.replace(/\^\{\}$/, ""), id] as const] : [])));
   }
 
@@ -126,7 +138,12 @@ export class Mirror {
           `Take large files out of its history, or ${raising("repositoryMiB")}.`,
       );
     }
-    throw gitError(args, result);
+    throw this.#failure(args, result);
+  }
+
+  #failure(args: readonly string[], result: RunResult): Error {
+    const error = gitError(args, result);
+    return this.#outage && OUTAGE.test(result.stderr) ? this.#outage(error.message) : error;
   }
 
   /** Whether there was one. Git does not say that it met the limit, but leaves what it had received. */

@@ -31,7 +31,7 @@ export async function forgeProxy(forgeUrl: string, faultFor: (request) => string
     if (fault === "502" || fault === "403") return response.writeHead(Number(fault)).end();
     underWay.add(request);
     if (fault === "late write") response.destroy();
-    if (fault === "slow" || fault === "late write") await sleep(lateMs);
+    if (fault === "slow" || fault === "late write") await sleep(fault === "slow" ? lateMs / 3 : lateMs);
     const answer = await pass(`${forgeUrl}${request.url}`, request, body);
     underWay.delete(request);
     if (!answer || fault === "reply dropped") response.destroy();

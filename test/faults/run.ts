@@ -10,7 +10,7 @@ const { faults, log, ...tables } = await faultRun({
   requests,
   mishaps: Math.ceil(events / 125),
   leaseSeconds: 5,
-  sweepSeconds: 5,
+  sweepSeconds: 10,
   patienceMs: 10 * 60_000,
   onProgress: console.error,
 });

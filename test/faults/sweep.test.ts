@@ -95,6 +95,17 @@ describe("on GitHub", () => {
     expect(await change.promotions()).toHaveLength(1);
   });
 
+  test("a held promotion is carried out though the merge was never announced", async () => {
+    const { stage, swept } = here;
+    const change = await stage.open({ "apps/orders/versions/dev.yaml": tagged("2.0") });
+    await stage.settle(async () => change.request.press("writer", await change.button()));
+    await swept();
+    expect(await change.promotions()).toEqual([]);
+    await stage.unheard(() => change.request.merge());
+    await waitFor("the second reply", async () => (await change.replies()).length === 2);
+    expect(await change.promotions()).toEqual([expect.stringContaining("orders 2.0 to staging")]);
+  });
+
   test("a tick of nobody's commits nothing, and its box is drawn anew and works", async () => {
     const { stage } = here;
     const change = await stage.open(replicas(8));
