@@ -33,7 +33,9 @@ export type AdmitCommand = (forge: ForgeName, person: User, eventId: string) => 
 export function commandRate(redis: Redis, perMinute: number, windowMs = WINDOW_MS): AdmitCommand {
   return async (forge, person, eventId) => {
     const event = digest(eventId).slice(0, 32);
-    const keys = [`seen:${event}`, "recent", "told"].map((name) => `leadline:rate:v1:{${forge}:${person.id}}:${name}`);
+    // By login, which is all that a chat knows of a person.
+    const who = `${forge}:${person.login.toLowerCase()}`;
+    const keys = [`seen:${event}`, "recent", "told"].map((name) => `leadline:rate:v1:{${who}}:${name}`);
     const verdict = await redis.eval(ADMIT, keys.length, ...keys, event, perMinute, windowMs, REMEMBER_MS);
     if (verdict === "admit") return { admitted: true };
     const notice =

@@ -162,7 +162,7 @@ describe("commands a minute", () => {
     expect(said().map((body) => body.includes("2 commands a minute"))).toEqual([false, false, true, false]);
   });
 
-  test("workers count together, a repeated event counts once, and the allowance comes back", async () => {
+  test("workers and chat count together, a repeated event counts once, and the allowance comes back", async () => {
     const person = { id: "1", login: "a" };
     const [one, two] = [commandRate(redis, 2), commandRate(redis, 2)];
     const verdicts = [];
@@ -179,6 +179,7 @@ describe("commands a minute", () => {
       verdicts.push(admitted ? "done" : notice ? "told" : "dropped");
     }
     expect(verdicts).toEqual(["done", "done", "done", "told", "dropped", "told", "done"]);
+    expect((await one("gitea", { id: "from-chat", login: "A" }, "f")).admitted).toBe(false);
     await sleep(5);
     expect(await commandRate(redis, 2, 1)("gitea", person, "e")).toEqual({ admitted: true });
   });
@@ -186,7 +187,7 @@ describe("commands a minute", () => {
   test("the usual limit lets a pipeline promote a hundred services at once", async () => {
     const admit = commandRate(redis, readSettings({}).limits.commandsPerMinute);
     const burst = await Promise.all(
-      Array.from({ length: 301 }, (_, index) => admit("gitlab", { id: "1" }, `${index}`)),
+      Array.from({ length: 301 }, (_, index) => admit("gitlab", { login: "ci" }, `${index}`)),
     );
     expect(burst.findIndex(({ admitted }) => !admitted)).toBe(300);
   });
