@@ -3,7 +3,7 @@ import type { Desk } from "../src/commands/desk.ts";
 import { parseCommand, wordsOf } from "../src/commands/parse.ts";
 import { answering, runCommand, runPress, unreadable } from "../src/commands/run.ts";
 import type { Forge, Project, User } from "../src/forges/forge.ts";
-import type { Answer, Offer } from "../src/model/answer.ts";
+import type { Offer } from "../src/model/answer.ts";
 import { once } from "../src/model/collections.ts";
 import { type Committer, latestFleet } from "../src/promote/committer.ts";
 import { askerOn } from "../src/promote/rights.ts";
@@ -34,7 +34,7 @@ export async function answerInChat(
     | { offer: Offer }
   ),
   context: JobContext,
-): Promise<Answer> {
+): Promise<Reply> {
   const { forge, repository, login, place, eventId } = asked;
   const reply = await answering(() =>
     withGitOps({ forge, path: repository, asker: login }, context, async (project, committer) => {

@@ -4,8 +4,17 @@ import { type Job, Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Logger } from "pino";
 import type { OperationSettings } from "../src/config/operation-settings.ts";
-import { commandJob, promoteJob, REQUEST_QUEUE, REVIEW_QUEUE, reviewJob, settleJob } from "../src/queue/jobs.ts";
+import {
+  chatJob,
+  commandJob,
+  promoteJob,
+  REQUEST_QUEUE,
+  REVIEW_QUEUE,
+  reviewJob,
+  settleJob,
+} from "../src/queue/jobs.ts";
 import { MAX_STALLS, processor } from "./attempt.ts";
+import { runChat } from "./chat.ts";
 import { runCommandJob } from "./command.ts";
 import type { JobContext, Services } from "./context.ts";
 import { runPromote } from "./promote.ts";
@@ -62,6 +71,8 @@ function dispatch({ name, data }: Job, context: JobContext): Promise<void> {
       return runReview(reviewJob.parse(data), context);
     case "command":
       return runCommandJob(commandJob.parse(data), context);
+    case "chat":
+      return runChat(chatJob.parse(data), context);
     case "promote":
       return runPromote(promoteJob.parse(data), context);
     case "settle":

@@ -11,8 +11,8 @@ const MAX_SENTENCES = 2500;
 const MAX_BUTTON_DETAIL = 2000;
 /** Slack's limit. */
 const MAX_TOKEN = 2000;
-/** A wider table would wrap, so each row becomes a line of prose. */
-const MAX_TABLE_WIDTH = 90;
+/** A wider table would wrap, so each row becomes a line of prose, as it does for two columns. */
+const MAX_TABLE_WIDTH = 130;
 
 const ICONS = { done: "✅ ", waiting: "⏳ ", told: "", refused: "⛔ ", mistaken: "❓ " } as const;
 
@@ -80,7 +80,7 @@ function tableParts({ head, rows }: NonNullable<Answer["table"]>, room: number, 
     row.map((cell) => redact(cell).replace(/[`\r]/g, "").replace(/\s+/g, " ")),
   );
   const widths = head.map((_title, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
-  if (widths.reduce((sum, width) => sum + width + 2, 0) > MAX_TABLE_WIDTH) {
+  if (head.length <= 2 || widths.reduce((sum, width) => sum + width + 2, 0) > MAX_TABLE_WIDTH) {
     const lines = rows.flatMap(([first, ...rest]) => {
       const titled = rest.flatMap((cell, index) =>
         cell ? [rest.length > 1 ? `${head[index + 1]}: ${cell}` : cell] : [],

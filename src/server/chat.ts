@@ -104,15 +104,17 @@ function jobFor(
 /** Returns what to tell the person. */
 function enqueue(job: ChatJob, queues: Queues, log: Logger): Promise<string> {
   const what = "text" in job.asked ? code(`/leadline ${shortened(job.asked.text, 200)}`.trim()) : "that";
-  const queued = queues.chat(job).then(
-    () => {
-      log.info({ actor: job.login, repository: job.repository }, "queued");
-      return `Working on ${what}…`;
-    },
-    (error) => {
-      log.error({ cause: messageOf(error) }, "chat request not queued");
-      return QUEUE_AWAY;
-    },
-  );
+  const delivery = job.origin.eventId;
+  const trace = { delivery, log: log.child({ delivery, actor: job.login, repository: job.repository }) };
+  const queued = queues
+    .following(trace)
+    .chat(job)
+    .then(
+      () => `Working on ${what}…`,
+      (error) => {
+        trace.log.error({ cause: messageOf(error) }, "chat request not queued");
+        return QUEUE_AWAY;
+      },
+    );
   return Promise.race([queued, sleep(job.receivedAt + DEADLINE_MS - Date.now(), QUEUE_SLOW, { ref: false })]);
 }

@@ -33,7 +33,7 @@ test("a person is told in time whether Redis takes the command, hangs or is away
   const services = {
     directory: chatSettings.directory,
     forges: [{ name: "gitlab" }],
-    queues: new Queues(connection, () => {}),
+    queues: Queues.open(connection, 1000, () => {}),
     log: pino({ level: "silent" }),
   };
   const [chat] = configuredChats(chatSettings);

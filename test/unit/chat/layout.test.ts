@@ -71,7 +71,7 @@ test("whatever an answer holds, and however much, both chats take it and act on 
         outcome: "refused",
         sentences: [a, b, ...many(() => c.repeat(times))],
         link: { text: `x${b}`, url: "https://git.example.com/c/1" },
-        table: { head: [a, "b"], rows: many(() => [b, c]) },
+        table: { head: [a, "b", "c"], rows: many(() => [b, c, "d".repeat(times)]) },
         review: aReview({
           targets: [aTarget({ name: a, changes: [aChange({ name: b, fields })] })],
           findings: many((line) => aFinding({ line, headline: a, message: b, fix: c, file: a, details: [c] })),
@@ -121,8 +121,10 @@ test("a large review keeps its findings, and says what it leaves out", () => {
 });
 
 test("a table is aligned, and a long one says how many rows are missing", () => {
-  const head = ["Service", "dev"];
-  expect(read({ table: { head, rows: [["`cart`", "1.10"]] } })).toContain("Service  dev\ncart     1.10");
+  const head = ["Service", "dev", "prod"];
+  expect(read({ table: { head, rows: [["`cart`", "1.10", "1.9"]] } })).toContain(
+    "Service  dev   prod\ncart     1.10  1.9",
+  );
   const text = read({ table: { head, rows: Array.from({ length: 1000 }, (_none, row) => [`service-${row}`, "1"]) } });
   const shown = text.match(/^service-/gm).length;
   expect(text).toContain(`… and ${1000 - shown} more rows.`);

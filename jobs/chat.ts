@@ -1,0 +1,83 @@
+import { type Chat, toAsker } from "../src/chat/chat.ts";
+import { layOut } from "../src/chat/layout.ts";
+import { sealOffer } from "../src/chat/token.ts";
+import { THREAD_PREFIX } from "../src/commands/comment.ts";
+import { parseCommand, wordsOf } from "../src/commands/parse.ts";
+import { type Forge, ForgeError } from "../src/forges/forge.ts";
+import type { Answer, Offer } from "../src/model/answer.ts";
+import { messageOf, UserError } from "../src/model/errors.ts";
+import { shortened } from "../src/model/words.ts";
+import { offerSchema } from "../src/promote/offer.ts";
+import type { Reply } from "../src/publish/reply.ts";
+import type { ChatJob } from "../src/queue/jobs.ts";
+import { isHopeless, type JobContext } from "./context.ts";
+import { answerInChat } from "./desk.ts";
+
+/** A `response_url` lasts 30 minutes. What could not be reported is not begun. */
+const MAX_WAIT_MS = 25 * 60_000;
+
+/** A slash command or a click. Nothing that follows the post can fail the job, so a retry does not post again. */
+export async function runChat(job: ChatJob, context: JobContext): Promise<void> {
+  const chat = context.chats.find(({ name }) => name === job.chat);
+  const forge = context.forges.find(({ name }) => name === job.forge);
+  // Not hopeless: another worker on this queue may have them.
+  if (!chat) throw new Error(`This worker has no settings for ${job.chat}.`);
+  let answer: Reply | undefined;
+  try {
+    if (!forge) throw new Error(`This worker has no credentials for ${job.forge}.`);
+    answer = await answerOf(job, forge, context);
+    if (!answer) return;
+    const seal = (offer: Offer): string => sealOffer(offer, job.place, forge.signingSecrets[0], Date.now());
+    await chat.post(job.origin, layOut(answer, { seal, redact: context.redact }));
+  } catch (error) {
+    if (isHopeless(error) || context.isLastAttempt) await explain(chat, job, answer, error, context);
+    throw error;
+  }
+  if ("offer" in job.asked && isSpent(offerSchema.parse(job.asked.offer), answer)) {
+    // A button that stays is harmless: all its presses make one commit.
+    await chat.removeButton(job.origin).catch((error) => context.log.warn({ cause: messageOf(error) }, "button stays"));
+  }
+}
+
+/** Undefined for a flood, which gets no answer. */
+async function answerOf(job: ChatJob, forge: Forge, context: JobContext): Promise<Reply | undefined> {
+  const { repository, login, place, asked, origin } = job;
+  if (context.givenUp) throw context.givenUp;
+  if (Date.now() - job.receivedAt > MAX_WAIT_MS)
+    throw new UserError("It waited over 25 minutes in the queue. Check `/leadline status`, then ask again.");
+  const admission = await context.admitCommand(forge.name, { id: `chat:${login}`, login }, origin.eventId);
+  if (!admission.admitted) return admission.notice ? { outcome: "refused", sentences: [admission.notice] } : undefined;
+  const what = "text" in asked ? asked : { offer: offerSchema.parse(asked.offer) };
+  const answer = await answerInChat({ forge, repository, login, place, eventId: origin.eventId, ...what }, context);
+  return "text" in asked ? withReason(answer, asked.text) : answer;
+}
+
+/** A channel does not see the command, so the reason for a freeze or a forced commit is repeated. */
+function withReason(answer: Reply, text: string): Reply {
+  const command = parseCommand(wordsOf(text), THREAD_PREFIX);
+  const reason = "reason" in command ? command.reason : "force" in command && command.force;
+  return reason && answer.link ? { ...answer, sentences: [...answer.sentences, `Reason: ${reason}`] } : answer;
+}
+
+/** A button also gives way to the request for approval that its click has made. */
+function isSpent({ digest, askedBy }: Offer, { outcome, spends }: Reply): boolean {
+  return spends === digest || outcome === "done" || (outcome === "waiting" && !askedBy);
+}
+
+async function explain(
+  chat: Chat,
+  { origin }: ChatJob,
+  answer: Answer | undefined,
+  error: unknown,
+  { redact, log }: JobContext,
+): Promise<void> {
+  // Other errors may name paths and hosts of the operator's.
+  const isPublic = error instanceof ForgeError || isHopeless(error);
+  const cause = isPublic ? messageOf(error) : "Something went wrong in the bot; its log has the cause.";
+  const line = answer
+    ? `⚠️ The whole answer could not be posted. ${cause} It begins: ${answer.sentences[0] ?? ""}`
+    : `⚠️ That could not be finished. ${cause}`;
+  await chat
+    .post(origin, toAsker(shortened(redact(line), 1500)))
+    .catch((failure) => log.error({ cause: messageOf(failure) }, "not told"));
+}
