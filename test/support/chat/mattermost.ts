@@ -9,6 +9,8 @@ const newId = () => randomBytes(13).toString("hex");
 const idOf = (name: string) => name.padEnd(26, "0");
 const [COMMAND_TOKEN, BOT_TOKEN] = [idOf("commandtoken"), idOf("bottoken")];
 
+const markdown = new MarkdownIt({ html: true });
+
 const text = z.string().refine((value) => value !== "" && [...value].length <= 16_383);
 const action = z.strictObject({
   id: z.string().regex(/^[A-Za-z0-9]+$/),
@@ -36,7 +38,7 @@ const clickResponse = z.strictObject({ ephemeral_text: text, skip_slack_parsing:
 
 /** What Mattermost would notify, link or format in a message, beyond code and links whose text is code. */
 export function activeIn(message: string): string[] {
-  const tokens = new MarkdownIt({ html: true }).parse(message, {}).flatMap((token) => token.children ?? token);
+  const tokens = markdown.parse(message, {}).flatMap((token) => token.children ?? token);
   const plain = /^(paragraph_|link_|softbreak|fence|code_inline|text$)/;
   const acted = /@\w|[#~]\w|\$.+\$|:[\w+-]+:|[:;]-?[()DPp]|\\|[a-z][\w.+-]*:[/\p{L}\d%]|www\d{0,3}\.|\.\p{L}{2,4}\//u;
   return tokens.flatMap(({ type, content }, index) => {

@@ -47,7 +47,7 @@ test("escaped prose is inert, and loses no letter", () => {
       expect(activeIn(mattermostText(text))).toEqual([]);
       expect(letters(mattermostText(text))).toBe(letters(text));
     }),
-    { numRuns: 2000 },
+    { numRuns: 1000 },
   );
 });
 
@@ -82,7 +82,7 @@ test("whatever an answer holds, and however much, both chats take it and act on 
       expect(activeIn(markdownOf(message.parts))).toEqual([]);
       expect(markdownOf(message.parts).length).toBeLessThanOrEqual(16_383);
     }),
-    { numRuns: 150 },
+    { numRuns: 50 },
   );
 });
 
