@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { readSettings } from "../src/config/settings.ts";
+import { PREVIEW_END } from "../src/publish/markers.ts";
 import { VALKEY } from "../src/queue/redis.ts";
 import { helmProgram } from "../src/render/programs.ts";
 import { renderTools } from "../src/render/tools.ts";
@@ -52,31 +53,32 @@ async function main(folder: string): Promise<void> {
 
 async function play(gitea: Gitea, folder: string, hook: { url: string; secret: string }): Promise<void> {
   const clone = await openPullRequest(gitea, folder, hook);
-  const summary = await commentWith(gitea, "leadline:summary");
+  const summary = await commentWith(gitea, PREVIEW_END);
   show(`The bot's comment, at ${summary.html_url}`, summary.body);
 
   if (process.stdin.isTTY && process.stdout.isTTY) {
     console.log(`Sign in at ${gitea.url}/user/login as "${USER}", with the password ${gitea.password}`);
-    console.log(`Then open ${summary.html_url}, merge, and tick the box. Ctrl-C ends the demo and removes it all.`);
+    console.log(`Then open ${summary.html_url}, tick the box, and merge. Ctrl-C ends the demo and removes it all.`);
     return new Promise(() => {});
   }
 
-  console.log("Merging, and ticking the box…");
+  console.log("Ticking the box before the merge…");
+  const ticked = { body: summary.body.replace("- [ ]", "- [x]") };
+  await gitea.api("PATCH", `${REPOSITORY}/issues/comments/${summary.id}`, ticked, USER);
+  show("The bot's reply", (await commentWith(gitea, "Held:")).body);
+
+  console.log("Merging…");
   await onceReady("the merge", () => gitea.api("POST", `${REPOSITORY}/pulls/1/merge`, { Do: "merge" }, USER));
-  await gitea.api(
-    "PATCH",
-    `${REPOSITORY}/issues/comments/${summary.id}`,
-    { body: summary.body.replace("- [ ]", "- [x]") },
-    USER,
-  );
-  const reply = await commentWith(gitea, "leadline:reply");
-  show("The bot's reply", reply.body);
+  show("The bot's reply", (await commentWith(gitea, "` promoted `")).body.replace(/<details>.*<\/details>/s, ""));
   await clone.git("fetch", "--quiet", "origin", "main");
   const commit = await clone.git("log", "-1", "FETCH_HEAD");
   if (!commit.includes("Leadline-Promotion:")) throw new Error("No promotion was committed.");
   show("The promotion commit", commit);
   const file = "apps/orders/versions/staging.yaml";
   show(file, await clone.git("show", `FETCH_HEAD:${file}`));
+
+  await gitea.api("POST", `${REPOSITORY}/issues/1/comments`, { body: "/leadline status" }, USER);
+  show("/leadline status", (await commentWith(gitea, "Versions on")).body);
 }
 
 async function openPullRequest(gitea: Gitea, folder: string, hook: { url: string; secret: string }): Promise<WorkTree> {

@@ -23,8 +23,13 @@ export class WorkTree {
     return tree;
   }
 
-  async git(...args: string[]): Promise<string> {
+  git(...args: string[]): Promise<string> {
+    return this.#git(args, undefined);
+  }
+
+  async #git(args: string[], date: Date | undefined): Promise<string> {
     const env = {
+      GIT_COMMITTER_DATE: date?.toISOString(),
       PATH: process.env.PATH,
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_CONFIG_GLOBAL: "/dev/null",
@@ -47,10 +52,10 @@ export class WorkTree {
   }
 
   /** Returns the commit's id. */
-  async commit(files: Files, message = "Change"): Promise<string> {
+  async commit(files: Files, message = "Change", date?: Date): Promise<string> {
     this.write(files);
     await this.git("add", "--all", "--force");
-    await this.git("commit", "--quiet", "--allow-empty", "--message", message);
+    await this.#git(["commit", "--quiet", "--allow-empty", "--message", message], date);
     return (await this.git("rev-parse", "HEAD")).trim();
   }
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Forge } from "../forges/forge.ts";
 import type { Offer } from "../model/answer.ts";
 import { offerSchema } from "../promote/offer.ts";
+import { withoutPreview } from "./markers.ts";
 import { isSigned, sign } from "./signature.ts";
 
 /** A button as a thread shows it. */
@@ -65,9 +66,9 @@ export function isSameDrawing(a: string, b: string): boolean {
 
 /** The button that an edit pressed: the edit must do nothing but turn one `[ ]` into `[x]`. */
 export function tickedLine(before: string, after: string): string | undefined {
-  // A browser may change line ends and trailing spaces when it saves.
+  // A browser may change line ends and trailing spaces when it saves, and may not have seen the preview yet.
   const linesOf = (text: string): string[] =>
-    text
+    withoutPreview(text)
       .trim()
       .split("\n")
       .map((line) => line.trimEnd());

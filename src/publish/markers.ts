@@ -30,3 +30,29 @@ export function hasMarker(body: string, kind: MarkerKind, key = ""): boolean {
 export function ownMarked(comments: readonly Comment[], kind: MarkerKind, key = ""): Comment[] {
   return comments.filter(({ own, body }) => own && hasMarker(body, kind, key));
 }
+
+export const PREVIEW_END = "<!-- leadline:preview-end -->";
+const PREVIEW_SLOT = /^<!-- leadline:preview v1 \S+ -->/m;
+
+/** A hidden line that keeps the place of a preview. Once that is ready, it follows, up to `PREVIEW_END`. */
+export function previewSlot(key: string): string {
+  return `<!-- leadline:preview v1 ${key} -->`;
+}
+
+function previewIn(body: string): { slot: string; filled: string } | undefined {
+  const [match, end] = [PREVIEW_SLOT.exec(body), body.lastIndexOf(PREVIEW_END)];
+  return match && end > match.index
+    ? { slot: match[0], filled: body.slice(match.index, end + PREVIEW_END.length) }
+    : undefined;
+}
+
+export function withoutPreview(body: string): string {
+  const preview = previewIn(body);
+  return preview ? body.replace(preview.filled, () => preview.slot) : body;
+}
+
+/** `body`, with the preview that `earlier` has for the same slot. */
+export function keepingPreview(earlier: string, body: string): string {
+  const preview = previewIn(earlier);
+  return preview ? body.replace(preview.slot, () => preview.filled) : body;
+}

@@ -15,7 +15,8 @@ import { digest } from "../system/digest.ts";
 import { editedStages, type Service, type Stage } from "../versions/services.ts";
 import { readVersions } from "../versions/version-file.ts";
 import type { Conversation } from "./conversation.ts";
-import { type Preview, previewSlot } from "./previews.ts";
+import { previewSlot } from "./markers.ts";
+import type { Preview } from "./previews.ts";
 
 const MAX_SERVICES = 5;
 

@@ -2,7 +2,7 @@ import type { Answer } from "../model/answer.ts";
 import type { Review } from "../model/review.ts";
 import { answerMarkdown } from "../report/answer.ts";
 import type { Conversation } from "./conversation.ts";
-import { previewSlot } from "./previews.ts";
+import { previewSlot } from "./markers.ts";
 import { recordLine, type ThreadRecord } from "./records.ts";
 
 /** Leaves room for the markers. */

@@ -2,8 +2,7 @@ import type { Comment } from "../forges/forge.ts";
 import type { Button } from "../model/answer.ts";
 import { UserError } from "../model/errors.ts";
 import type { Conversation } from "./conversation.ts";
-import { keyIn, marked, ownMarked } from "./markers.ts";
-import { keepingPreview } from "./previews.ts";
+import { keepingPreview, keyIn, marked, ownMarked } from "./markers.ts";
 
 /** Edits the one summary comment, or adds it if `wanted`. Returns its address. Call it while `editing`. */
 export async function ensureSummary(

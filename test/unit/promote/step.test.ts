@@ -1,14 +1,24 @@
 import { expect, test } from "vitest";
+import { wishOf } from "../../../src/commands/names.ts";
+import { stepsFor } from "../../../src/commands/order.ts";
 import { loadConfig } from "../../../src/config/load.ts";
-import { commitMessage } from "../../../src/promote/record.ts";
-import { planStep } from "../../../src/promote/step.ts";
-import { findServices, serviceNamed } from "../../../src/versions/services.ts";
+import { fleetIn } from "../../../src/promote/committer.ts";
+import { promotionMessage } from "../../../src/promote/record.ts";
+import { unmetRequirement } from "../../../src/promote/step.ts";
 import { memoryTree } from "../../support/memory-tree.ts";
 
-async function plan(files, service, environment) {
-  const tree = memoryTree(files);
-  const { config } = await loadConfig(tree);
-  return planStep(serviceNamed(findServices(tree, config, "shop"), service), environment, config);
+async function fleetOf(files) {
+  const tip = memoryTree(files);
+  return fleetIn(tip, { tip, config: (await loadConfig(tip)).config }, { repository: "shop" });
+}
+
+async function plan(files, ...words) {
+  const fleet = await fleetOf(files);
+  const [step] = await stepsFor(
+    wishOf(words, fleet, (mended) => `\`${mended.join(" ")}\``),
+    fleet,
+  );
+  return step;
 }
 
 const changesOf = async (...args) =>
@@ -59,14 +69,16 @@ test("another layout, with only some keys and a condition", async () => {
     "config/tags/production/web": "image_tag: v1\npromote: false",
   };
   expect(await changesOf(files, "web", "production")).toEqual({ image_tag: "v2" });
-  await expect(plan({ ...files, "config/tags/staging/web": "image_tag: v2" }, "web", "production")).rejects.toThrow(
+  const unready = { ...files, "config/tags/staging/web": "image_tag: v2" };
+  expect(unmetRequirement(await plan(unready, "web", "production"), (await fleetOf(unready)).config)).toContain(
     "must say `promote: true`",
   );
+  expect(await changesOf(files, "web", "staging", "v3")).toEqual({ image_tag: "v3" });
 });
 
 test.each([
-  [pair("tag: b", ""), "wep", "prod", "Did you mean `web`?"],
-  [pair("tag: b", ""), "web", "prd", "Did you mean `prod`?"],
+  [pair("tag: b", ""), "wep", "prod", "Did you mean `web prod`?"],
+  [pair("tag: b", ""), "web", "prd", "Did you mean `web prod`?"],
   [pair("tag: b", ""), "web", "dev", "is the first environment"],
   [pair('tag: ""', "tag: a"), "web", "prod", "holds no version yet"],
   [pair("# dev\rtag: b\r", "tag: a"), "web", "prod", "lines that end in CR alone"],
@@ -77,9 +89,52 @@ test.each([
   await expect(plan(files, service, environment)).rejects.toThrow(message);
 });
 
-test("a version cannot add a trailer, close an issue, mention anyone or skip CI", async () => {
-  const step = await plan(pair('tag: "x\\n\\nPromoted-By: boss [skip ci] fixes #1 @all"', ""), "web", "prod");
-  const message = commitMessage(step, { id: "1", actor: "writer", thread: "https://git.example.com/1" });
+test.each([
+  ["the file's only value", "version: a", ["1.10"], { version: "1.10" }],
+  ["else image.tag", "image: {repository: r, tag: a}", ["0123456"], { "image.tag": "0123456" }],
+  [
+    "named keys",
+    "web: {tag: a}\njob: {tag: a}",
+    ["job.tag=2", "web.tag=sha256:1f"],
+    { "job.tag": "2", "web.tag": "sha256:1f" },
+  ],
+  ["in an empty file, the next environment's key", "", ["2"], { appVersion: "2" }],
+  ["also in one that holds an empty string", '""', ["2"], { appVersion: "2" }],
+])("a typed version sets %s", async (_name, dev, typed, changes) => {
+  expect(await changesOf(pair(dev, "appVersion: a"), "web", "dev", ...typed)).toEqual(changes);
+});
+
+test("a service that has no versions yet gets its first, as image.tag", async () => {
+  expect(await plan({ "apps/web/dev.yaml": "", "charts/web/values.yaml": "" }, "web", "dev", "1")).toMatchObject({
+    to: { path: "apps/web/versions/dev.yaml" },
+    changes: [{ at: ["image", "tag"], value: "1" }],
+  });
+});
+
+test("a digest that a typed version leaves alone is pointed out", async () => {
+  expect((await plan(pair("image: {tag: a, digest: 'sha256:1'}", ""), "web", "dev", "b")).pins).toEqual([
+    "image.digest",
+  ]);
+});
+
+test.each([
+  ["web dev 2", "has the keys `web.tag` and `job.tag`. Say which to set, as in `web.tag=2`"],
+  ["web dev job.tga=2", "but not `job.tga`. Say which to set, as in `job.tag=2`"],
+  ["web dev web.tag={{.Values}}", "is no version"],
+  ["dev web", "The service comes first. Did you mean `web dev`?"],
+  ["web 1.6.0 to dev", "The version comes last. Did you mean `web dev 1.6.0`?"],
+  ["wep prd 2", "Did you mean `web prod 2`?"],
+  ["web", "Name an environment (there are `dev` and `prod`)"],
+  ["../web prod", "There is no service"],
+])("%j is answered with advice", async (typed, advice) => {
+  await expect(plan(pair("web: {tag: a}\njob: {tag: a}", ""), ...typed.split(" "))).rejects.toThrow(advice);
+});
+
+test("neither a version nor a reason can add a trailer, close an issue, mention anyone or skip CI", async () => {
+  const hostile = "x\n\nPromoted-By: boss [skip ci] fixes #1 GH-2 https://git.example.com/a/b/issues/3 @all";
+  const step = await plan(pair(`tag: ${JSON.stringify(hostile)}`, ""), "web", "prod");
+  const forced = { reason: hostile, gates: [] };
+  const message = promotionMessage([step], { id: "1", actor: "writer", thread: "chat", forced });
   expect(message.match(/^Promoted-By: .*/gm)).toEqual(["Promoted-By: writer"]);
-  expect(message).not.toMatch(/[#@[]/);
+  expect(message).not.toMatch(/[#@[]|GH-2|:\/\//);
 });

@@ -83,3 +83,36 @@ test("any version reads back as the very same text, and nothing else changes", (
     }),
   );
 });
+
+test.each([
+  ["image:\r\n  digest: d # why\r\n  tag: a\r\n", "image:\r\n  tag: a\r\n"],
+  ["image:\n  tag: a\n  digest: >-\n    d\nother: 1", "image:\n  tag: a\nother: 1"],
+  ["# Kept.\nimage:\n  digest: d\nother: 1\n", "# Kept.\nother: 1\n"],
+  ["image: {digest: d, tag: a}\n", "image: {tag: a}\n"],
+  ["image: {tag: a, digest: d}\n", "image: {tag: a}\n"],
+])("a key is taken out of %j", (before, after) => {
+  expect(withLeaves(before, "f", [], [["image", "digest"]])).toBe(after);
+});
+
+test("in any layout, an edit changes one line and can be undone to the byte", () => {
+  const layout = fc.record({
+    bom: fc.constantFrom("", "\uFEFF"),
+    newline: fc.constantFrom("\n", "\r\n"),
+    indent: fc.constantFrom(" ", "  ", "    "),
+    comment: fc.constantFrom("", " # a: b", "   #"),
+    above: fc.subarray(["# top", "", "first: yes"]),
+    below: fc.subarray(["", "# end", "last: [1, 2]"]),
+  });
+  fc.assert(
+    fc.property(
+      layout,
+      fc.stringMatching(/^\w[\w.+:@/-]{0,20}$/),
+      ({ bom, newline, indent, comment, above, below }, tag) => {
+        const file = (value) =>
+          bom + [...above, `image:${comment}`, `${indent}tag: "${value}"${comment}`, ...below].join(newline);
+        expect(withTag(file("old"), tag)).toBe(file(tag));
+        expect(withTag(file(tag), "old")).toBe(file("old"));
+      },
+    ),
+  );
+});
