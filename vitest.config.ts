@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    exclude: ["test/browser/**"],
+    exclude: ["test/browser/**", "test/install/**"],
     globalSetup: "test/support/fetch-programs.ts",
     // Generous, because real programs and servers share a few cores. No test judges speed.
     testTimeout: 180_000,

@@ -32,6 +32,10 @@ async function main(): Promise<void> {
     .description("print what a rule looks for, and its fix")
     .argument("[rule]", "its id (default: list them)")
     .action((rule?: string) => void process.stdout.write(explain(rule)));
+  program
+    .command("schema")
+    .description("print the JSON Schema of .leadline.yaml, for an editor")
+    .action(async () => void process.stdout.write((await import("./schema.ts")).schemaText()));
   // Loaded on demand: the forge and queue libraries take longer to load than a small review takes to run.
   program
     .command("serve")

@@ -1,0 +1,8 @@
+import { configJsonSchema } from "../config/json-schema.ts";
+import { jsonText } from "../model/json.ts";
+import { RULES } from "../rules/index.ts";
+
+/** The text of `leadline.schema.json`. */
+export function schemaText(): string {
+  return `${jsonText(configJsonSchema(RULES.map(({ id }) => id).sort()), 2)}\n`;
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { isObject, type Json, type JsonObject, listAt, objectAt } from "../model/json.ts";
+import { DESCRIPTIONS } from "./descriptions.ts";
+import { configSchema } from "./schema.ts";
+
+/** An editor reads these as text, and the loader as booleans. */
+const BOOLEAN_WORDS = "^([yYnN]|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$";
+
+/** The JSON Schema of `.leadline.yaml`, with the short forms that the loader takes. */
+export function configJsonSchema(ruleIds: readonly string[]): JsonObject {
+  const generated = z.toJSONSchema(configSchema, {
+    target: "draft-7",
+    io: "input",
+    unrepresentable: "any",
+    override: ({ zodSchema, jsonSchema }) => addShortForm(zodSchema, jsonSchema as JsonObject),
+  }) as JsonObject;
+  const rules = objectAt(generated, "properties", "rules");
+  const severity = rules.additionalProperties ?? {};
+  rules.properties = Object.fromEntries(ruleIds.map((id) => [id, { $ref: "#/definitions/severity" }]));
+  rules.additionalProperties = false;
+  return {
+    title: ".leadline.yaml",
+    ...orEmpty(described(generated, [])),
+    definitions: { severity: orEmpty(severity) },
+  };
+}
+
+/** What a preprocessing step makes of a piece of text shows which short form it stands for. */
+function addShortForm(schema: unknown, json: JsonObject): void {
+  if (schema instanceof z.ZodBoolean) Object.assign(json, { type: ["boolean", "string"], pattern: BOOLEAN_WORDS });
+  if (!(schema instanceof z.ZodPipe && schema.in instanceof z.ZodTransform)) return;
+  const made = schema.in.parse("X");
+  if (made === "x") {
+    const anyCase = listAt(json, "enum").map((word) =>
+      String(word).replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`),
+    );
+    json.anyOf = [{ enum: json.enum ?? [] }, { type: "string", pattern: `^(${anyCase.join("|")})$` }];
+    delete json.enum;
+    delete json.type;
+  } else if (Array.isArray(made) || isObject(made)) {
+    const { pattern, minLength } = Array.isArray(made)
+      ? objectAt(json, "items")
+      : objectAt(json, "properties", ...Object.keys(made));
+    Object.assign(json, { type: [json.type, "string"] }, pattern && { pattern }, minLength && { minLength });
+  }
+}
+
+function described(schema: JsonObject, path: readonly string[]): JsonObject {
+  const result = { ...schema };
+  if (isObject(schema.items)) result.items = described(schema.items, path);
+  if (isObject(schema.properties) && path[0] !== "rules") {
+    const entries = Object.entries(schema.properties).map(([key, property]) => {
+      const own = described(objectAt(property), [...path, key]);
+      const isRequired = listAt(schema, "required").includes(key);
+      return [key, { description: DESCRIPTIONS[[...path, key].join(".")], ...(isRequired ? own : orEmpty(own)) }];
+    });
+    result.properties = Object.fromEntries(entries);
+  }
+  // The loader takes an unquoted version as it was typed.
+  return path.at(-1) === "kubeVersion" ? { ...result, type: ["string", "number"] } : result;
+}
+
+/** A key whose entries are all commented out counts as missing. */
+function orEmpty(schema: Json): JsonObject {
+  const { type, anyOf, enum: words, ...rest } = objectAt(schema);
+  return {
+    ...(type && { type: [type, "null"].flat() }),
+    ...(Array.isArray(anyOf) && { anyOf: [...anyOf, { type: "null" }] }),
+    ...(Array.isArray(words) && { enum: [...words, null] }),
+    ...rest,
+  };
+}
