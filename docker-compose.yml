@@ -1,19 +1,27 @@
 # Copy .env.example to .env, fill it in, then: docker compose up --build
 x-leadline: &leadline
   build: .
-  init: true
   restart: unless-stopped
-  # A running job is finished first.
-  stop_grace_period: 2m
+  # Longer than LEADLINE_SHUTDOWN_TIMEOUT, so that a running job is finished or handed back.
+  stop_grace_period: 150s
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
   env_file:
     - path: .env
       required: false
   environment:
     LEADLINE_REPOSITORIES: ${LEADLINE_REPOSITORIES:?List the repositories to serve in .env, such as acme/gitops}
     LEADLINE_REDIS_URL: redis://valkey:6379
+    LEADLINE_METRICS_PORT: 9090
+    LEADLINE_SHUTDOWN_TIMEOUT: 120
   volumes:
     - cache:/var/cache/leadline
+    - /tmp
   networks: [default, queue]
+  healthcheck:
+    test: [CMD, node, -e, "fetch('http://127.0.0.1:9090/readyz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
+    interval: 15s
   depends_on:
     valkey:
       condition: service_healthy
@@ -24,9 +32,6 @@ services:
     command: [serve]
     ports:
       - "3000:3000"
-    healthcheck:
-      test: [CMD, node, -e, "fetch('http://127.0.0.1:3000/healthz').then((answer) => process.exit(answer.ok ? 0 : 1))"]
-      interval: 15s
 
   worker:
     <<: *leadline

@@ -47,7 +47,7 @@ async function main(): Promise<void> {
     .action(async () => (await import("../server/bot.ts")).runBot("worker", settings()));
   program
     .command("fetch-programs")
-    .description("find or fetch Helm 3 and 4 and Kustomize now, for a machine that will be offline")
+    .description("find or fetch Helm 3 and 4, Kustomize and Valkey now, for a machine that will be offline")
     .action(() => fetchPrograms(settings()));
   const [name, ...rest] = process.argv.slice(2);
   // As in a thread, a command's name may be typed in any case.

@@ -1,0 +1,4 @@
+image:
+  repository: acme/leadline
+repositories: [acme/gitops]
+existingSecret: leadline
