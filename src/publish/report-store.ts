@@ -10,6 +10,28 @@ const DAY_SECONDS = 24 * 3600;
 const LIFE_DAYS = 14;
 /** The queue shares this memory, and nothing is evicted from it. */
 const MAX_STORED_BYTES = 5 * 2 ** 20;
+const MAX_TOTAL_BYTES = 128 * 2 ** 20;
+const ORDER = "leadline:reports:v1:order";
+const SIZES = "leadline:reports:v1:sizes";
+
+/** Replaces one report, then drops the oldest until all fit. Arguments: head, page, expiry, now, room. */
+const SAVE = `
+local function drop(key)
+  local size = tonumber(redis.call("hget", KEYS[3], key)) or 0
+  redis.call("del", key)
+  redis.call("zrem", KEYS[2], key)
+  redis.call("hdel", KEYS[3], key)
+  return redis.call("hincrby", KEYS[3], "total", 0 - size)
+end
+drop(KEYS[1])
+redis.call("hset", KEYS[1], ARGV[1], ARGV[2])
+redis.call("expireat", KEYS[1], ARGV[3])
+redis.call("zadd", KEYS[2], ARGV[4], KEYS[1])
+redis.call("hset", KEYS[3], KEYS[1], #ARGV[2])
+local total = redis.call("hincrby", KEYS[3], "total", #ARGV[2])
+while total > tonumber(ARGV[5]) and redis.call("zcard", KEYS[2]) > 1 do
+  total = drop(redis.call("zrange", KEYS[2], 0, 0)[1])
+end`;
 
 export type FoundReport = { state: "found"; html: string } | { state: "expired" | "unknown" };
 
@@ -17,8 +39,10 @@ export type FoundReport = { state: "found"; html: string } | { state: "expired" 
 export class ReportStore {
   readonly #redis: Redis;
   readonly #publicUrl: string | undefined;
+  readonly #maxTotalBytes: number;
 
-  constructor(redis: Redis, publicUrl: string | undefined) {
+  constructor(redis: Redis, publicUrl: string | undefined, maxTotalBytes = MAX_TOTAL_BYTES) {
+    this.#maxTotalBytes = maxTotalBytes;
     this.#redis = redis;
     this.#publicUrl = publicUrl;
   }
@@ -31,9 +55,7 @@ export class ReportStore {
     const id = digest(request).slice(0, 32);
     // In whole days, so that a review that finds the same again need not edit its comment.
     const expiry = (Math.ceil(Date.now() / 1000 / DAY_SECONDS) + LIFE_DAYS) * DAY_SECONDS;
-    const key = keyOf(id);
-    const results = await this.#redis.multi().del(key).hset(key, head, packed).expireat(key, expiry).exec();
-    for (const [error] of results ?? []) if (error) throw error;
+    await this.#redis.eval(SAVE, 3, keyOf(id), ORDER, SIZES, head, packed, expiry, Date.now(), this.#maxTotalBytes);
     const claim = `${id}.${head}.${expiry}`;
     return `${this.#publicUrl}${REPORTS_PATH}v1/${claim}.${sign("report link v1", secret, claim)}`;
   }

@@ -28,7 +28,7 @@ export async function forgeProxy(forgeUrl: string, faultFor: (request) => string
   const proxy = await serveOnLoopback(async (request, response, body) => {
     const fault = faultFor(request);
     if (fault === "429") return response.writeHead(429, { "retry-after": "1" }).end();
-    if (fault === "502" || fault === "403") return response.writeHead(Number(fault)).end();
+    if (fault === "502" || fault === "422") return response.writeHead(Number(fault)).end();
     underWay.add(request);
     if (fault === "late write") response.destroy();
     if (fault === "slow" || fault === "late write") await sleep(fault === "slow" ? lateMs / 3 : lateMs);
