@@ -1,4 +1,4 @@
-# The manifest of the GitHub App. docs/github.md has the steps to register it.
+# The manifest of the GitHub App. `leadline setup github` registers it, and `leadline doctor` compares the App with it.
 name: leadline
 description: Tells reviewers what a merge will do to their Kubernetes clusters, then promotes it.
 public: false
@@ -12,7 +12,7 @@ default_events:
 default_permissions:
   metadata: read # who may write to a repository
   contents: write # fetch, and commit promotions; read is enough for reviews alone
-  pull_requests: write # comments and inline comments
+  pull_requests: write # comments, inline comments and proposed promotions
   issues: read # GitHub sends issue_comment only with it
   checks: write # the check on each commit
   members: read # teams under `promoters`

@@ -2,16 +2,19 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { readSettings, type Settings } from "../config/settings.ts";
+import { ForgeError } from "../forges/forge.ts";
 import { ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
 import { MirrorLost } from "../sources/mirror-git.ts";
 import { packagePath } from "../system/disk.ts";
+import { sendFetchThroughProxy } from "../system/network.ts";
 import { addCheckCommand } from "./check.ts";
 import { addClusterCommand } from "./cluster.ts";
 import { explain } from "./explain.ts";
 import { fetchPrograms } from "./fetch-programs.ts";
 import { addInspectCommands } from "./inspect.ts";
+import { addInstallCommands } from "./install.ts";
 import { addPromotionCommands } from "./promotion.ts";
 import { addReviewCommand } from "./review.ts";
 
@@ -49,6 +52,8 @@ async function main(): Promise<void> {
     .command("fetch-programs")
     .description("find or fetch Helm 3 and 4, Kustomize and Valkey now, for a machine that will be offline")
     .action(() => fetchPrograms(settings()));
+  addInstallCommands(program, settings);
+  await sendFetchThroughProxy(process.env);
   const [name, ...rest] = process.argv.slice(2);
   // As in a thread, a command's name may be typed in any case.
   await program.parseAsync(name === undefined ? [] : [name.startsWith("-") ? name : name.toLowerCase(), ...rest], {
@@ -58,7 +63,8 @@ async function main(): Promise<void> {
 
 function failureText(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
-  if ([UserError, ProblemError, GitError, MirrorLost].some((kind) => error instanceof kind)) return error.message;
+  if ([UserError, ProblemError, GitError, ForgeError, MirrorLost].some((kind) => error instanceof kind))
+    return error.message;
   if (!("syscall" in error && "path" in error)) return error.stack ?? error.message;
   return `${error.message}. LEADLINE_CACHE_DIR, LEADLINE_DATA_DIR and TMPDIR must be folders that can be written to.`;
 }

@@ -4,7 +4,15 @@ import { unescape as percentDecoded } from "node:querystring";
 import { UserError } from "../model/errors.ts";
 import type { Environment } from "../system/process.ts";
 import { type Serves, servedRepositories } from "./served.ts";
-import { choiceSetting, numberSetting, readSettings, secretSetting, setting, switchSetting } from "./settings.ts";
+import {
+  choiceSetting,
+  numberSetting,
+  readSettings,
+  secretSetting,
+  setting,
+  switchSetting,
+  webAddress,
+} from "./settings.ts";
 
 export interface GitHubSettings {
   apiUrl: string;
@@ -131,21 +139,17 @@ export class Reader {
   }
 
   url(name: string, fallback?: string): string {
-    const text = setting(this.host, name) ?? fallback ?? "";
-    const url = URL.canParse(text) ? new URL(text) : undefined;
-    if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-      throw new UserError(`${name} must be an address such as https://git.example.com, with no user or password.`);
-    }
-    return url.href.replace(/\/+$/, "");
+    return webAddress(name, setting(this.host, name) ?? fallback ?? "");
   }
 
-  /** Variables often hold a key with `\n` written out. */
+  /** Variables often hold a key with `\n` written out, or in base64. */
   privateKey(name: string): string | undefined {
     const text = this.secret(name);
     if (!text) return undefined;
     try {
+      const pem = text.includes("-----") ? text.replaceAll("\\n", "\n") : Buffer.from(text, "base64");
       // Exported again, so that every way of writing one key signs buttons alike.
-      const key = createPrivateKey(text.replaceAll("\\n", "\n")).export({ type: "pkcs8", format: "pem" }).toString();
+      const key = createPrivateKey(pem).export({ type: "pkcs8", format: "pem" }).toString();
       this.secrets.push(key);
       return key;
     } catch {

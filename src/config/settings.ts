@@ -91,6 +91,15 @@ export function choiceSetting<Choice extends string>(
   return choice;
 }
 
+/** Without a slash at its end. `name` is the variable or option that it came from. */
+export function webAddress(name: string, text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+    throw new UserError(`${name} must be an address such as https://git.example.com, with no user or password.`);
+  }
+  return url.href.replace(/\/+$/, "");
+}
+
 export function switchSetting(host: Environment, name: string): boolean {
   const text = setting(host, name) ?? "false";
   if (/^(true|yes|on|1)$/i.test(text)) return true;

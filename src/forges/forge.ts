@@ -278,3 +278,11 @@ export async function unlessAnswered<Result>(
     throw error;
   }
 }
+
+/** For `catch`: adds a fix to the error if the forge answered with that status. */
+export function adding(status: number, fix: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof ForgeError && error.status === status)) throw error;
+    throw new ForgeError(error.kind, `${error.message.replace(/\.$/, "")}. ${fix}`, status, error.retryAfterMs);
+  };
+}

@@ -1,3 +1,4 @@
+import { TRUST_THE_AUTHORITY } from "../system/network.ts";
 import { type Environment, type RunOptions, type RunResult, run } from "../system/process.ts";
 import { systemTool } from "../system/programs.ts";
 import { withoutUrlPasswords } from "../system/redact.ts";
@@ -64,7 +65,10 @@ export function gitError(args: readonly string[], result: RunResult): GitError {
   const cause = result.exceeded
     ? "it ran too long"
     : (result.signal ?? lines.find((line) => /^(fatal|error):/.test(line)) ?? lines[0]);
-  return new GitError(withoutUrlPasswords(`git ${args[0]} failed: ${cause?.replace(/^(fatal|error): /, "")}`));
+  const fix = /certificate (verif|problem|signer)|issuer certificate/i.test(result.stderr)
+    ? `. ${TRUST_THE_AUTHORITY}`
+    : "";
+  return new GitError(withoutUrlPasswords(`git ${args[0]} failed: ${cause?.replace(/^(fatal|error): /, "")}${fix}`));
 }
 
 /** Git settings as variables, which other users of the machine cannot read as they can arguments. */

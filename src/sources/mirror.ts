@@ -7,6 +7,7 @@ import { MIB, raising } from "../model/limits.ts";
 import { digest } from "../system/digest.ts";
 import { type Environment, networkEnvironment, type RunResult } from "../system/process.ts";
 import { gitConfigVariables, gitError } from "./git.ts";
+import { gitRoute } from "./git-route.ts";
 import { MirrorGit } from "./mirror-git.ts";
 
 /** A transfer that stands still for a minute is given up. */
@@ -23,6 +24,8 @@ export interface Remote {
   maxMiB?: number;
   /** Makes the error for a fault that may pass, where that is worth another attempt and not a "not checked". */
   outage?(message: string): Error;
+  /** The operator's variables, where git is to take its proxy and authorities from them. */
+  host?: Environment;
 }
 
 /**
@@ -43,6 +46,7 @@ export function isolatedRemote(
     listed.length > 0 ? { "http.curloptResolve": `${new URL(url).hostname}:443:${listed}` } : {};
   return {
     url,
+    host,
     env: {
       ...networkEnvironment(host),
       GIT_CONFIG_NOSYSTEM: "1",
@@ -75,7 +79,8 @@ export class Mirror {
   /** `identity` must differ between repositories that may not see each other's objects. */
   static async open(cacheFolder: string, identity: readonly string[], remote: Remote): Promise<Mirror> {
     const folder = join(cacheFolder, "mirrors", `${digest(...identity).slice(0, 32)}.git`);
-    return new Mirror(await MirrorGit.open(folder, remote.env), remote);
+    const env = { ...remote.env, ...(remote.host && (await gitRoute(remote.url, remote.host, cacheFolder))) };
+    return new Mirror(await MirrorGit.open(folder, env), remote);
   }
 
   /** The remote's branches, tags and HEAD, with annotated tags peeled to their commits. */

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { TokenSettings } from "../../config/bot-settings.ts";
-import { messageOf } from "../../model/errors.ts";
 import { shortened } from "../../model/words.ts";
+import { unreachableText } from "../../system/network.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
 import { retryAfterMs } from "../retry-after.ts";
@@ -54,13 +54,13 @@ export class GiteaClient {
       text = await response.text();
       if (response.ok) return text ? JSON.parse(text) : undefined;
     } catch (error) {
-      throw new ForgeError("transient", `Gitea gave no usable answer to ${method} ${path}: ${messageOf(error)}.`);
+      throw new ForgeError("transient", `Gitea gave no usable answer to ${method} ${path}: ${unreachableText(error)}`);
     }
     const { status, headers } = response;
     const cause = /"message":\s*"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? "";
     throw new ForgeError(
       kindOf(status, cause),
-      `Gitea answered ${status} to ${method} ${path}: ${shortened(cause, 200)}`,
+      `Gitea answered ${status} to ${method} ${path}: ${shortened(cause || "no reason given", 200)}${adviceOn(status)}`,
       status,
       retryAfterMs(status, Object.fromEntries(headers)),
     );
@@ -69,6 +69,11 @@ export class GiteaClient {
 
 export function encodePath(path: string): string {
   return path.split("/").map(encodeURIComponent).join("/");
+}
+
+function adviceOn(status: number): string {
+  if (status === 401) return " (LEADLINE_GITEA_TOKEN is wrong or has been deleted)";
+  return status >= 300 && status < 400 ? " (set LEADLINE_GITEA_URL to the address that Gitea redirects to)" : "";
 }
 
 function kindOf(status: number, message: string): ForgeErrorKind {

@@ -1,15 +1,13 @@
 import { z } from "zod";
-import { type Commit, ForgeError, type Proposal, type ProposedRequest, unlessMissing } from "../forge.ts";
+import { type Commit, type Proposal, type ProposedRequest, unlessMissing } from "../forge.ts";
+import { blamingLostRace } from "../lost-race.ts";
 import { apiAnswer } from "../payload.ts";
 import { encodePath, type GiteaClient } from "./client.ts";
 import { pullRequest } from "./requests.ts";
 
-/** A push that loses a race ends in 500 or 403, and a file that has just been deleted in 400, 404 or 500. */
-const STATUSES_OF_A_RACE = [400, 403, 404, 409, 422, 500];
-
 /** `repo` is the repository's path in the API. */
 export async function commit(client: GiteaClient, repo: string, edit: Commit): Promise<string> {
-  const { branch, parent, message } = edit;
+  const { branch, message } = edit;
   const files = edit.files.map(({ path, blobId, content }) =>
     content === undefined
       ? { operation: "delete", path, sha: blobId }
@@ -20,14 +18,9 @@ export async function commit(client: GiteaClient, repo: string, edit: Commit): P
           content: Buffer.from(content).toString("base64"),
         },
   );
-  const answer = await client.send("POST", `${repo}/contents`, { branch, message, files }).catch(async (error) => {
-    if (!(error instanceof ForgeError) || error.kind === "conflict" || error.kind === "protected") throw error;
-    if (!STATUSES_OF_A_RACE.includes(error.status ?? 0)) throw error;
-    // Gitea tells the cause of a 500 only to its administrators, so the branch has to.
-    const head = await headOf(client, repo, branch);
-    if (head === undefined || head === parent) throw error;
-    throw new ForgeError("conflict", `${branch} moved during the commit. ${error.message}`, error.status);
-  });
+  const answer = await client
+    .send("POST", `${repo}/contents`, { branch, message, files })
+    .catch((error) => blamingLostRace(error, edit, () => headOf(client, repo, branch)));
   return apiAnswer(z.object({ commit: z.object({ sha: z.string() }) }), answer).commit.sha;
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { flatMapAsync } from "../../model/collections.ts";
 import { code } from "../../model/words.ts";
 import { ForgeError, type Role, type User, unlessAnswered, unlessGone, unlessMissing } from "../forge.ts";
 import { isName } from "../payload.ts";
@@ -9,7 +10,7 @@ const team = z.object({ id: z.number(), name: z.string(), units_map: z.record(z.
 type Team = z.output<typeof team>;
 
 const BECOME_ADMINISTRATOR = "Gitea shows rights only to a repository's administrators. Make the bot one.";
-const JOIN_OWNERS = "Add the bot to the organisation's Owners.";
+export const JOIN_OWNERS = "Add the bot to the organisation's Owners.";
 
 /** `repo` is the repository's path in the API. */
 export async function roleOf(client: GiteaClient, repo: string, user: User): Promise<Role> {
@@ -22,8 +23,8 @@ export async function roleOf(client: GiteaClient, repo: string, user: User): Pro
   if (answer.permission === "admin" || answer.permission === "owner") return "admin";
   if (answer.permission === "write") return "write";
 
-  // That answer leaves out what an ordinary team grants. A person's repository has no teams, and answers 405.
-  const teams = (await unlessAnswered([405], client.get(`${repo}/teams`, team.array()))) ?? [];
+  // That answer leaves out what an ordinary team grants.
+  const teams = await teamsOf(client, repo);
   const granting = (level: Role): Team[] => teams.filter(({ units_map }) => units_map?.["repo.code"] === level);
   if (await isInAnyTeam(client, user, granting("write"))) return "write";
   return answer.permission === "read" || (await isInAnyTeam(client, user, granting("read"))) ? "read" : "none";
@@ -43,6 +44,19 @@ export async function isMember(client: GiteaClient, user: User, path: string): P
   );
   const found = teams?.find((candidate) => candidate.name.toLowerCase() === name);
   return found !== undefined && isInTeam(client, user, found);
+}
+
+/** The names of the teams that may write to the repository, and whose members the bot may not see. */
+export async function hiddenTeams(client: GiteaClient, repo: string): Promise<string[]> {
+  const writers = (await teamsOf(client, repo)).filter(({ units_map }) => units_map?.["repo.code"] === "write");
+  return flatMapAsync(writers, async ({ id, name }) =>
+    (await unlessAnswered([403, 404], client.get(`/teams/${id}`, team))) ? [] : [name],
+  );
+}
+
+/** A person's repository has no teams, and answers 405. */
+async function teamsOf(client: GiteaClient, repo: string): Promise<Team[]> {
+  return (await unlessAnswered([405], client.get(`${repo}/teams`, team.array()))) ?? [];
 }
 
 /** A team that the bot cannot see into matters only if no other says yes. */

@@ -16,6 +16,7 @@ const accessToken = z.object({ token: z.string(), expires_at: z.string().transfo
 const installed = z.object({
   id: z.number(),
   html_url: z.string(),
+  target_type: z.string(),
   permissions: z.record(z.string(), z.string()),
   events: z.string().array(),
   suspended_at: z.string().nullable(),

@@ -2,6 +2,7 @@ import { Octokit } from "@octokit/rest";
 import { z } from "zod";
 import { messageOf } from "../../model/errors.ts";
 import { shortened } from "../../model/words.ts";
+import { unreachableText, whyUnreachable } from "../../system/network.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
 import { retryAfterMs } from "../retry-after.ts";
@@ -16,8 +17,8 @@ export interface Repo {
   repo: string;
 }
 
-/** GitHub's REST API with an installation's token. Failures are `ForgeError`s. */
-export function installationClient(apiUrl: string, token: string, onRevoked: () => void): Octokit {
+/** GitHub's REST API with an installation's token, or with none. Failures are `ForgeError`s. */
+export function installationClient(apiUrl: string, token: string | undefined, onRevoked: () => void): Octokit {
   const quiet = (): void => {};
   const client = new Octokit({
     baseUrl: apiUrl,
@@ -57,7 +58,10 @@ export function toForgeError(error: unknown): ForgeError {
   const cause = messageOf(error).replace(/ - https?:\S+$/, "");
   const brief = shortened(cause.replace(/\s+/g, " "), 200);
   const answered = answeredError.safeParse(error).data;
-  if (!answered) return new ForgeError("transient", `GitHub gave no usable answer: ${brief}.`);
+  if (!answered) {
+    const why = whyUnreachable(error) ? unreachableText(error) : `${brief}.`;
+    return new ForgeError("transient", `GitHub gave no usable answer: ${why}`);
+  }
 
   const { status, headers } = answered.response;
   const { method, url } = answered.request;

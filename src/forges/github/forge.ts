@@ -6,7 +6,7 @@ import { type Forge, ForgeError, type Project, type ProjectRef, WebhookRefusal }
 import { apiAnswer } from "../payload.ts";
 import { GitHubApp, type Installation } from "./app.ts";
 import { commit, propose } from "./commit.ts";
-import { findProject, installedProjects } from "./projects.ts";
+import { currentRepository, findProject, installedProjects } from "./projects.ts";
 import { listRequests } from "./requests.ts";
 import { isMember, roleOf, userNamed } from "./rights.ts";
 import { githubThread } from "./thread.ts";
@@ -56,7 +56,7 @@ export async function openProject(
   appId: number | undefined,
   ref: ProjectRef,
 ): Promise<Project> {
-  const found = apiAnswer(repository, (await client.request("GET /repositories/{id}", { id: ref.id })).data);
+  const found = apiAnswer(repository, await currentRepository(client, ref));
   const repo = { owner: found.owner.login, repo: found.name };
   const site = found.html_url.slice(0, -found.full_name.length);
   const authorization = `Basic ${Buffer.from(`x-access-token:${token}`).toString("base64")}`;

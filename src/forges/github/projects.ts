@@ -1,5 +1,6 @@
+import type { Octokit } from "@octokit/rest";
 import { flatMapAsync } from "../../model/collections.ts";
-import { type ProjectRef, unlessMissing } from "../forge.ts";
+import { ForgeError, type ProjectRef, unlessMissing } from "../forge.ts";
 import { isName } from "../payload.ts";
 import type { GitHubApp } from "./app.ts";
 
@@ -8,6 +9,17 @@ export function projectRef(
   installation: number,
 ): ProjectRef {
   return { forge: "github", id: String(id), path: full_name, installation };
+}
+
+/** GitHub redirects from a repository's old name, but only until another takes that name. */
+export async function currentRepository(client: Octokit, { id, path }: ProjectRef): Promise<unknown> {
+  const [owner = "", repo = ""] = path.split("/");
+  const named = (await unlessMissing(client.repos.get({ owner, repo })))?.data;
+  if (String(named?.id) === id) return named;
+  const all = await client.paginate(client.apps.listReposAccessibleToInstallation, { per_page: 100 });
+  const found = all.find((repository) => String(repository.id) === id);
+  if (!found) throw new ForgeError("refused", `${path} is gone, or the App is no longer installed on it.`, 404);
+  return found;
 }
 
 export async function findProject(app: GitHubApp, path: string): Promise<ProjectRef | undefined> {

@@ -3,6 +3,7 @@ import { Gitlab } from "@gitbeaker/rest";
 import { z } from "zod";
 import type { TokenSettings } from "../../config/bot-settings.ts";
 import { shortened } from "../../model/words.ts";
+import { unreachableText } from "../../system/network.ts";
 import { ForgeError, type ForgeErrorKind, kindOfStatus } from "../forge.ts";
 import { retryAfterMs } from "../retry-after.ts";
 
@@ -42,9 +43,7 @@ async function sendOnce(endpoint: string, options: RequestOptions = {}): Promise
     const text = await response.text();
     json = text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : undefined;
   } catch (error) {
-    // Not the message, which may quote a header.
-    const { name, cause } = error as Error & { cause?: { code?: string } };
-    throw new ForgeError("transient", `GitLab gave no usable answer to ${call}: ${cause?.code ?? name}.`);
+    throw new ForgeError("transient", `GitLab gave no usable answer to ${call}: ${unreachableText(error)}`);
   }
   const { status } = response;
   if (response.ok)
@@ -52,7 +51,7 @@ async function sendOnce(endpoint: string, options: RequestOptions = {}): Promise
   const reason = reasonOf(json);
   throw new ForgeError(
     kindOf(status, reason),
-    `GitLab answered ${status} to ${call}: ${shortened(reason, 200)}${adviceOn(status)}`,
+    `GitLab answered ${status} to ${call}: ${shortened(reason, 200)}${adviceOn(status, json)}`,
     status,
     retryAfterMs(status, Object.fromEntries(response.headers)),
   );
@@ -69,12 +68,14 @@ function kindOf(status: number, reason: string): ForgeErrorKind {
   const fileMoved = /file has changed since|file with this name (already exists|doesn't exist)/i;
   const branchMoved = /Could not update \S+\. Please refresh|does not point to expected object/i;
   if (fileMoved.test(reason) || branchMoved.test(reason)) return "conflict";
-  if (/not allowed to push/i.test(reason)) return "protected";
+  if (/not allowed to (force )?push|protected branch/i.test(reason)) return "protected";
   // 409 is a lock that another request holds.
   return status === 409 ? "transient" : kindOfStatus(status);
 }
 
-function adviceOn(status: number): string {
+function adviceOn(status: number, json: unknown): string {
+  if (failure.safeParse(json).data?.error === "insufficient_scope")
+    return " (LEADLINE_GITLAB_TOKEN needs the scope `api`)";
   if (status === 401) return " (LEADLINE_GITLAB_TOKEN is wrong, revoked or expired)";
   return status >= 300 && status < 400 ? " (set LEADLINE_GITLAB_URL to the address that GitLab redirects to)" : "";
 }

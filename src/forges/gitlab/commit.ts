@@ -1,9 +1,11 @@
 import type { CommitAction } from "@gitbeaker/rest";
 import { z } from "zod";
 import { type Commit, type CommittedFile, type Proposal, type ProposedRequest, unlessMissing } from "../forge.ts";
+import { blamingLostRace } from "../lost-race.ts";
 import { apiAnswer } from "../payload.ts";
 import type { GitLabApi } from "./client.ts";
 
+const shownBranch = z.object({ commit: z.object({ id: z.string() }), can_push: z.boolean() });
 const proposed = z.object({ iid: z.number(), web_url: z.string(), source_project_id: z.number().nullable() });
 
 export async function commit(api: GitLabApi, projectId: number, edit: Commit): Promise<string> {
@@ -16,7 +18,18 @@ export async function commit(api: GitLabApi, projectId: number, edit: Commit): P
       return { ...actionFor(file), lastCommitId };
     }),
   );
-  return apiAnswer(z.object({ id: z.string() }), await api.Commits.create(projectId, branch, message, actions)).id;
+  const answer = await api.Commits.create(projectId, branch, message, actions).catch((error) =>
+    blamingLostRace(error, edit, async () => (await showBranch(api, projectId, branch))?.commit.id),
+  );
+  return apiAnswer(z.object({ id: z.string() }), answer).id;
+}
+
+export async function showBranch(
+  api: GitLabApi,
+  projectId: number,
+  name: string,
+): Promise<z.output<typeof shownBranch> | undefined> {
+  return apiAnswer(shownBranch.optional(), await unlessMissing(api.Branches.show(projectId, name)));
 }
 
 export async function propose(
@@ -32,7 +45,7 @@ export async function propose(
   );
   if (!request) {
     // The branch is born with its commit, so one that exists is complete.
-    if (!(await unlessMissing(api.Branches.show(projectId, branch)))) {
+    if (!(await showBranch(api, projectId, branch))) {
       await api.Commits.create(projectId, branch, edit.message, edit.files.map(actionFor), { startSha: edit.parent });
     }
     const options = { description: body, removeSourceBranch: true };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { GitLabSettings } from "../../config/bot-settings.ts";
 import { unique } from "../../model/collections.ts";
-import type { Forge, Project, ProjectRef } from "../forge.ts";
+import { type Forge, ForgeError, type Project, type ProjectRef } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
 import { type GitLabApi, gitlabApi, gitlabUser } from "./client.ts";
 import { commit, propose } from "./commit.ts";
@@ -15,7 +15,8 @@ import { gitlabEvents } from "./webhook.ts";
 const project = z.object({
   id: z.number(),
   path_with_namespace: z.string(),
-  default_branch: z.string(),
+  // Left out for a user who may not read the code.
+  default_branch: z.string().nullish(),
   web_url: z.string(),
   http_url_to_repo: z.string(),
   ssh_url_to_repo: z.string(),
@@ -43,6 +44,9 @@ async function openProject(api: GitLabApi, settings: GitLabSettings, ref: Projec
   const [user, shown] = await Promise.all([api.Users.showCurrentUser(), api.Projects.show(ref.id)]);
   const botId = apiAnswer(gitlabUser, user).id;
   const { id: projectId, path_with_namespace: path, web_url: projectUrl, ...found } = apiAnswer(project, shown);
+  if (!found.default_branch) {
+    throw new ForgeError("refused", `${path} is empty, or the bot may not read its code. Make the bot a Developer.`);
+  }
   const gitUrl = (other: string): string => `${settings.url}/${other}.git`;
   const authorization = `Basic ${Buffer.from(`oauth2:${settings.token}`).toString("base64")}`;
   return {

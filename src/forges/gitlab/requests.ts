@@ -32,7 +32,7 @@ function dated(answer: unknown): DatedRequest[] {
           head: sha,
           targetBranch: request.target_branch,
           updatedAt: request.updated_at,
-          endedAt: request.merged_at ?? request.closed_at ?? undefined,
+          endedAt: (state === "merged" ? request.merged_at : request.closed_at) ?? undefined,
         }
       : [],
   );

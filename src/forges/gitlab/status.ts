@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { shortened } from "../../model/words.ts";
 import { type Check, ForgeError } from "../forge.ts";
 import { apiAnswer } from "../payload.ts";
 import { type GitLabMergeRequest, headRefOf, type RequestHandle, showRequest } from "./merge-request.ts";
 
 type Pipeline = NonNullable<GitLabMergeRequest["head_pipeline"]>;
 
+const MAX_FIELD_LENGTH = 255;
 const STATES = { running: "running", success: "success", warning: "success", failure: "failed" } as const;
 
 /** GitLab makes a status a job of a pipeline. Given none, it starts one, which then passes for the merge request's CI. */
@@ -20,8 +22,8 @@ export async function setStatus(handle: RequestHandle, head: string, { state, ti
   try {
     await api.Commits.editStatus(projectId, pipeline?.sha ?? head, STATES[state], {
       name: "leadline",
-      description: title,
-      targetUrl: url,
+      description: shortened(title, MAX_FIELD_LENGTH),
+      targetUrl: url && url.length <= MAX_FIELD_LENGTH ? url : undefined,
       ref: pipeline?.ref ?? branch,
       pipelineId: pipeline?.id,
     });

@@ -7,6 +7,7 @@ import { remembered } from "../../model/collections.ts";
 import { ProblemError, unknowable } from "../../model/errors.ts";
 import { type Limits, MAX_FILE_MIB, MAX_REDIRECTS, MIB, raising } from "../../model/limits.ts";
 import { code, shortened } from "../../model/words.ts";
+import { hasProxy, proxyFor, whyUnreachable } from "../../system/network.ts";
 import { withoutUrlPasswords } from "../../system/redact.ts";
 import { DownloadCache, sha256Of } from "./download-cache.ts";
 import { isLoopback, type Reach, shownAddress } from "./reach.ts";
@@ -156,7 +157,9 @@ export class Fetcher {
     let { url } = download;
     try {
       for (let hop = 0; hop <= MAX_REDIRECTS; hop += 1) {
-        const addresses = await this.#addressesOf(url, download.source);
+        const proxy = proxyFor(url, this.#settings.host);
+        // Behind a proxy, outside names often do not resolve. One that the operator wrote needs no check.
+        const addresses = proxy && this.#reach.trusts(url) ? [] : await this.#addressesOf(url, download.source);
         const own = url.origin === download.url.origin ? login?.authorization : undefined;
         const authorization = login ? own : basicAuthorization(this.credentialFor(url));
         const headers = {
@@ -164,7 +167,7 @@ export class Fetcher {
           ...(etag && { "if-none-match": etag }),
           ...(authorization && { authorization }),
         };
-        const answer = await this.#network.exchange({ url, headers, addresses, maxBytes: maxMiB * MIB, signal });
+        const answer = await this.#network.exchange({ url, headers, addresses, proxy, maxBytes: maxMiB * MIB, signal });
         if (!REDIRECTS.includes(answer.status) || !answer.headers.location) return answer;
         url = webUrl(answer.headers.location, url);
       }
@@ -197,13 +200,13 @@ export class Fetcher {
         fix: `Review again, or ${raising("downloadSeconds")}.`,
       });
     }
-    // The code alone: Node's messages name addresses inside the operator's network.
-    const { code: cause } = error as NodeJS.ErrnoException;
-    if (!cause) throw error;
-    return unknowable(`${address} could not be reached (${cause}).`, {
-      fix: /CERT|SIGNATURE/.test(cause)
-        ? "If it has a private authority, name that certificate in `NODE_EXTRA_CA_CERTS`."
-        : "Check the address, and review again.",
+    const why = whyUnreachable(error);
+    if (!why) throw error;
+    const behindProxy = hasProxy(this.#settings.host)
+      ? " Behind a proxy, name in `LEADLINE_READABLE_SOURCES` each host that it redirects to."
+      : "";
+    return unknowable(`${address} could not be reached (${why.cause}).`, {
+      fix: why.fix ?? `Check the address, and review again.${behindProxy}`,
     });
   }
 }

@@ -1,10 +1,10 @@
 import type { LookupAddress } from "node:dns";
-import { get as getHttp, type IncomingHttpHeaders, type IncomingMessage } from "node:http";
+import { get as getHttp, type IncomingHttpHeaders } from "node:http";
 import { get as getHttps } from "node:https";
 import { BlockList, isIP, type LookupFunction } from "node:net";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
-import { readBody } from "../../system/http.ts";
+import { type Message, readBody } from "../../system/http.ts";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 
@@ -20,6 +20,8 @@ export interface Exchange {
   headers: Record<string, string>;
   /** The only addresses to connect to, so that a second look-up cannot give another answer than the one checked. */
   addresses: readonly LookupAddress[];
+  /** With one, `addresses` may be empty, and the proxy looks the name up. */
+  proxy?: URL;
   maxBytes: number;
   signal: AbortSignal;
 }
@@ -41,19 +43,9 @@ export function isPublic(address: string): boolean {
 }
 
 /** One GET, with no redirect followed. Throws a `RangeError` past `maxBytes`. */
-export async function exchange({ url, headers, addresses, maxBytes, signal }: Exchange): Promise<Answer> {
-  const lookup: LookupFunction = (_hostname, { all }, done) =>
-    all ? done(null, [...addresses]) : done(null, addresses[0]?.address ?? "", addresses[0]?.family);
-  const options = {
-    headers: { "user-agent": "leadline", ...headers },
-    lookup,
-    signal,
-    // A pooled connection may have been opened under another repository's rules.
-    agent: false,
-  };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    (url.protocol === "https:" ? getHttps : getHttp)(url, options, resolve).on("error", reject);
-  });
+export async function exchange(call: Exchange): Promise<Answer> {
+  const { headers, maxBytes, proxy } = call;
+  const response = await (proxy ? getThrough(proxy, call) : getDirectly(call));
   try {
     const status = response.statusCode ?? 0;
     const sent = status === 200 ? await readBody(response, maxBytes) : Buffer.alloc(0);
@@ -65,4 +57,35 @@ export async function exchange({ url, headers, addresses, maxBytes, signal }: Ex
   } finally {
     response.destroy();
   }
+}
+
+function getDirectly({ url, headers, addresses, signal }: Exchange): Promise<Message> {
+  const lookup: LookupFunction = (_hostname, { all }, done) =>
+    all ? done(null, [...addresses]) : done(null, addresses[0]?.address ?? "", addresses[0]?.family);
+  const options = {
+    headers: { "user-agent": "leadline", ...headers },
+    lookup,
+    signal,
+    // A pooled connection may have been opened under another repository's rules.
+    agent: false,
+  };
+  return new Promise((resolve, reject) => {
+    (url.protocol === "https:" ? getHttps : getHttp)(url, options, resolve).on("error", reject);
+  });
+}
+
+/** The proxy is given the address that was checked and not the name, for which it could get another. */
+async function getThrough(proxy: URL, { url, headers, addresses, signal }: Exchange): Promise<Message> {
+  const { ProxyAgent, request } = await import("undici");
+  const checked = addresses.find(({ family }) => family === 4) ?? addresses[0];
+  const target = new URL(url);
+  if (checked) target.hostname = checked.family === 6 ? `[${checked.address}]` : checked.address;
+  const dispatcher = new ProxyAgent({ uri: proxy.href, proxyTunnel: false });
+  const sent = { "user-agent": "leadline", ...headers, host: url.host };
+  const { body, ...head } = await request(target, { dispatcher, headers: sent, signal, reset: true });
+  // Ending a body early is an error to undici.
+  return Object.assign(
+    body.on("error", () => {}),
+    { headers: head.headers, statusCode: head.statusCode },
+  );
 }

@@ -3,9 +3,12 @@ import { githubForge } from "../../../src/forges/github/forge.ts";
 
 export const FILE = "apps/a b#/versions/prod.yaml";
 
-export function adapterFor({ apiUrl, app }, settings = {}) {
-  const { id: appId, privateKey, webhookSecret } = app;
-  return githubForge({ apiUrl, appId, privateKey, webhookSecret, ...settings }, pino({ level: "silent" }));
+export function settingsFor({ apiUrl, app: { id: appId, privateKey, webhookSecret } }) {
+  return { apiUrl, appId, privateKey, previousPrivateKey: undefined, webhookSecret };
+}
+
+export function adapterFor(github, settings = {}) {
+  return githubForge({ ...settingsFor(github), ...settings }, pino({ level: "silent" }));
 }
 
 /** A new repository, and a pull request that changes the last of `FILE`'s nine lines. */

@@ -25,10 +25,32 @@ export class App {
   readonly jobTokens = new Map<string, Record<string, string>>();
 
   suspended = false;
+  /** Permissions that the organisation has not accepted yet. */
+  readonly pending = new Set<string>();
+  hook: object | undefined = { url: "https://bot.example.com/hooks/github", content_type: "json", secret: "********" };
+  /** Oldest first. */
+  readonly deliveries: { event: string; status: string; status_code: number }[] = [];
+  /** Of registrations that are not finished. */
+  readonly codes = new Set<string>();
+
+  /** What pressing "Create GitHub App" does with a posted form. Returns where the browser is sent. */
+  register(manifestText: string, state: string | null) {
+    const { url, hook_attributes, redirect_url, name, ...rest } = JSON.parse(manifestText);
+    if (![url, hook_attributes?.url, redirect_url].every((address) => URL.canParse(address)) || name.length > 34)
+      throw new Refusal(422, "Invalid GitHub App configuration");
+    Object.assign(this.manifest, { name, ...rest });
+    this.hook = { ...this.hook, url: hook_attributes.url };
+    const code = randomBytes(20).toString("hex");
+    this.codes.add(code);
+    return `${redirect_url}?${new URLSearchParams({ code, ...(state && { state }) })}`;
+  }
 
   /** What the organisation has accepted, which may lag behind what the App asks for. */
   accepted() {
-    const { default_permissions: permissions, default_events: events } = this.manifest;
+    const { default_permissions, default_events: events } = this.manifest;
+    const permissions = Object.fromEntries(
+      Object.entries(default_permissions).filter(([name]) => !this.pending.has(name)),
+    );
     return { id: this.installation, permissions, events, suspended_at: this.suspended ? now() : null };
   }
 

@@ -57,10 +57,10 @@ function requestDriver({ users }, repository, pull): RequestDriver {
       repository.commentsOn(pull).map(({ id, body, user }) => ({ id: String(id), body, byBot: user === users.bot })),
     inlineComments: async () =>
       repository.inlineComments
-        .filter(({ number }) => number === pull.number)
+        .filter(({ pull_request_url }) => pull_request_url === pull.url)
         .map(({ path, line, body }) => ({ path, line, body })),
     async replyInline(person, body) {
-      const parent = repository.inlineComments.findLast(({ number }) => number === pull.number);
+      const parent = repository.inlineComments.findLast(({ pull_request_url }) => pull_request_url === pull.url);
       const id = repository.github.nextId();
       repository.inlineComments.push({ ...parent, id, in_reply_to_id: parent.id, user: users[person], body });
     },

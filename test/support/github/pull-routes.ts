@@ -27,7 +27,7 @@ function addInline({ github, actor, repository, pull }, commit, comments) {
   const added = comments.map((comment) => {
     const id = github.nextId();
     const html_url = `${pull.html_url}#discussion_r${id}`;
-    return { ...comment, id, number: pull.number, user: actor, html_url, created_at: now(), updated_at: now() };
+    return { ...comment, id, pull_request_url: pull.url, user: actor, html_url, created_at: now(), updated_at: now() };
   });
   repository.inlineComments.push(...added);
   return added;
@@ -100,7 +100,7 @@ export const pullRoutes = {
     ({ url, repository, pull }) =>
       paged(
         url,
-        repository.inlineComments.filter(({ number }) => number === pull.number),
+        repository.inlineComments.filter(({ pull_request_url }) => pull_request_url === pull.url),
       ),
   ],
   "POST /repos/acme/:repo/pulls/:number/comments": [

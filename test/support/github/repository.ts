@@ -56,6 +56,7 @@ export class Repository {
   async openPull(branch: string, { base = "main", title = "Change", body = "", user = this.github.users.writer } = {}) {
     const number = this.pulls.length + 1;
     const html_url = `${this.json.html_url}/pull/${number}`;
+    const api = `${this.github.apiUrl}/repos/${this.json.full_name}`;
     const side = (ref) => ({ ref, sha: "", repo: { id: this.id } });
     const pull = {
       number,
@@ -67,6 +68,8 @@ export class Repository {
       closed_at: null,
       merged_at: null,
       html_url,
+      url: `${api}/pulls/${number}`,
+      issue_url: `${api}/issues/${number}`,
       base: side(base),
       head: side(branch),
     };
@@ -96,7 +99,7 @@ export class Repository {
   }
 
   commentsOn(pull) {
-    return this.comments.filter(({ number }) => number === pull.number);
+    return this.comments.filter(({ issue_url }) => issue_url === pull.issue_url);
   }
 
   comment(id) {
@@ -108,7 +111,7 @@ export class Repository {
     const time = now();
     const comment = {
       id,
-      number: pull.number,
+      issue_url: pull.issue_url,
       user,
       body,
       created_at: time,
@@ -133,7 +136,8 @@ export class Repository {
   }
 
   #announceComment(comment, sender, payload: object) {
-    const issue = { number: comment.number, pull_request: { html_url: this.pull(comment.number).html_url } };
+    const { number, html_url } = this.pulls.find(({ issue_url }) => issue_url === comment.issue_url);
+    const issue = { number, pull_request: { html_url } };
     return this.announce("issue_comment", sender, { ...payload, issue, comment });
   }
 }

@@ -12,8 +12,9 @@ import { Repository } from "./repository.ts";
 /** Where Enterprise Server has it, so that a client which drops the path fails. */
 const API = "/api/v3";
 
-const ROUTES = Object.entries({ ...accountRoutes, ...pullRoutes, ...checkRoutes, ...gitRoutes }).map(
+export const ROUTES = Object.entries({ ...accountRoutes, ...pullRoutes, ...checkRoutes, ...gitRoutes }).map(
   ([route, [needs, answer]]) => ({
+    route,
     pattern: new RegExp(`^${route.replace(/:(\w+)/g, "(?<$1>[^/]+)")}$`, "i"),
     needs,
     answer,
@@ -47,6 +48,8 @@ export async function startGitHub() {
     calls: [],
     /** Each answers one API call in GitHub's stead. */
     faults: [],
+    /** Sees every API call that a route answers, with its answer. */
+    onExchange: (_exchange) => {},
     nextId: () => ++lastId,
     user: (name) => Object.values(github.users).find(({ login }) => login === name.toLowerCase()),
     /** `deliver` gets each of its webhooks. */
@@ -63,9 +66,14 @@ export async function startGitHub() {
 }
 
 async function handle(github, request, response, body) {
-  const send = ({ status = request.method === "POST" ? 201 : 200, headers = {}, json = undefined }) =>
+  const send = ({ status, headers = {}, json = undefined }) =>
     response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(json));
   try {
+    if (request.method === "POST" && /^(\/organizations\/acme)?\/settings\/apps\/new/.test(request.url)) {
+      const state = new URL(request.url, github.url).searchParams.get("state");
+      const location = github.app.register(new URLSearchParams(body.toString()).get("manifest"), state);
+      return response.writeHead(302, { location }).end();
+    }
     if (!request.url.startsWith(`${API}/`)) {
       const basic = /^basic (\S+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
       github.app.checkToken(/^x-access-token:(.+)$/.exec(atob(basic))?.[1], "contents=read");
@@ -77,7 +85,12 @@ async function handle(github, request, response, body) {
     const fault = github.faults.shift();
     if (fault instanceof Refusal) throw fault;
     if (fault) return fault(response);
-    send(await answerApi(github, call, url, request.headers, body));
+    const answer = {
+      status: request.method === "POST" ? 201 : 200,
+      ...(await answerApi(github, call, url, request.headers, body)),
+    };
+    github.onExchange({ call, query: url.searchParams, body, ...answer });
+    send(answer);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const { status, headers, message, errors } = error;
@@ -91,7 +104,7 @@ function answerApi(github, call, url, { authorization = "", "user-agent": agent 
   const token = /^(?:token|bearer) (\S+)$/i.exec(authorization)?.[1];
   const actor = github.app.jobTokens.has(token) ? github.users.actions : github.users.bot;
   if (needs === "jwt") github.app.checkJwt(authorization);
-  else github.app.checkToken(token, needs);
+  else if (needs !== "nothing") github.app.checkToken(token, needs);
 
   const groups = Object.entries(pattern.exec(call).groups ?? {});
   const params = Object.fromEntries(groups.map(([name, value]) => [name, decodeURIComponent(value)]));

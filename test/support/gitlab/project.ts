@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { HostedRepository } from "../hosted-repository.ts";
+import { Hooks } from "./hooks.ts";
 import { FakeMergeRequest } from "./merge-request.ts";
 import { type Account, Members } from "./people.ts";
 import { Pipelines } from "./pipelines.ts";
@@ -13,6 +14,7 @@ export class FakeProject {
   readonly members: Members;
   readonly repository: HostedRepository;
   readonly pipelines: Pipelines;
+  readonly hooks: Hooks;
   readonly requests: FakeMergeRequest[] = [];
   /** Branches that take no push from anyone. */
   readonly lockedBranches = new Set<string>();
@@ -26,6 +28,7 @@ export class FakeProject {
     this.path = path;
     this.members = new Members(group);
     this.repository = new HostedRepository(join(gitlab.gitFolder, `${path}.git`));
+    this.hooks = new Hooks(gitlab);
     this.pipelines = new Pipelines(this);
   }
 
@@ -100,10 +103,14 @@ export class FakeProject {
     return { id, parent_ids: this.repository.git(["log", "-1", "--format=%P", id]).split(" ").filter(Boolean) };
   }
 
+  mayPush(account: Account, branch: string) {
+    return this.members.has(account, "developer") && !this.lockedBranches.has(branch);
+  }
+
   commit(author: Account, params) {
     const { repository } = this;
     const { branch, commit_message, actions, start_sha } = required(params, "branch", "commit_message", "actions");
-    if (!this.members.has(author, "developer") || this.lockedBranches.has(branch))
+    if (!this.mayPush(author, branch))
       throw new ApiError(403, "403 Forbidden - You are not allowed to push into this branch");
     const head = repository.resolve(`refs/heads/${branch}`);
     if (head && start_sha)

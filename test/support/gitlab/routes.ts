@@ -24,6 +24,11 @@ export class Call {
     return found(project?.members.has(this.user, "reporter") ? project : undefined, "Project");
   }
 
+  get hooks() {
+    if (!this.project.members.has(this.user, "maintainer")) throw new ApiError(403, "403 Forbidden");
+    return this.project.hooks;
+  }
+
   get group() {
     const group = this.gitlab.groups.get(this.path.group.toLowerCase());
     return found(group?.has(this.user, "guest") ? group : undefined, "Group");
@@ -54,6 +59,7 @@ const REQUEST = `${PROJECT}/merge_requests/:iid`;
 
 export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /user": ({ user }) => userJson(user),
+  "GET /personal_access_tokens/self": ({ gitlab }) => gitlab.token,
   "GET /users": ({ gitlab, params }) =>
     gitlab.accounts
       .filter(({ username }) => !params.username || username === params.username.toLowerCase())
@@ -67,12 +73,17 @@ export const ROUTES: Record<string, (call: Call) => unknown> = {
   "GET /groups/:group/members/all/:user": (call) => call.member((account) => call.group.effective(account)),
 
   [`GET ${PROJECT}`]: ({ project }) => project.json(),
+  [`GET ${PROJECT}/hooks`]: ({ hooks }) => hooks.all.map((hook) => hooks.json(hook)),
+  [`POST ${PROJECT}/hooks`]: ({ hooks, params }) => hooks.add(params),
+  [`PUT ${PROJECT}/hooks/:hook`]: ({ hooks, path, params }) => hooks.edit(hooks.get(path.hook), params),
+  [`GET ${PROJECT}/hooks/:hook/events`]: ({ hooks, path }) => hooks.get(path.hook).events.toReversed(),
   [`GET ${PROJECT}/members/:user`]: (call) => call.member((account) => call.project.members.direct.get(account)),
   [`GET ${PROJECT}/members/all/:user`]: (call) => call.member((account) => call.project.members.effective(account)),
   [`GET ${PROJECT}/repository/files/:file`]: ({ project, path, params }) => project.file(path.file, params),
   [`GET ${PROJECT}/repository/commits/:sha`]: ({ project, path }) => project.showCommit(path.sha),
-  [`GET ${PROJECT}/repository/branches/:branch`]: ({ project, path: { branch } }) => ({
+  [`GET ${PROJECT}/repository/branches/:branch`]: ({ project, user, path: { branch } }) => ({
     name: branch,
+    can_push: project.mayPush(user, branch),
     commit: { id: found(project.repository.resolve(`refs/heads/${branch}`), "Branch") },
   }),
   [`POST ${PROJECT}/repository/commits`]: ({ project, user, params }) => project.commit(user, params),

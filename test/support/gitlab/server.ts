@@ -14,6 +14,10 @@ export class FakeGitLab {
   url = "";
   readonly accounts: Account[] = [];
   readonly tokens = new Map<string, Account>();
+  /** Of every token. */
+  readonly token = { scopes: ["api"], expires_at: null };
+  /** As releases from 19.0 do. */
+  signsHooks = true;
   readonly groups = new Map<string, Members>();
   readonly projects: FakeProject[] = [];
   readonly quickActions: { by: string; command: string }[] = [];
@@ -73,6 +77,8 @@ export class FakeGitLab {
     try {
       const user = this.tokens.get(request.headers["private-token"]);
       if (!user) throw new ApiError(401, "401 Unauthorized");
+      if (request.method !== "GET" && !this.token.scopes.includes("api"))
+        throw new ApiError(403, "insufficient_scope", "error");
       const { route, path } = routeOf(`${request.method} ${endpoint[1]}`);
       const json = route(new Call(this, user, path, await paramsOf(url, request.headers["content-type"], body)));
       send({ POST: 201, DELETE: 204 }[request.method] ?? 200, Array.isArray(json) ? pageOf(json, url) : { json });

@@ -123,9 +123,29 @@ test("rights are those of the very account, and an invitation is no membership",
   expect(await project.isMember(releaser, "acme/sre/more")).toBe(false);
 });
 
+test("a repository is found by its id, also once another has its name", async () => {
+  const { forge, request, repository } = await openPull(github);
+  const other = await openPull(github);
+  for (const path of ["acme/old-name", other.project.path]) {
+    expect((await forge.open({ ...request.project, path })).ref).toEqual(request.project);
+  }
+  github.repositories.splice(github.repositories.indexOf(repository), 1);
+  await expect(forge.open(request.project)).rejects.toMatchObject({ kind: "refused", status: 404 });
+});
+
+test("a rate limit says how long to wait, and one that does not is given a minute", async () => {
+  const { thread } = await openPull(github);
+  github.faults.push(
+    new Refusal(403, "Slow", { headers: { "retry-after": "9" } }),
+    new Refusal(403, "A secondary rate limit"),
+  );
+  await expect(thread.comments()).rejects.toMatchObject({ kind: "transient", retryAfterMs: 9000 });
+  await expect(thread.comments()).rejects.toMatchObject({ kind: "transient", retryAfterMs: 60_000 });
+});
+
 describe("credentials", () => {
   const asksForToken = expect.stringMatching(/access_tokens$/);
-  const readsRepository = expect.stringMatching(/^GET \/repositories/);
+  const readsRepository = expect.stringMatching(/^GET \/repos\/acme\/\w+$/);
 
   test("are kept between jobs, until the token is too old to last one", async () => {
     const { forge, request } = await openPull(github);

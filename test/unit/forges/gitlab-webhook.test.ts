@@ -100,6 +100,7 @@ describe("events", () => {
 
   test.each([
     ["an edited note", "Note Hook", note({ action: "update" })],
+    ["an internal note", "Note Hook", note({ internal: true })],
     ["a system note", "Note Hook", note({ system: true })],
     ["a note on the diff", "Note Hook", note({ type: "DiffNote" })],
     ["a note on an issue", "Note Hook", { ...note({}), merge_request: undefined, issue: { iid: 3 } }],

@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { gitlabForge } from "../../../src/forges/gitlab/forge.ts";
 import { BOT_TOKEN, startAcme } from "../../support/gitlab/acme.ts";
 import { ROLES } from "../../support/gitlab/people.ts";
+import { ApiError } from "../../support/gitlab/protocol.ts";
 import { serveOnLoopback } from "../../support/loopback.ts";
 
 const FILE = "r&d/versions/dev.yaml";
@@ -205,6 +206,21 @@ describe("the status", () => {
   });
 });
 
+test("a status keeps within GitLab's 255 characters", async () => {
+  const { thread, hosted, head } = await setUp({ commitStatus: true });
+  const long = "a".repeat(300);
+  await thread.setCheck(head, { state: "failure", title: long, summary: "", url: `https://example.com/${long}` });
+  expect(hosted.pipelines.statuses).toMatchObject([
+    { state: "failed", description: `${"a".repeat(254)}…`, url: undefined },
+  ]);
+});
+
+test("a rate limit says how long to wait", async () => {
+  const { gitlab, thread } = await setUp();
+  gitlab.outage = { status: 429, headers: { "Retry-After": "30" } };
+  await expect(thread.comments()).rejects.toMatchObject({ kind: "transient", retryAfterMs: 30_000 });
+});
+
 describe("rights", () => {
   test("writing takes an active Developer, direct or inherited", async () => {
     const { gitlab, project, hosted, people } = await setUp();
@@ -249,6 +265,16 @@ describe("a commit", () => {
       kind: "conflict",
     });
     expect(repository.resolve("main")).toBe(theirs);
+  });
+
+  test("that fails in words we do not know is a conflict only if the branch has moved", async () => {
+    const { project, hosted, repository, main } = await setUp();
+    hosted.commit = () => {
+      throw new ApiError(400, "9:reference update failed");
+    };
+    await expect(project.commit(edit(main, "new.yaml", undefined))).rejects.toMatchObject({ kind: "refused" });
+    repository.commitFile("main", "other.yaml", "", "Meanwhile");
+    await expect(project.commit(edit(main, "new.yaml", undefined))).rejects.toMatchObject({ kind: "conflict" });
   });
 
   test("to a protected branch says so", async () => {

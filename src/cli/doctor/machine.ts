@@ -1,0 +1,76 @@
+import { mkdir, mkdtemp, rmdir } from "node:fs/promises";
+import { join } from "node:path";
+import coerce from "semver/functions/coerce.js";
+import satisfies from "semver/functions/satisfies.js";
+import { setting } from "../../config/settings.ts";
+import { type Diagnosis, diagnosed, fault, ok, warning } from "../../model/diagnosis.ts";
+import { examineRedis } from "../../queue/examine.ts";
+import { VALKEY } from "../../queue/redis.ts";
+import { HELMFILE, helmProgram, KUSTOMIZE } from "../../render/programs.ts";
+import type { RenderTools } from "../../render/tools.ts";
+import { run } from "../../system/process.ts";
+
+/** For `git merge-tree --write-tree`. */
+const LEAST_GIT = "2.38";
+
+export function examineMachine(tools: RenderTools, redisUrl: string | undefined): Promise<Diagnosis[]> {
+  const { settings, programs } = tools;
+  const renderers = [helmProgram(undefined), KUSTOMIZE, ...(settings.helmfileTemplates ? [HELMFILE] : [])];
+  return diagnosed(
+    () => examineGit(tools),
+    ...renderers.map((spec) => async () => {
+      const program = await programs.find(spec);
+      const found = ok(`${program.title} ${program.version} is at ${program.path}.`);
+      const { mode } = await tools.sandbox.status().catch(() => ({ mode: "none" }));
+      const obstacle = mode === "bubblewrap" && (await tools.sandbox.obstacleTo(program));
+      return obstacle ? [found, warning(`${program.title} runs without the sandbox.`, obstacle)] : found;
+    }),
+    () => examineSandbox(tools),
+    () => examineFolder(settings.cacheFolder, "LEADLINE_CACHE_DIR"),
+    async () => {
+      if (redisUrl) return examineRedis(redisUrl);
+      const { version, path } = await programs.find(VALKEY);
+      return [
+        ok(`The built-in queue runs ${path} (${version}).`),
+        ...(await examineFolder(settings.dataFolder, "LEADLINE_DATA_DIR")),
+      ];
+    },
+  );
+}
+
+async function examineGit({ settings: { host } }: RenderTools): Promise<Diagnosis> {
+  const { stdout } = await run("git", ["--version"], { env: { PATH: setting(host, "PATH") }, timeoutMs: 30_000 });
+  const version = coerce(stdout.toString());
+  if (version && satisfies(version, `>=${LEAST_GIT}`)) return ok(`git ${version} is on PATH.`);
+  return fault(`git ${version} cannot try a merge.`, `Install git ${LEAST_GIT} or later.`);
+}
+
+async function examineSandbox({ sandbox, settings }: RenderTools): Promise<Diagnosis[]> {
+  const { mode, reason = "", limitsMemory } = await sandbox.status();
+  return [
+    mode === "bubblewrap" ? ok("Renderers run in bubblewrap.") : warning("Renderers run without a sandbox.", settings.sandbox === "off" ? "Unset LEADLINE_SANDBOX." : reason),
+    ...(limitsMemory
+      ? []
+      : [
+          warning(
+            "A renderer's memory is not limited.",
+            "Install prlimit (util-linux), or limit the container's memory.",
+          ),
+        ]),
+  ];
+}
+
+async function examineFolder(folder: string, variable: string): Promise<Diagnosis[]> {
+  try {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await rmdir(await mkdtemp(join(folder, "doctor-")));
+    return [];
+  } catch (error) {
+    return [
+      fault(
+        `${folder} cannot be written (${(error as NodeJS.ErrnoException).code}).`,
+        `Set ${variable} to a folder that can.`,
+      ),
+    ];
+  }
+}

@@ -1,0 +1,32 @@
+import type { Settings } from "../../config/settings.ts";
+import type { Examiner } from "../../forges/examiner.ts";
+import type { Forge, Project, ProjectRef } from "../../forges/forge.ts";
+import { type Diagnosis, diagnosed, ok, warning } from "../../model/diagnosis.ts";
+import { isolatedRemote, Mirror } from "../../sources/mirror.ts";
+import { withScratchFolder } from "../../system/disk.ts";
+
+export function examineRepository(
+  ref: ProjectRef,
+  forge: Forge,
+  { rights, hook }: Examiner,
+  settings: Settings,
+): Promise<Diagnosis[]> {
+  return diagnosed(async () => {
+    const project = await forge.open(ref);
+    return diagnosed(
+      () => examineClone(project, settings),
+      () => rights(project),
+      async () => hook?.(project) ?? [],
+    );
+  });
+}
+
+/** Git takes its own way to the forge, so an API that answers proves nothing about it. */
+function examineClone(project: Project, { host }: Settings): Promise<Diagnosis> {
+  const { url, authorization } = project.gitAccess(project.path);
+  return withScratchFolder(async (folder) => {
+    const refs = await (await Mirror.open(folder, [url], isolatedRemote(url, host, authorization))).listRefs();
+    if (refs.has(`refs/heads/${project.defaultBranch}`)) return ok("git can read it.");
+    return warning(`It has no branch ${project.defaultBranch} yet.`, "Push one.");
+  });
+}

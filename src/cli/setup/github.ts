@@ -1,0 +1,116 @@
+import { randomBytes } from "node:crypto";
+import { rm, writeFile } from "node:fs/promises";
+import type { ServerResponse } from "node:http";
+import { isAbsolute } from "node:path";
+import { type Settings, setting, webAddress } from "../../config/settings.ts";
+import {
+  finishRegistration,
+  type RegisteredApp,
+  type Registration,
+  registrationForm,
+  siteOf,
+} from "../../forges/github/registration.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
+import { shellWord } from "../../model/words.ts";
+import { Templates } from "../../report/templates.ts";
+import { listen, pathOf } from "../../server/listen.ts";
+import { sameSecret } from "../../system/digest.ts";
+import { answer } from "../../system/http.ts";
+import { botUrlFrom } from "./bot-url.ts";
+
+const LOOPBACK = "127.0.0.1";
+/** GitHub's own limit for the flow. */
+const PATIENCE_MS = 3_600_000;
+
+export interface GitHubOptions {
+  url?: string;
+  org?: string;
+  name?: string;
+  githubUrl?: string;
+  output: string;
+  port?: number;
+}
+
+/** Registers the App by GitHub's manifest flow. Its credentials go to the file and nowhere else. */
+export async function setUpGitHub(options: GitHubOptions, { host, templatesFolder }: Settings): Promise<void> {
+  const { org, name, githubUrl, output, port = 0 } = options;
+  if (org !== undefined && !/^[\w-]+$/.test(org))
+    throw new UserError("--org takes the organisation's name alone, such as acme.");
+  const github = githubUrl ?? setting(host, "LEADLINE_GITHUB_API_URL");
+  const site = siteOf(github && webAddress(githubUrl ? "--github-url" : "LEADLINE_GITHUB_API_URL", github));
+  const registration = { site, organisation: org, name, botUrl: botUrlFrom(options.url, host) };
+  // Tried first, because GitHub hands the key out only once.
+  await createPrivately(output, "");
+  await rm(output);
+
+  const save = ({ variables }: RegisteredApp): Promise<void> =>
+    createPrivately(
+      output,
+      Object.entries(variables)
+        .map(([key, value]) => `${key}=${value}\n`)
+        .join(""),
+    );
+  const { slug, installUrl } = await registerInBrowser(registration, port, new Templates(templatesFolder), save);
+  const file = shellWord(isAbsolute(output) || output.startsWith("./") ? output : `./${output}`);
+  process.stdout.write(
+    `\nRegistered ${slug}. Its credentials are in ${output}, which only you can read. Keep it out of git.\n\n` +
+      `1. Install it on your repositories: ${installUrl}\n` +
+      `2. Load the settings: set -a; . ${file}; set +a\n` +
+      "3. Run `leadline doctor`, then `leadline serve`.\n",
+  );
+}
+
+async function registerInBrowser(
+  registration: Registration,
+  port: number,
+  templates: Templates,
+  save: (app: RegisteredApp) => Promise<void>,
+): Promise<RegisteredApp> {
+  const state = randomBytes(16).toString("hex");
+  const show = (response: ServerResponse, view: object): void => {
+    const headers = { "content-type": "text/html; charset=utf-8", "cache-control": "no-store", connection: "close" };
+    response.writeHead(200, headers).end(templates.render("setup.html", { ...registration, ...view }));
+  };
+  let finish: (app: RegisteredApp) => void;
+  let giveUp: (error: Error) => void;
+  const registered = new Promise<RegisteredApp>((resolve, reject) => {
+    [finish, giveUp] = [resolve, reject];
+  });
+  const server = await listen(LOOPBACK, port, "--port", async (request, response) => {
+    const query = new URLSearchParams(request.url?.split("?")[1]);
+    // On the first page too, or another user of this machine could learn it and slip in an App of their own.
+    if (!sameSecret(query.get("state") ?? "", state))
+      return answer(response, 403, "Open the whole address that `leadline setup github` printed.");
+    if (pathOf(request) !== "/registered")
+      return show(response, { form: registrationForm(registration, `${page}/registered`, state) });
+    try {
+      const app = await finishRegistration(registration, query.get("code") ?? "");
+      await save(app);
+      show(response, { app: { slug: app.slug, installUrl: app.installUrl } });
+      finish(app);
+    } catch (error) {
+      const advice = `${messageOf(error)}\nReload the page to try again. Or generate a key and set a webhook secret on the App's settings page; docs/github.md has the steps.`;
+      process.stderr.write(`${advice}\n`);
+      answer(response, 502, advice);
+    }
+  });
+  const page = `http://${LOOPBACK}:${server.port}`;
+  process.stdout.write(
+    `Open this in a browser that is signed in to ${registration.site}:\n\n  ${page}/?state=${state}\n`,
+  );
+  const timer = setTimeout(
+    () => giveUp(new UserError("No App was registered within an hour. Run this again.")),
+    PATIENCE_MS,
+  );
+  return registered.finally(() => {
+    clearTimeout(timer);
+    return server.close();
+  });
+}
+
+function createPrivately(path: string, content: string): Promise<void> {
+  return writeFile(path, content, { flag: "wx", mode: 0o600 }).catch(({ code }) => {
+    const why = code === "EEXIST" ? "exists, and may hold another App's key" : `cannot be written (${code})`;
+    throw new UserError(`${path} ${why}. Name another file with --output.`);
+  });
+}

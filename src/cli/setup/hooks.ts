@@ -1,0 +1,58 @@
+import { pino } from "pino";
+import { readBotSettings } from "../../config/bot-settings.ts";
+import { type Settings, secretSetting, setting } from "../../config/settings.ts";
+import { hookUrl, isBotHook, shownHookUrl } from "../../forges/examiner.ts";
+import type { Forge, ForgeName, ProjectRef } from "../../forges/forge.ts";
+import { configuredForges } from "../../forges/index.ts";
+import { hookSetters } from "../../forges/installation.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
+import { withoutControls } from "../../report/escape.ts";
+import { redactor } from "../../system/redact.ts";
+import { botUrlFrom } from "./bot-url.ts";
+
+/** Gives each repository the bot's webhook. One that fails stops no other. */
+export async function setUpHooks(
+  name: ForgeName,
+  paths: readonly string[],
+  options: { url?: string },
+  { host }: Settings,
+): Promise<void> {
+  const url = hookUrl(botUrlFrom(options.url, host), name);
+  const token = `LEADLINE_${name.toUpperCase()}_TOKEN`;
+  const noToken = new UserError(`${token} is not set. docs/${name}.md has the steps.`);
+  if (!secretSetting(host, token)) throw noToken;
+  const served = setting(host, "LEADLINE_REPOSITORIES") ?? paths.join(",");
+  const bot = readBotSettings({ ...host, LEADLINE_REPOSITORIES: served }, "serve");
+  const forge = configuredForges(bot, pino({ level: "silent" })).find((configured) => configured.name === name);
+  const setHook = hookSetters(bot)[name];
+  if (!forge || !setHook) throw noToken;
+  const redact = redactor(bot.secrets);
+  const print = (text: string): void => void process.stdout.write(`${withoutControls(redact(text))}\n`);
+
+  const wanted = paths.length > 0 ? paths : (await forge.projects()).filter(bot.serves).map(({ path }) => path);
+  if (wanted.length === 0)
+    throw new UserError(`The bot is a member of no repository in LEADLINE_REPOSITORIES (${served}). Add it to one.`);
+  for (const path of wanted) {
+    try {
+      const project = await projectAt(forge, path);
+      const before = await setHook(project, url);
+      print(`${project.path}: ${before.includes(url) ? "updated" : "created"} the webhook to ${url}`);
+      for (const other of before.filter((old) => old !== url && isBotHook({ url: old }, name))) {
+        print(`  It also has one to ${shownHookUrl(other)}. Delete that if the bot has moved from there.`);
+      }
+      if (!bot.serves(project)) print("  The bot will ignore it until it is in LEADLINE_REPOSITORIES.");
+    } catch (error) {
+      print(`${path}: failed. ${messageOf(error)}`);
+      process.exitCode = 1;
+    }
+  }
+  if (!process.exitCode) print("\nNow run `leadline doctor`, then `leadline serve`, with the same settings.");
+}
+
+async function projectAt(forge: Forge, path: string): Promise<ProjectRef> {
+  const project = await forge.find(path.replace(/^\/|(\.git)?\/?$/g, ""));
+  if (project) return project;
+  throw new UserError(
+    "The bot sees no such repository. Give its whole path, such as acme/gitops, and make the bot a member.",
+  );
+}

@@ -1,0 +1,17 @@
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { z } from "zod";
+import { packagePath } from "../../system/disk.ts";
+
+const manifest = z.looseObject({
+  name: z.string(),
+  default_events: z.string().array(),
+  default_permissions: z.record(z.string(), z.string()),
+});
+
+export type Manifest = z.output<typeof manifest>;
+
+/** What the App asks for. */
+export function readManifest(): Manifest {
+  return manifest.parse(parse(readFileSync(packagePath("app.yml"), "utf8")));
+}

@@ -1,0 +1,62 @@
+import { z } from "zod";
+import type { GitLabSettings } from "../../config/bot-settings.ts";
+import { UserError } from "../../model/errors.ts";
+import { adding, type ProjectRef } from "../forge.ts";
+import { apiAnswer } from "../payload.ts";
+import { type GitLabApi, gitlabApi } from "./client.ts";
+
+/** By the API's name, the name on the webhook's page. */
+export const EVENTS = {
+  merge_requests_events: "Merge request events",
+  note_events: "Comments",
+  emoji_events: "Emoji events",
+} as const;
+
+const hook = z.object({
+  id: z.number(),
+  url: z.string(),
+  merge_requests_events: z.boolean(),
+  note_events: z.boolean(),
+  // Older releases leave these out.
+  emoji_events: z.boolean().optional(),
+  alert_status: z.string().optional(),
+  disabled_until: z.string().nullish(),
+  custom_webhook_template: z.string().nullish(),
+  token_present: z.boolean().optional(),
+  signing_token_present: z.boolean().optional(),
+});
+
+export type GitLabHook = z.output<typeof hook>;
+
+export async function listHooks(api: GitLabApi, { id }: ProjectRef): Promise<GitLabHook[]> {
+  return apiAnswer(hook.array(), await api.ProjectHooks.all(id, { perPage: 100 }));
+}
+
+/** Creates the webhook at `url`, or brings it up to date. Returns the addresses that had one before. */
+export async function setGitLabHook(settings: GitLabSettings, project: ProjectRef, url: string): Promise<string[]> {
+  const api = gitlabApi(settings);
+  const before = await listHooks(api, project).catch(adding(403, NEEDS_MAINTAINER));
+  const existing = before.find((other) => other.url === url);
+  const options: object = {
+    ...Object.fromEntries(Object.keys(EVENTS).map((event) => [event, true])),
+    // On unless turned off.
+    pushEvents: false,
+    name: "leadline",
+    customWebhookTemplate: "",
+    ...(settings.signingToken ? { signingToken: settings.signingToken } : { token: settings.webhookSecret }),
+  };
+  const saving = existing
+    ? api.ProjectHooks.edit(project.id, existing.id, url, options)
+    : api.ProjectHooks.add(project.id, url, options);
+  const saved = apiAnswer(hook, await saving.catch(adding(422, PRIVATE_ADDRESS)));
+  // GitLab passes over a field that it does not know.
+  if (settings.signingToken && !saved.signing_token_present) throw new UserError(CANNOT_SIGN);
+  return before.map((other) => other.url);
+}
+
+export const CANNOT_SIGN =
+  "GitLab signs webhooks only from 19.0. Unset LEADLINE_GITLAB_SIGNING_TOKEN, set LEADLINE_GITLAB_WEBHOOK_SECRET, and run setup again.";
+const NEEDS_MAINTAINER =
+  "Webhooks take the Maintainer role: run this once with a Maintainer's token in LEADLINE_GITLAB_TOKEN.";
+const PRIVATE_ADDRESS =
+  "If the address is a private one, an administrator must allow it under Settings → Network → Outbound requests.";

@@ -1,0 +1,31 @@
+import { messageOf } from "./errors.ts";
+
+/** One thing that `leadline doctor` looked at. A `fault` stops the bot from working; a `warning` limits it, or soon will. */
+export interface Diagnosis {
+  state: "ok" | "warning" | "fault";
+  message: string;
+  fix?: string;
+}
+
+export function ok(message: string): Diagnosis {
+  return { state: "ok", message };
+}
+
+export function warning(message: string, fix: string): Diagnosis {
+  return { state: "warning", message, fix };
+}
+
+export function fault(message: string, fix?: string): Diagnosis {
+  return { state: "fault", message, fix };
+}
+
+export function isFault({ state }: Diagnosis): boolean {
+  return state === "fault";
+}
+
+/** Runs each in turn. One that throws is a fault and stops no other; our errors name their own fix. */
+export async function diagnosed(...checks: (() => Promise<Diagnosis | Diagnosis[]>)[]): Promise<Diagnosis[]> {
+  const found: (Diagnosis | Diagnosis[])[] = [];
+  for (const check of checks) found.push(await check().catch((error) => fault(messageOf(error))));
+  return found.flat();
+}

@@ -1,0 +1,26 @@
+import { readSettings } from "../../src/config/settings.ts";
+import { packagePath } from "../../src/system/disk.ts";
+import { start } from "../../src/system/process.ts";
+
+/** Runs the built command in `folder`, with none of this machine's forges, proxies or authorities. */
+export function leadline(folder: string, args: string[], variables: Record<string, string> = {}) {
+  const kept = Object.entries(process.env).filter(([name]) =>
+    /^(PATH|LEADLINE_(HELM|KUSTOMIZE|REDIS_SERVER))$/.test(name),
+  );
+  const env = {
+    ...Object.fromEntries(kept),
+    HOME: folder,
+    LEADLINE_PROGRAMS_DIR: readSettings(process.env).programsFolder,
+    ...variables,
+  };
+  const child = start(process.execPath, [packagePath("dist/src/cli/main.js"), ...args], { env, cwd: folder });
+  const printed = { stdout: "", output: "" };
+  child.stdout.on("data", (chunk) =>
+    Object.assign(printed, { stdout: printed.stdout + chunk, output: printed.output + chunk }),
+  );
+  child.stderr.on("data", (chunk) => Object.assign(printed, { output: printed.output + chunk }));
+  const ended = new Promise<typeof printed & { code: number }>((resolve) =>
+    child.on("close", (code) => resolve({ code, ...printed })),
+  );
+  return Object.assign(ended, { child, printed });
+}

@@ -1,0 +1,171 @@
+import { createRequire } from "node:module";
+import { pino } from "pino";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { githubExaminer } from "../../../src/forges/github/examiner.ts";
+import { finishRegistration } from "../../../src/forges/github/registration.ts";
+import { adapterFor, FILE, openPull, settingsFor } from "../../support/github/adapter.ts";
+import { Description, descriptionFile } from "../../support/github/description.ts";
+import { ROUTES, startGitHub } from "../../support/github/server.ts";
+import { serveOnLoopback } from "../../support/loopback.ts";
+
+const log = pino({ level: "silent" });
+let github: Awaited<ReturnType<typeof startGitHub>>;
+let description: Description;
+beforeAll(async () => {
+  github = await startGitHub();
+  description = new Description(await descriptionFile());
+});
+afterAll(() => {
+  description = undefined;
+  return github.stop();
+});
+
+describe("GitHub's OpenAPI description", () => {
+  test("agrees with every request of the adapter and every route of the fake", async () => {
+    const faults = new Set();
+    const unused = new Set(ROUTES);
+    github.onExchange = (exchange) => {
+      for (const fault of description.faultsOf(exchange)) faults.add(fault);
+      unused.delete(ROUTES.find(({ pattern }) => pattern.test(exchange.call)));
+    };
+    const { forge, project, thread, store, base, head, repository, pull } = await openPull(github);
+
+    await thread.request();
+    const { id } = await thread.addComment("One");
+    await thread.editComment(id, "Two");
+    await thread.comments();
+    await thread.deleteComment(id);
+    const on = (line) => ({ path: FILE, oldPath: FILE, line, body: "Here" });
+    await thread.addInlineComments(head, [on(8), on(9)]);
+    await thread.addInlineComments(head, [on(7)]);
+    const [first, second] = await thread.ownInlineComments();
+    await first.resolve("Gone");
+    await second.remove();
+    for (const state of ["running", "warning"] as const) {
+      await project.thread(1).setCheck(head, { state, title: "T", summary: "S", url: pull.html_url });
+    }
+
+    const releaser = await project.userNamed("releaser");
+    await project.roleOf(releaser);
+    await project.isMember(releaser, "acme/sre");
+    const file = { path: FILE, blobId: store.file(base, FILE).blobId };
+    const edit = { branch: "main", parent: base, message: "Edit" };
+    for (const _ of ["opens", "finds"]) {
+      await project.propose(
+        { ...edit, files: [{ ...file, content: undefined }] },
+        { branch: "a/b", title: "T", body: "B" },
+      );
+    }
+    await repository.closePull(repository.pull(2), false);
+    await project.propose({ ...edit, files: [] }, { branch: "a/b", title: "T", body: "B" });
+    await project.commit({ ...edit, files: [{ ...file, content: "new" }] });
+    await project.requests(new Date(0));
+    await forge.find(project.path);
+    await forge.projects();
+
+    github.app.deliveries.push({ event: "ping", status: "OK", status_code: 200 });
+    const examiner = githubExaminer(settingsFor(github), undefined, log);
+    await examiner.account();
+    await examiner.rights(project);
+    github.app.codes.add("code");
+    await finishRegistration({ site: github.url, organisation: "acme", name: undefined, botUrl: "" }, "code");
+
+    expect([...faults]).toEqual([]);
+    expect([...unused].map(({ route }) => route)).toEqual([]);
+  });
+
+  test.each([
+    [{ call: "GET /repositories/1" }, "is not described"],
+    [{ query: new URLSearchParams("state=open") }, "query must NOT have additional properties state"],
+    [{ body: "{}" }, "request must have required property 'body'"],
+    [{ status: 200 }, "status 200 is not described"],
+    [{ json: { id: "1" } }, "answer/id must be integer"],
+    [{ json: { user: { mail: "" } } }, "answer/user must NOT have additional properties mail"],
+  ])("would notice %o", (change, fault) => {
+    const good = {
+      call: "POST /repos/a/b/issues/1/comments",
+      query: [],
+      body: '{"body":"a"}',
+      status: 201,
+      json: { id: 1 },
+    };
+    expect(description.faultsOf(good)).toEqual([]);
+    expect(description.faultsOf({ ...good, ...change })).toContainEqual(expect.stringContaining(fault));
+  });
+
+  test("has example answers that the adapter can read", async () => {
+    const server = await serveOnLoopback((request, response) => {
+      const { status, json } = description.exampleFor(`${request.method} ${request.url.split("?")[0]}`);
+      response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(json));
+    });
+    onTestFinished(async () => void (await server.stop()));
+    const forge = adapterFor({ ...github, apiUrl: server.url });
+    const [ref] = await forge.projects();
+    expect(await forge.find(ref.path)).toEqual(ref);
+    const project = await forge.open(ref);
+    const thread = project.thread(1347);
+
+    expect(await thread.request()).toMatchObject({ targetBranch: "master", fromFork: false });
+    expect(await thread.comments()).toMatchObject([{ body: "Me too", createdAt: expect.any(Date) }]);
+    expect(await project.requests(new Date(0))).toMatchObject([{ number: 1347, targetBranch: "master" }]);
+    expect(await project.roleOf(await project.userNamed("octocat"))).toBe("admin");
+    expect(await project.isMember({ id: "1", login: "octocat" }, "octo/team")).toBe(true);
+    expect(
+      await githubExaminer(settingsFor({ ...github, apiUrl: server.url }), undefined, log).account(),
+    ).toContainEqual(expect.objectContaining({ message: "The permission checks: write is missing." }));
+  });
+});
+
+describe("GitHub's example webhooks", () => {
+  const examples = createRequire(import.meta.url)("@octokit/webhooks-examples").flatMap(({ name, examples }) =>
+    // Most were recorded from a repository's webhook, and an App's has the installation too.
+    examples.map((payload) => ({ name, payload: { installation: { id: 1 }, ...payload } })),
+  );
+
+  async function outcomesOf(adapt = (payload) => payload) {
+    const outcomes = new Set();
+    const forge = adapterFor(github);
+    for (const { name, payload } of examples) {
+      for (const { type, request } of await forge.receive(github.app.webhook(name, adapt(structuredClone(payload))))) {
+        const { repository, installation } = payload;
+        expect(request.project).toEqual({
+          forge: "github",
+          id: String(repository.id),
+          path: repository.full_name,
+          installation: installation.id,
+        });
+        outcomes.add(`${name}.${payload.action}: ${type} #${request.number}`);
+      }
+    }
+    return [...outcomes].sort();
+  }
+
+  const ofPulls = [
+    "pull_request.closed: ended #2",
+    "pull_request.opened: updated #2",
+    "pull_request.reopened: updated #2",
+    "pull_request.synchronize: updated #2",
+  ];
+
+  test("are all accepted, and those about issues or other Apps' checks ask for nothing", async () => {
+    expect(examples.length).toBeGreaterThan(300);
+    expect(await outcomesOf()).toEqual(ofPulls);
+  });
+
+  test("ask for work once they are about a pull request or our check", async () => {
+    const outcomes = await outcomesOf((payload) => {
+      if (payload.issue) payload.issue.pull_request = {};
+      if (payload.comment?.user) payload.comment.user.id += 1;
+      if (payload.check_run) Object.assign(payload.check_run, { external_id: "2", app: { id: github.app.id } });
+      if (payload.check_suite) payload.check_suite.app.id = github.app.id;
+      return payload;
+    });
+    expect(outcomes).toEqual([
+      "check_run.rerequested: updated #2",
+      "check_suite.rerequested: updated #2",
+      "issue_comment.created: commented #1",
+      "issue_comment.edited: edited #1",
+      ...ofPulls,
+    ]);
+  });
+});
