@@ -48,7 +48,9 @@ async function examineGit({ settings: { host } }: RenderTools): Promise<Diagnosi
 async function examineSandbox({ sandbox, settings }: RenderTools): Promise<Diagnosis[]> {
   const { mode, reason = "", limitsMemory } = await sandbox.status();
   return [
-    mode === "bubblewrap" ? ok("Renderers run in bubblewrap.") : warning("Renderers run without a sandbox.", settings.sandbox === "off" ? "Unset LEADLINE_SANDBOX." : reason),
+    mode === "bubblewrap"
+      ? ok("Renderers run in bubblewrap.")
+      : warning("Renderers run without a sandbox.", settings.sandbox === "off" ? "Unset LEADLINE_SANDBOX." : reason),
     ...(limitsMemory
       ? []
       : [

@@ -29,7 +29,8 @@ export function giteaExaminer(settings: TokenSettings, publicUrl: string | undef
         const isInScope = await unlessMissing(client.send(method, path)).then(() => true, unlessOutOfScope);
         if (!isInScope) missing.push(scope);
       }
-      if (bot && missing.length === 0) return [ok(`The token belongs to ${bot.login}, and has the scopes that it needs.`)];
+      if (bot && missing.length === 0)
+        return [ok(`The token belongs to ${bot.login}, and has the scopes that it needs.`)];
       const scopes = listed(["read:user", ...Object.keys(SCOPE_PROBES)]);
       throw new ForgeError("refused", `The token lacks ${listed(missing)}. Create one with ${scopes}.`);
     },
