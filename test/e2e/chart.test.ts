@@ -13,7 +13,7 @@ import { parseAll } from "../../src/yaml/parse.ts";
 import { type ApiServer, startApiServer } from "../support/api-server.ts";
 import { serveOnLoopback } from "../support/loopback.ts";
 import { testPrograms } from "../support/programs.ts";
-import { crd, repositoryWith, yaml } from "../support/review.ts";
+import { crd, repositoryWith } from "../support/review.ts";
 import { scratch } from "../support/scratch.ts";
 
 const CHART = packagePath("deploy/chart");
@@ -83,9 +83,8 @@ test.each([
 });
 
 test("leadline check finds nothing in it", async () => {
-  const releases = ["minimal", "full"].map((name) => ({ path: "chart", name, values: `ci/${name}-values.yaml` }));
-  const { folder } = await repositoryWith({ ".leadline.yaml": yaml({ releases }) });
-  cpSync(CHART, join(folder, "chart"), { recursive: true });
+  const { folder } = await repositoryWith({ ".leadline.yaml": readFileSync(packagePath(".leadline.yaml")) });
+  cpSync(CHART, join(folder, "deploy/chart"), { recursive: true });
   const args = [packagePath("dist/src/cli/main.js"), "check", "--offline", "--fail-on=note"];
   const env = { ...process.env, LEADLINE_CACHE_DIR: scratch() };
   const { code, stdout } = await run(process.execPath, args, { cwd: folder, env, timeoutMs: 120_000 });
