@@ -14,7 +14,9 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 }
 
 export function unique<Item>(items: Iterable<Item | undefined>): Item[] {
-  return [...new Set(items)].filter((item) => item !== undefined);
+  const found = new Set(items);
+  found.delete(undefined);
+  return [...found] as Item[];
 }
 
 /** The value under `key`, made and stored on first use. */
@@ -30,15 +32,24 @@ export function remembered<Key, Value>(store: Map<Key, Value>, key: Key, make: (
 export function mapAsync<Item, Result>(
   items: readonly Item[],
   map: (item: Item) => Promise<Result>,
+  perTurn = ITEMS_PER_TURN,
 ): Promise<Result[]> {
-  if (items.length <= ITEMS_PER_TURN) return Promise.all(items.map((item) => map(item)));
+  const mapAll = (slice: readonly Item[]): Promise<Result[]> => Promise.all(slice.map((item) => map(item)));
+  if (items.length <= perTurn) return mapAll(items);
   const slices: Promise<Result[]>[] = [];
   let turn: Promise<unknown> = Promise.resolve();
-  for (let start = 0; start < items.length; start += ITEMS_PER_TURN) {
-    slices.push(turn.then(() => mapAsync(items.slice(start, start + ITEMS_PER_TURN), map)));
+  for (let start = 0; start < items.length; start += perTurn) {
+    slices.push(turn.then(() => mapAll(items.slice(start, start + perTurn))));
     turn = turn.then(() => nextTurn());
   }
-  return Promise.all(slices).then((all) => all.flat());
+  return Promise.all(slices).then(joined);
+}
+
+/** Several times as fast as `flat`. */
+function joined<Item>(lists: readonly (readonly Item[])[]): Item[] {
+  const all: Item[] = [];
+  for (const list of lists) for (const item of list) all.push(item);
+  return all;
 }
 
 export async function filterAsync<Item>(
@@ -53,7 +64,7 @@ export async function flatMapAsync<Item, Result>(
   items: readonly Item[],
   map: (item: Item) => Promise<readonly Result[]>,
 ): Promise<Result[]> {
-  return (await mapAsync(items, map)).flat();
+  return joined(await mapAsync(items, map));
 }
 
 /** A function that calls `make` on its first use, and gives that result ever after. */

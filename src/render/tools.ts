@@ -5,6 +5,12 @@ import { Programs } from "../system/programs.ts";
 import { Sandbox } from "../system/sandbox.ts";
 import { Readings } from "./readings.ts";
 
+/** Renders that other workers made for the same repository. Neither method fails. */
+export interface SharedRenders {
+  read(key: string): Promise<string | undefined>;
+  keep(key: string, output: string): Promise<void>;
+}
+
 /** What outlives a review: shared by all the jobs of a process. */
 export interface RenderTools {
   settings: Settings;
@@ -13,6 +19,7 @@ export interface RenderTools {
   /** Bounds how many renderers run at once. */
   slots<Result>(render: () => Promise<Result>): Promise<Result>;
   readings: Readings;
+  shared?: SharedRenders;
   /** Called each time a renderer has run. */
   onRendered?: () => void;
   onCacheRead?: (result: "hit" | "miss") => void;

@@ -1,8 +1,9 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { remembered } from "../model/collections.ts";
 import { unknowable } from "../model/errors.ts";
 import type { FileSet } from "../model/files.ts";
+import { pacer } from "../model/pace.ts";
 import { digest } from "../system/digest.ts";
 import { confinedPath } from "../system/paths.ts";
 import type { Program, ProgramSpec } from "../system/programs.ts";
@@ -12,6 +13,8 @@ import type { RenderTools } from "./tools.ts";
 
 /** A render is over in moments, so collecting less often saves a quarter of its time. */
 export const GO_SETTINGS = { GOGC: "400" };
+/** Raise it when any `condense` changes. */
+const KEPT_FORMAT = 2;
 
 export interface Invocation {
   program: ProgramSpec;
@@ -26,6 +29,8 @@ export interface Invocation {
   /** False for output that may differ between runs, which must not be kept. */
   repeatable: boolean;
   repeat?: boolean;
+  /** Cuts the output down before it is kept. It must depend on nothing but the inputs. */
+  condense?(output: string): Promise<string>;
 }
 
 export function fileSetKey(files: FileSet): string {
@@ -75,22 +80,30 @@ export class Workshop {
     const program = await this.#tools.programs.find(invocation.program);
     this.#used.add(`${program.title} ${program.version}`);
     const inputKeys = Object.entries(invocation.inputs).map(([name, files]) => [name, this.keyOf(files)]);
-    const key = digest(program.title, program.version, inputKeys, invocation.args(Object.fromEntries(inputKeys)));
+    const key = digest(
+      KEPT_FORMAT,
+      program.title,
+      program.version,
+      inputKeys,
+      invocation.args(Object.fromEntries(inputKeys)),
+    );
     if (invocation.repeat) return this.#execute(program, invocation);
     return remembered(this.#outcomes, key, async () => {
       if (!invocation.repeatable) return this.#execute(program, invocation);
       const { cacheFolder } = this.#tools.settings;
-      const known = await readRender(cacheFolder, key);
+      const { shared } = this.#tools;
+      const known = (await readRender(cacheFolder, key)) ?? (await shared?.read(key));
       this.#tools.onCacheRead?.(known === undefined ? "miss" : "hit");
       if (known !== undefined) return { ok: true, output: known };
       const outcome = await this.#execute(program, invocation);
-      if (outcome.ok) await keepRender(cacheFolder, key, outcome.output);
+      if (outcome.ok)
+        await Promise.all([keepRender(cacheFolder, key, outcome.output), shared?.keep(key, outcome.output)]);
       return outcome;
     });
   }
 
-  #execute(program: Program, invocation: Invocation): Promise<Outcome> {
-    return this.#tools.slots(async () => {
+  async #execute(program: Program, invocation: Invocation): Promise<Outcome> {
+    const outcome = await this.#tools.slots(async () => {
       const folders: Record<string, string> = {};
       for (const [name, files] of Object.entries(invocation.inputs)) folders[name] = await this.#layOut(files);
       const home = await this.#layOut(new Map());
@@ -107,19 +120,25 @@ export class Workshop {
         this.#tools,
       );
     });
+    return outcome.ok && invocation.condense
+      ? { ok: true, output: await invocation.condense(outcome.output) }
+      : outcome;
   }
 
   #layOut(files: FileSet): Promise<string> {
     const key = this.keyOf(files);
     return remembered(this.#layouts, key, async () => {
       const folder = join(this.#scratch, "inputs", key.slice(0, 24));
-      await mkdir(folder, { recursive: true });
-      for (const [path, file] of files) {
+      mkdirSync(folder, { recursive: true });
+      const contents = await Promise.all([...files.values()].map((file) => file.read()));
+      const breathe = pacer();
+      // Not through the thread pool: with every core rendering, each hand-over would wait for its turn on one.
+      for (const [index, [path, file]] of [...files].entries()) {
         const destination = join(folder, confinedPath("", path));
-        const content = await file.read();
+        await breathe();
         try {
-          await mkdir(dirname(destination), { recursive: true });
-          await writeFile(destination, content);
+          if (path.includes("/")) mkdirSync(dirname(destination), { recursive: true });
+          writeFileSync(destination, contents[index] as Buffer);
         } catch (error) {
           const { code } = error as NodeJS.ErrnoException;
           if (!["ENAMETOOLONG", "EEXIST", "ENOTDIR", "EISDIR"].includes(code ?? "")) throw error;

@@ -77,6 +77,8 @@ function newEngine(templates: Record<string, string>, escapeOutput: (text: strin
     lenientIf: true,
     jsTruthy: true,
     cache: true,
+    // Asking for the machine's own takes longer than a small review.
+    locale: "en",
     outputEscape: (value: unknown) => escapeOutput(String(value ?? "")),
   });
 }

@@ -56,7 +56,7 @@ export async function discoverTargets(sides: Sides, shared: Shared): Promise<Pai
 
 /** The paths that a declared target deploys. One that never renders claims nothing; unless `thorough`, that is only noticed where it was rendered anyway. */
 async function claimsOf(pair: Pair, sides: Sides, thorough: boolean): Promise<string[]> {
-  const present = SIDE_NAMES.flatMap((name) => (pair[name] ? [{ side: sides[name], target: pair[name] }] : []));
+  const present = unique(SIDE_NAMES.map((name) => pair[name] && { side: sides[name], target: pair[name] }));
   // Unaffected, it hides nothing by claiming, so it need not be rendered to find out.
   const declares = await filterAsync(present, ({ side, target }) => side.mayRender(target, DECLARING_KINDS));
   const working =
@@ -68,7 +68,9 @@ async function claimsOf(pair: Pair, sides: Sides, thorough: boolean): Promise<st
       : present;
   if (working.length === 0) return [];
   const plans = await flatMapAsync(present, ({ side, target }) => side.plans(target));
-  return unique(plans.flatMap(({ claims }) => claims.map(editablePath)));
+  const paths = new Set<string | undefined>();
+  for (const { claims } of plans) for (const file of claims) paths.add(editablePath(file));
+  return unique(paths);
 }
 
 /** An Application that moves to another file or parent is the same one, if it keeps its name and its cluster. */

@@ -76,7 +76,7 @@ export class FamilyFinder {
       const fewest = trials.reduce((least, { doubts }) => Math.min(least, doubts), Number.POSITIVE_INFINITY);
       const born = trials.filter(({ doubts, pair: { base, head } }) => doubts === fewest && (base || head));
       const next = await flatMapAsync(born, ({ pending, pair: child }) => {
-        const family = { ...child, children: [] };
+        const family = { base: child.base, head: child.head, children: [] };
         pending.parent.children.push(family);
         return this.#pendingIn(family, pending.depth + 1);
       });
@@ -164,8 +164,8 @@ export class FamilyFinder {
         const misses = new Set<string>();
         if (!parent || !declaration || !deployer) return { target: undefined, misses };
         const context: DeclarationContext = {
-          ...this.#fileContext(name),
           parent,
+          ...this.#fileContext(name),
           async find(kind, objectName, namespace) {
             const candidates = await known(name, kind, objectName);
             const found = candidates.findLast((item) => !item.namespace || !namespace || item.namespace === namespace);
@@ -191,8 +191,11 @@ export class FamilyFinder {
   }
 
   #complete(declared: DeclaredTarget, parent: Target, declaration: Resource, suffix: string): Target {
-    const target = { ...declared, parent, declaration, id: `${parent.id}/${declared.name}${suffix}` };
-    return { ...target, environment: this.#environmentOf(target) };
+    // Keys added after a spread give each object a shape of its own in V8, which slows all that reads a fleet.
+    const id = `${parent.id}/${declared.name}${suffix}`;
+    const target: Target = { id, parent, declaration, environment: undefined, ...declared };
+    target.environment = this.#environmentOf(target);
+    return target;
   }
 
   #fileContext(name: SideName): FileContext {

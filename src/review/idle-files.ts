@@ -15,11 +15,12 @@ export async function idleFiles(
     flatMapAsync(SIDE_NAMES, async (name) => (comparison[name] ? sides[name].files(comparison[name].target) : [])),
   );
   const readPaths = new Set(read.map(editablePath));
-  const valuesFolders = new Set(pairs.flatMap(({ head }) => valuesOf(head)).map(folderOf));
-  const unread = sides.head.tree
+  const edited = sides.head.tree
     .files()
-    .filter(({ path, id }) => /^[^.].*\.ya?ml$/i.test(nameOf(path)) && id !== sides.base.idAt(path))
-    .filter(({ path }) => folderOf(path) !== "" && valuesFolders.has(folderOf(path)) && !readPaths.has(path));
+    .filter(({ path, id }) => id !== sides.base.idAt(path) && /^[^.].*\.ya?ml$/i.test(nameOf(path)))
+    .filter(({ path }) => folderOf(path) !== "" && !readPaths.has(path));
+  const valuesFolders = new Set(edited.length > 0 ? pairs.flatMap(({ head }) => valuesOf(head)).map(folderOf) : []);
+  const unread = edited.filter(({ path }) => valuesFolders.has(folderOf(path)));
   return [
     ...unread.map(({ path }) => ({ path, why: "unread" as const })),
     ...(await silentTemplates(affected, sides)).map((path) => ({ path, why: "switched-off" as const })),

@@ -1,9 +1,9 @@
 import { minorOf, NEWEST_KUBE_MINOR } from "../cluster/builtin-apis.ts";
 import { Masker, secretsOf } from "../diff/mask.ts";
-import { filterAsync, mapAsync, unique } from "../model/collections.ts";
+import { filterAsync, mapAsync, remembered, unique } from "../model/collections.ts";
 import type { Review } from "../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
-import type { SideView } from "../rules/rule.ts";
+import type { RuleContext, SideView } from "../rules/rule.ts";
 import { runRules } from "../rules/run.ts";
 import { compareTarget } from "./compare-target.ts";
 import { deliveryFacts } from "./delivery-facts.ts";
@@ -23,11 +23,14 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
   const { config } = input;
   return withSurvey(input, tools, async ({ sides, pairs, renderer }) => {
     const touched = await filterAsync(pairs, (pair) => isAffected(pair, sides));
-    const affected = await mapAsync(touched, (pair) => compareTarget(pair, sides));
+    const affected = await mapAsync(touched, (pair) => compareTarget(pair, sides), 5);
 
     const locator = new Locator(sides, renderer.scanner);
     const viewOf = (name: SideName): SideView => sideView(sides[name], unique(pairs.map((pair) => pair[name])));
-    const found = await runRules({
+    const answers = new Map<unknown, unknown>();
+    const context: RuleContext = {
+      once: <Answer>(question: (context: RuleContext) => Answer) =>
+        remembered(answers, question, () => question(context)) as Answer,
       config,
       affected,
       base: viewOf("base"),
@@ -36,7 +39,8 @@ export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Rev
       kustomizations: kustomizationsOf(renderer),
       ...deliveryFacts(input, renderer),
       causeOf: (comparison) => locator.causeOf(comparison),
-    });
+    };
+    const found = await runRules(context);
 
     const { findings, silenced } = await applyIgnoreComments(found, input.head);
 

@@ -47,10 +47,12 @@ export class Side {
   readonly differ: Differ = rememberingDiffer();
   readonly #shared: Shared;
   readonly #plans = new Map<Target, Promise<Plan[]>>();
+  readonly #keys = new Map<Target, Promise<string>>();
   readonly #hints = new Map<Target, Promise<Hints>>();
   readonly #views = new Map<Target, Promise<MainView>>();
   readonly #clusters = new Map<string | undefined, ClusterProfile>();
   readonly #inFiles = new Map<string, Promise<Resource[]>>();
+  readonly #builtIn = new Map<string, string[]>();
   #yaml: TreeFile[] | undefined;
   #crdFiles: Promise<TreeFile[]> | undefined;
   #ids: Map<string, string> | undefined;
@@ -78,9 +80,11 @@ export class Side {
   }
 
   /** Equal at base and head: the change does not affect the target. */
-  async key(target: Target): Promise<string> {
-    const keys = (await this.plans(target)).map((plan) => plan.key);
-    return jsonText([keys, target.namespace, this.clusterOf(target).apiVersions]);
+  key(target: Target): Promise<string> {
+    return remembered(this.#keys, target, async () => {
+      const keys = (await this.plans(target)).map((plan) => plan.key);
+      return jsonText([keys, target.namespace, this.clusterOf(target).apiVersions]);
+    });
   }
 
   hints(target: Target): Promise<Hints> {
@@ -223,7 +227,10 @@ export class Side {
     const asked = askedApis(await this.hints(target));
     const { own, others } = await this.#broughtApis(target, asked);
     const certain = [
-      ...(cluster.facts?.apiVersions ?? [...builtInApis(cluster.kubeVersion), ...others]),
+      ...(cluster.facts?.apiVersions ?? [
+        ...remembered(this.#builtIn, cluster.kubeVersion, () => builtInApis(cluster.kubeVersion)),
+        ...others,
+      ]),
       ...cluster.apiVersions.flatMap((api) => [apiVersionOf(api), api]),
       ...asked.filter((api) => cluster.apiVersions.includes(apiVersionOf(api))),
     ];

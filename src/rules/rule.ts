@@ -153,6 +153,8 @@ export interface RuleContext {
   valuesIn(file: TreeFile): Promise<Json>;
   config: Config;
   affected: readonly Comparison[];
+  /** The answer of a named function that looks at the whole review, worked out once and not for every target. */
+  once<Answer>(question: (context: RuleContext) => Answer): Answer;
   base: SideView;
   head: SideView;
   /** The source line of a field of an object at head, or as near to it as can be told. */

@@ -1,4 +1,4 @@
-import { flatMapAsync } from "../model/collections.ts";
+import { mapAsync } from "../model/collections.ts";
 import { type Finding, gravestFirst } from "../model/review.ts";
 import { RULES } from "./index.ts";
 import type { RuleContext } from "./rule.ts";
@@ -6,13 +6,23 @@ import type { RuleContext } from "./rule.ts";
 /** The findings of every rule that is switched on, the gravest first. */
 export async function runRules(context: RuleContext): Promise<Finding[]> {
   const { rules: settings } = context.config;
-  const drafts = await flatMapAsync(
-    RULES.filter(({ id }) => settings[id] !== "off"),
-    (rule) =>
-      flatMapAsync(context.affected, async (comparison) =>
-        ((await rule.check?.(comparison, context)) ?? []).map((draft) => ({ rule, draft, target: comparison.target })),
+  const rules = RULES.filter(({ id }) => settings[id] !== "off");
+  // Target by target, so that the event loop can turn between them.
+  const byTarget = await mapAsync(
+    context.affected,
+    (comparison) =>
+      Promise.all(
+        rules.map(async (rule) =>
+          ((await rule.check?.(comparison, context)) ?? []).map((draft) => ({
+            rule,
+            draft,
+            target: comparison.target,
+          })),
+        ),
       ),
+    1,
   );
+  const drafts = rules.flatMap((_rule, index) => byTarget.flatMap((byRule) => byRule[index] ?? []));
   const explained = new Set(drafts.flatMap(({ draft }) => draft.explains ?? []));
   const isError = ({ rule, draft }: (typeof drafts)[number]): boolean => (draft.severity ?? rule.severity) === "error";
   const foreseen = new Set(

@@ -1,4 +1,3 @@
-import { remembered } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 import { MAX_FILE_MIB, MAX_READ_MIB, MIB } from "../model/limits.ts";
 import { type Child, start, stop } from "../system/process.ts";
@@ -11,10 +10,9 @@ interface Waiter {
   reject(error: Error): void;
 }
 
-/** Reads blobs through one `git cat-file`, and keeps them. `git archive` would let `.gitattributes` hide files. */
+/** Reads blobs through one `git cat-file`. `git archive` would let `.gitattributes` hide files. */
 export class BlobReader {
   readonly #git: Git;
-  readonly #blobs = new Map<string, Promise<Blob>>();
   readonly #waiting: Waiter[] = [];
   #child: Child | undefined;
   #header = "";
@@ -31,23 +29,18 @@ export class BlobReader {
   }
 
   read(id: string): Promise<Blob> {
-    return remembered(
-      this.#blobs,
-      id,
-      () =>
-        new Promise((resolve, reject) => {
-          if (this.#failure) return reject(this.#failure);
-          this.#waiting.push({ resolve, reject });
-          this.#child ??= this.#start();
-          const { stdin } = this.#child;
-          // One system call for all that is asked in this turn.
-          if (!stdin.writableCorked) {
-            stdin.cork();
-            process.nextTick(() => stdin.uncork());
-          }
-          stdin.write(`${id}\n`);
-        }),
-    );
+    return new Promise((resolve, reject) => {
+      if (this.#failure) return reject(this.#failure);
+      this.#waiting.push({ resolve, reject });
+      this.#child ??= this.#start();
+      const { stdin } = this.#child;
+      // One system call for all that is asked in this turn.
+      if (!stdin.writableCorked) {
+        stdin.cork();
+        process.nextTick(() => stdin.uncork());
+      }
+      stdin.write(`${id}\n`);
+    });
   }
 
   async close(): Promise<void> {

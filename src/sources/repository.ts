@@ -7,6 +7,7 @@ import { type Git, gitError } from "./git.ts";
 import { type Entry, Snapshot } from "./snapshot.ts";
 
 const LINK_MODE = "120000";
+const SUBMODULE_MODE = "160000";
 /** No file system holds a longer link. */
 const MAX_LINK_BYTES = 4096;
 
@@ -17,6 +18,7 @@ export class Repository {
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
   readonly #links = new Map<string, Promise<string>>();
   readonly #listingMiB: number;
+  readonly #confirmed = new Map<string, Promise<Blob>>();
   #isClosed = false;
 
   constructor(git: Git, { listingMiB = MAX_LISTING_MIB, readMiB = MAX_READ_MIB } = {}) {
@@ -32,10 +34,12 @@ export class Repository {
       const listing = await this.#list(tree);
       const entries = new Map<string, Entry>();
       for (const row of listing.split("\0").filter(Boolean)) {
-        const path = row.slice(row.indexOf("\t") + 1);
-        const [mode, type, id = ""] = row.slice(0, row.indexOf("\t")).split(" ");
-        if (type === "commit") entries.set(path, { type: "submodule", commit: id });
-        else if (mode !== LINK_MODE) entries.set(path, { type: "file", file: this.#file(path, id, origin) });
+        // `mode type id<tab>path`
+        const tab = row.indexOf("\t");
+        const path = row.slice(tab + 1);
+        const id = row.slice(row.lastIndexOf(" ", tab) + 1, tab);
+        if (row.startsWith(SUBMODULE_MODE)) entries.set(path, { type: "submodule", commit: id });
+        else if (!row.startsWith(LINK_MODE)) entries.set(path, { type: "file", file: this.#file(path, id, origin) });
         else entries.set(path, { type: "link", target: await this.#link(id) });
       }
       return new Snapshot(origin, commit, entries);
@@ -63,7 +67,11 @@ export class Repository {
     return remembered(this.#links, id, async () => (await this.#blob(id)).slice(0, MAX_LINK_BYTES).toString());
   }
 
-  async #blob(id: string): Promise<Blob> {
+  #blob(id: string): Promise<Blob> {
+    return remembered(this.#confirmed, id, () => this.#readConfirmed(id));
+  }
+
+  async #readConfirmed(id: string): Promise<Blob> {
     try {
       const blob = await this.#blobs.read(id);
       if (blob !== "too-large") await this.git.confirmBlob(id, blob);

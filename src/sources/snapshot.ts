@@ -6,6 +6,8 @@ import { MAX_FILES_IN_SOURCE } from "../model/limits.ts";
 import { confinedPath, folderOf, inFolder, nameOf } from "../system/paths.ts";
 
 const MAX_LINK_HOPS = 40;
+/** A crafted commit or archive can hold such names; git itself refuses to check them out. */
+const ODD_PATH = /(^|\/)(\.\.?|\.git|)(\/|$)|\0/i;
 
 export type Entry =
   { type: "file"; file: TreeFile } | { type: "link"; target: string } | { type: "submodule"; commit: string };
@@ -17,19 +19,21 @@ export class Snapshot implements FileTree {
   readonly #entries: ReadonlyMap<string, Entry>;
   readonly #files: TreeFile[] = [];
   readonly #folders = new Map<string, Set<string>>([["", new Set()]]);
+  readonly #holdsOnlyFiles: boolean = true;
 
   constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, Entry>) {
     this.origin = origin;
     this.revision = revision;
     this.#entries = entries;
     for (const [path, entry] of entries) {
-      // A crafted commit or archive can hold such names; git itself refuses to check them out.
-      if (/(^|\/)(\.\.?|\.git|)(\/|$)/i.test(path)) continue;
+      if (entry.type !== "file") this.#holdsOnlyFiles = false;
+      if (ODD_PATH.test(path)) continue;
       if (entry.type === "file") this.#files.push(entry.file);
       for (let child = path; child !== ""; child = folderOf(child)) {
         const siblings = remembered(this.#folders, folderOf(child), () => new Set());
-        if (siblings.has(nameOf(child))) break;
+        const isNew = siblings.size === 0;
         siblings.add(nameOf(child));
+        if (!isNew) break;
       }
     }
   }
@@ -40,6 +44,7 @@ export class Snapshot implements FileTree {
 
   links(): FileSet {
     const links = new Map<string, TreeFile>();
+    if (this.#holdsOnlyFiles) return links;
     for (const [path, { type }] of this.#entries) {
       if (type !== "link") continue;
       try {
@@ -102,6 +107,7 @@ export class Snapshot implements FileTree {
 
   #resolve(path: string): string {
     if (this.#entries.get(path)?.type === "file") return path;
+    if (this.#holdsOnlyFiles && !ODD_PATH.test(path)) return path;
     const ahead = confinedPath("", path).split("/");
     let here = "";
     let link = path;

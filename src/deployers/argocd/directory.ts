@@ -11,7 +11,10 @@ const SKIP_MARKER = "+argocd:skip-file-rendering";
 
 export async function directorySource(scope: SourceScope, { tree, path }: Folder): Promise<DirectorySource> {
   const { recurse = false, include, exclude, disableExtensionFilter, jsonnet } = scope.source.directory ?? {};
-  const [included, excluded] = [globMatcher(include || "*", "text"), globMatcher(exclude ?? "", "text")];
+  const [included, excluded] = [
+    include ? globMatcher(include, "text") : () => true,
+    globMatcher(exclude ?? "", "text"),
+  ];
   const wanted = [...tree.filesIn(path, { recurse })].filter(
     ([name]) => (disableExtensionFilter || /\.(ya?ml|json|jsonnet)$/.test(name)) && included(name) && !excluded(name),
   );

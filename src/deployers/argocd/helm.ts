@@ -30,7 +30,7 @@ export async function helmSource(scope: SourceScope, chart: Folder | PackagedCha
   }
   const inGit = "tree" in chart;
   const revision = inGit ? revisionOf(chart.tree) : isVersionRange(chart.version) ? undefined : chart.version;
-  const helmScope = { ...scope, chart: inGit ? chart : undefined, substitute: substituter(scope, revision) };
+  const helmScope = { chart: inGit ? chart : undefined, substitute: substituter(scope, revision), ...scope };
   const { values, valuesInChart } = await valueFilesOf(helmScope);
   const inline = helm?.valuesObject === undefined ? helm?.values : yamlText(helm.valuesObject);
   const origin = { label: `Application/${application.name}`, fetch: [] };

@@ -16,15 +16,14 @@ const QUALIFIER = /^(force|label)|Envsubst$/;
 /** Argo CD drops a block that sets nothing, so that it decides nothing. */
 export function withoutEmptyBlocks(source: ApplicationSource): ApplicationSource {
   const { helm, kustomize, directory } = source;
-  const setsKustomize = Object.entries(kustomize ?? {}).some(([key, value]) => !QUALIFIER.test(key) && isSet(value));
-  return {
-    ...source,
+  const setsKustomize =
+    kustomize && Object.entries(kustomize).some(([key, value]) => !QUALIFIER.test(key) && isSet(value));
+  const setsDirectory = directory && Object.values({ ...directory, jsonnet: false, ...directory.jsonnet }).some(isSet);
+  return Object.assign({}, source, {
     helm: helm?.valuesObject || Object.values(helm ?? {}).some(isSet) ? helm : undefined,
     kustomize: setsKustomize ? kustomize : undefined,
-    directory: Object.values({ ...directory, jsonnet: false, ...directory?.jsonnet }).some(isSet)
-      ? directory
-      : undefined,
-  };
+    directory: setsDirectory ? directory : undefined,
+  });
 }
 
 function isSet(value: unknown): boolean {

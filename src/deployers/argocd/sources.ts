@@ -60,15 +60,15 @@ async function resolve(declared: SourceScope): Promise<Source> {
     const packaged = packagedChartOf(scope);
     if (packaged) {
       if (explicitType(scope) === "plugin") throw pluginNotRun(scope);
-      return { ...(await helmSource(scope, packaged)), finish: finishOf(scope) };
+      return finished(await helmSource(scope, packaged), scope);
     }
     const folder = await folderOf(scope);
     overrides = await overridesIn(folder, scope);
-    scope = { ...scope, source: await withOverrides(scope.source, overrides) };
+    if (overrides.length > 0) scope = { ...scope, source: await withOverrides(scope.source, overrides) };
     const type = explicitType(scope) ?? detectedType(folder);
     if (type === "plugin") throw pluginNotRun(scope);
     const sourceOf = { helm: helmSource, kustomize: kustomizeSource, directory: directorySource }[type];
-    return { ...(await sourceOf(scope, folder)), finish: finishOf(scope) };
+    return finished(await sourceOf(scope, folder), scope);
   } catch (error) {
     return unrenderable(await blameOverride({ declaredAt: scope.at, ...problemOf(error) }, scope.at, overrides), scope);
   }
@@ -100,6 +100,10 @@ async function folderOf(scope: SourceScope): Promise<Folder> {
   } catch (error) {
     return blaming(declaredAt)(error);
   }
+}
+
+function finished(source: Source, scope: SourceScope): Source {
+  return Object.assign(source, { finish: finishOf(scope) });
 }
 
 function finishOf({ source, alsoRead, caveats }: SourceScope): Finish {

@@ -40,10 +40,11 @@ export async function valueFilesOf(scope: HelmScope): Promise<Pick<HelmSource, "
     }
     entries.push({ place, files });
   }
-  const byName = new Set(entries.flatMap(({ place, files }) => (GLOB.test(place.path) ? [] : files)));
-  const values = entries.flatMap(({ place, files }) =>
-    GLOB.test(place.path) ? files.filter((file) => !byName.has(file)) : files,
-  );
+  const byName = new Set(entries.filter(({ place }) => !GLOB.test(place.path)).map(({ files }) => files[0]));
+  const values = new Set<TreeFile>();
+  for (const { place, files } of entries) {
+    for (const file of files) if (!GLOB.test(place.path) || !byName.has(file)) values.add(file);
+  }
   const inChart = unique(entries.map(({ place }) => (place.tree ? undefined : place.path)));
   const late = entries.find(({ place }, index) => !place.tree && entries.slice(0, index).some(({ files }) => files[0]));
   if (late) {
@@ -53,7 +54,7 @@ export async function valueFilesOf(scope: HelmScope): Promise<Pick<HelmSource, "
       fix: "List the chart's own files first.",
     });
   }
-  return { values: unique(values), valuesInChart: inChart.map((path) => ({ path, optional })) };
+  return { values: [...values], valuesInChart: inChart.map((path) => ({ path, optional })) };
 }
 
 export async function parameterFile(path: string, declaredAt: Step[], scope: HelmScope): Promise<TreeFile> {

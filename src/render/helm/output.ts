@@ -11,11 +11,13 @@ import { STAND_IN_TEMPLATE } from "./stand-in.ts";
 
 const HEADER = /---(?<=^---|\n---)\n# Source: (.+)\n/g;
 
-/** Splits the output of `helm template --include-crds` into objects that know their file. */
+/** Splits the output of `helm template --include-crds`, as `withoutCrdTexts` leaves it, into objects that know their file. */
 export async function readHelmOutput(stream: string, chart: Chart, parser: ManifestParser): Promise<Output> {
   const output: Output = { objects: [], problems: [] };
-  const { crdFiles, rest } = await takeCrdFiles(stream, chart, parser);
-  for (const file of crdFiles) {
+  let rest = stream;
+  for (let crd = leadingCrd(rest, chart); crd; crd = leadingCrd(rest, chart)) {
+    const { header, file } = crd;
+    rest = rest.slice(header.length);
     try {
       for (const body of await parser.objectsOfFile(file)) output.objects.push({ body, file, fromCrds: true });
     } catch (error) {
@@ -58,24 +60,26 @@ function completeObjects(documents: readonly Json[], printed: string, file: Tree
 }
 
 /**
- * Helm prints each `crds/` file first, verbatim, under one header. Skipping each by its known length
- * keeps `# Source:` comments inside those files from being taken for Helm's.
+ * Helm prints each `crds/` file first, verbatim, under one header. Only those headers are kept, since the files are
+ * at hand and can be megabytes in every render. Skipping each by its known length keeps `# Source:` comments inside
+ * them from being taken for Helm's.
  */
-async function takeCrdFiles(
-  stream: string,
-  chart: Chart,
-  parser: ManifestParser,
-): Promise<{ crdFiles: TreeFile[]; rest: string }> {
-  const crdFiles: TreeFile[] = [];
+export async function withoutCrdTexts(stream: string, chart: Chart, parser: ManifestParser): Promise<string> {
+  let headers = "";
   let rest = stream;
-  for (;;) {
-    const header = /^\s*---\n# Source: (.+)\n/.exec(rest);
-    const found = header?.[1] ? findInChart(chart, header[1]) : undefined;
-    const file = found?.path.startsWith("crds/") ? found.chart.files.get(found.path) : undefined;
-    if (!header || !file) return { crdFiles, rest };
-    crdFiles.push(file);
-    rest = rest.slice(header[0].length + (await parser.textOf(file)).trimEnd().length);
+  for (let crd = leadingCrd(rest, chart); crd; crd = leadingCrd(rest, chart)) {
+    headers += crd.header;
+    rest = rest.slice(crd.header.length + (await parser.textOf(crd.file)).trimEnd().length);
   }
+  // A slice would keep the whole stream in memory.
+  return headers ? Buffer.from(headers + rest).toString() : stream;
+}
+
+function leadingCrd(stream: string, chart: Chart): { header: string; file: TreeFile } | undefined {
+  const [header, printed] = /^\s*---\n# Source: (.+)\n/.exec(stream) ?? [];
+  const found = printed ? findInChart(chart, printed) : undefined;
+  const file = found?.path.startsWith("crds/") ? found.chart.files.get(found.path) : undefined;
+  return header && file ? { header, file } : undefined;
 }
 
 /** A template may print `# Source:` comments of its own; only those that name a file of this chart count. */

@@ -14,7 +14,7 @@ import { withExactCapabilities } from "./exact-capabilities.ts";
 import { explainHelmFailure } from "./failure.ts";
 import { helmInputs } from "./inputs.ts";
 import { lookupProblems } from "./lookups.ts";
-import { readHelmOutput } from "./output.ts";
+import { readHelmOutput, withoutCrdTexts } from "./output.ts";
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
@@ -88,6 +88,7 @@ export async function planHelm(source: HelmSource, cluster: ClusterProfile, rend
       ],
       repeatable: !(await renderer.scanner.combined([...files, ...chart.files.values()])).varies,
       repeat,
+      condense: (printed) => withoutCrdTexts(printed, chart, renderer.parser),
     });
     if (!outcome.ok) throw await explainHelmFailure(outcome.error, chart, given.values);
     const output = await readHelmOutput(outcome.output, chart, renderer.parser);

@@ -21,7 +21,7 @@ export type FaultFinder = (resource: Resource, controller: () => Promise<Control
 /** Reports the faults that are new in edited machines, and in all machines if the controller's settings are edited. */
 export function machineCheck(faultsOf: FaultFinder): NonNullable<Rule["check"]> {
   return async (comparison, context) => {
-    const editor = context.affected.find(({ changes }) => changes.some(({ resource }) => holdsSettings(resource)));
+    const editor = context.once(editorOfSettings);
     const edited = new Set(comparison.changes.map(({ resource }) => identityOf(resource)));
     const own = machinesIn(comparison).filter(({ head }) => editor || edited.has(identityOf(head.resource)));
     const others = comparison === editor ? await untouchedMachines(context) : [];
@@ -42,6 +42,10 @@ export function machineCheck(faultsOf: FaultFinder): NonNullable<Rule["check"]> 
       );
     });
   };
+}
+
+function editorOfSettings({ affected }: RuleContext): Comparison | undefined {
+  return affected.find(({ changes }) => changes.some(({ resource }) => holdsSettings(resource)));
 }
 
 interface MachinePair {

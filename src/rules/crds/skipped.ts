@@ -14,7 +14,7 @@ export interface SkippedChange {
 
 /** The changes in `crds/` that will not reach the cluster. A first deploy, and a removal of the whole target, have none. */
 export function skippedCrdChanges(comparison: Comparison, { affected }: RuleContext): SkippedChange[] {
-  if (!comparison.base || !comparison.head) return [];
+  if (!comparison.base || !comparison.head || !comparison.changes.some(({ resource }) => resource.fromCrds)) return [];
   const neighbours = affected.filter(
     (other) => other !== comparison && other.target.cluster === comparison.target.cluster,
   );
