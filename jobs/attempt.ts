@@ -39,11 +39,13 @@ export function processor(
     const attempt = job.attemptsMade + 1;
     const log = processLog.child({ delivery, job: job.name, jobId: job.id, attempt, repository, request });
     const ended = new AbortController();
+    const secret = services.forges.find(({ name }) => name === account?.forge)?.signingSecrets[0];
     const context: JobContext = {
       ...contextFor(services, { delivery, log }, ended.signal),
       tools: {
         ...services.tools,
         slots: slots.of(repository),
+        shared: secret && repository ? services.sharedRenders(secret, repository) : undefined,
         onCacheRead: (result) => services.metrics.renderCache.inc({ result }),
       },
       isLastAttempt: attempt >= (job.opts.attempts ?? 1),

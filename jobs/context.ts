@@ -13,7 +13,7 @@ import type { Locks } from "../src/queue/locks.ts";
 import type { Metrics } from "../src/queue/metrics.ts";
 import type { Pauses } from "../src/queue/pauses.ts";
 import type { Queues, Trace } from "../src/queue/queues.ts";
-import type { RenderTools } from "../src/render/tools.ts";
+import type { RenderTools, SharedRenders } from "../src/render/tools.ts";
 
 /** What every job of a process shares. */
 export interface Services extends Voice {
@@ -26,6 +26,7 @@ export interface Services extends Voice {
   pauses: Pauses;
   metrics: Metrics;
   reports: ReportStore;
+  sharedRenders(secret: string, repository: string): SharedRenders;
   /** Whether the operator lists the repository. */
   serves(project: Pick<ProjectRef, "forge" | "path">): boolean;
   /** Merge requests from forks are rendered. */

@@ -7,6 +7,7 @@ import { readOperationSettings } from "../config/operation-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import { configuredForges } from "../forges/index.ts";
 import { ReportStore } from "../publish/report-store.ts";
+import { sharedRenders } from "../publish/shared-renders.ts";
 import { commandRate } from "../queue/command-rate.ts";
 import { Ledger } from "../queue/ledger.ts";
 import { Locks } from "../queue/locks.ts";
@@ -89,6 +90,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       templates,
       redact,
       reports: new ReportStore(failing, bot.publicUrl),
+      sharedRenders: (secret: string, repository: string) => sharedRenders(failing, secret, repository),
       locks: await Locks.open(failing, operation.leaseMs),
       ledger: new Ledger(failing),
       pauses: new Pauses(failing),
