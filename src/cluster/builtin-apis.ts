@@ -109,13 +109,24 @@ export function minorOf(kubeVersion: string): number {
 
 /** What a cluster of that version serves by default, each as `group/version` and `group/version/Kind`. */
 export function builtInApis(kubeVersion: string): string[] {
-  const minor = minorOf(kubeVersion);
-  const served = ROWS.filter(({ since = 0, until = Number.POSITIVE_INFINITY }) => since <= minor && minor < until);
-  const apis = served.flatMap(({ apiVersion, namespaced, clusterScoped }) => [
+  const apis = rowsServedBy(kubeVersion).flatMap(({ apiVersion, namespaced, clusterScoped }) => [
     apiVersion,
     ...[namespaced, clusterScoped].flatMap((kinds) => kinds?.split(" ") ?? []).map((kind) => `${apiVersion}/${kind}`),
   ]);
   return [...new Set(apis)].sort();
+}
+
+export function servesKind(kubeVersion: string, apiVersion: string, kind: string): boolean {
+  return rowsServedBy(kubeVersion).some(
+    (row) =>
+      row.apiVersion === apiVersion &&
+      [row.namespaced, row.clusterScoped].some((kinds) => kinds?.split(" ").includes(kind)),
+  );
+}
+
+function rowsServedBy(kubeVersion: string): ApiRow[] {
+  const minor = minorOf(kubeVersion);
+  return ROWS.filter(({ since = 0, until = Number.POSITIVE_INFINITY }) => since <= minor && minor < until);
 }
 
 /** For these groups the Kubernetes version alone says what is served. Takes `group/version`, with or without a kind. */

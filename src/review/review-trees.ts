@@ -1,6 +1,8 @@
+import { availableParallelism } from "node:os";
+import pLimit from "p-limit";
 import { minorOf, NEWEST_KUBE_MINOR } from "../cluster/builtin-apis.ts";
 import { Masker, secretsOf } from "../diff/mask.ts";
-import { filterAsync, mapAsync, remembered, unique } from "../model/collections.ts";
+import { filterAsync, remembered, unique } from "../model/collections.ts";
 import type { Review } from "../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
 import type { RuleContext, SideView } from "../rules/rule.ts";
@@ -18,12 +20,15 @@ import { applyIgnoreComments } from "./silencing.ts";
 import { maskFinding, summariseTargets } from "./summarise.ts";
 import { type SurveyInput, withSurvey } from "./survey.ts";
 
+/** Enough to keep every core rendering. With all at once, a fleet's cached renders would be parsed in one long turn. */
+const COMPARED_AT_ONCE = 16 * availableParallelism();
+
 /** Targets, renders, changes and findings of one repository. */
 export function reviewTrees(input: SurveyInput, tools: RenderTools): Promise<Review> {
   const { config } = input;
   return withSurvey(input, tools, async ({ sides, pairs, renderer }) => {
     const touched = await filterAsync(pairs, (pair) => isAffected(pair, sides));
-    const affected = await mapAsync(touched, (pair) => compareTarget(pair, sides), 5);
+    const affected = await pLimit(COMPARED_AT_ONCE).map(touched, (pair) => compareTarget(pair, sides));
 
     const locator = new Locator(sides, renderer.scanner);
     const viewOf = (name: SideName): SideView => sideView(sides[name], unique(pairs.map((pair) => pair[name])));

@@ -1,4 +1,4 @@
-import { unique } from "../model/collections.ts";
+import { groupBy, unique } from "../model/collections.ts";
 
 export const MASK = "(hidden)";
 
@@ -6,16 +6,35 @@ export const MASK = "(hidden)";
 const ESCAPES = /[\\\u2060]/g;
 /** A shorter piece of a secret would turn up by chance. */
 const MIN_PIECE_LENGTH = 8;
+const MANY_FORMS = 200;
 
 /** Makes a function that hides the secrets, however they were escaped or encoded, and any password inside a URL. */
 export function redactor(secrets: readonly string[]): (text: string) => string {
   const forms = unique(secrets.filter(Boolean).flatMap(formsOf)).sort((a, b) => b.length - a.length);
   const bareForms = forms.map((form) => form.replace(ESCAPES, "")).filter(({ length }) => length >= MIN_PIECE_LENGTH);
+  const [formsIn, bareFormsIn] = [finderOf(forms), finderOf(bareForms)];
   return (text) => {
-    const plain = forms.reduce((rest, form) => rest.replaceAll(form, MASK), text);
+    const plain = formsIn(text).reduce((rest, form) => rest.replaceAll(form, MASK), text);
     const bare = plain.replace(ESCAPES, "");
-    const escaped = bare === plain ? [] : bareForms.filter((form) => bare.includes(form));
+    const escaped = bare === plain ? [] : bareFormsIn(bare);
     return withoutUrlPasswords(escaped.reduce(withoutEscaped, plain));
+  };
+}
+
+/** Gives those of the forms that a text holds, in their order. A fleet has thousands, so they are found by how they start. */
+function finderOf(forms: readonly string[]): (text: string) => string[] {
+  if (forms.length < MANY_FORMS) return (text) => forms.filter((form) => text.includes(form));
+  const byStart = groupBy(forms.entries(), ([, form]) => form.slice(0, MIN_PIECE_LENGTH));
+  const lengths = unique([...byStart.keys()].map(({ length }) => length));
+  return (text) => {
+    const found = new Map<number, string>();
+    for (let at = 0; at < text.length; at += 1) {
+      for (const length of lengths) {
+        for (const [rank, form] of byStart.get(text.slice(at, at + length)) ?? [])
+          if (!found.has(rank) && text.startsWith(form, at)) found.set(rank, form);
+      }
+    }
+    return [...found].sort(([a], [b]) => a - b).map(([, form]) => form);
   };
 }
 

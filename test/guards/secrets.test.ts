@@ -70,3 +70,11 @@ test("a Secret's values reach no format, whether it is sound, malformed or fails
   expect(await unguarded(KUSTOMIZE, tree.folder, ["build", "generated"])).toContain(CANARY);
   expect(await unguarded(helmProgram(4), tree.folder, ["template", "--debug", "web"])).toContain(CANARY);
 });
+
+test("a fleet's worth of secrets hides the same as a few", () => {
+  const few = ["pin7", "correct horse", "correct horse battery", "a_b*c-1234567"];
+  const many = [...Array.from({ length: 500 }, (_, index) => `correct token ${index}`), ...few];
+  const text = `pin7, correct horse battery; correct horse ${btoa("x:correct horse")} a\\_b\\*c-1234567 correct pin7`;
+  expect(redactor(few)(text)).not.toMatch(/pin7|horse|battery|1234567/);
+  expect(redactor(many)(text)).toBe(redactor(few)(text));
+});

@@ -1,7 +1,7 @@
 import { groupBy } from "../../model/collections.ts";
 import { type JsonObject, pathText } from "../../model/json.ts";
 import { groupOf } from "../../model/resource.ts";
-import { builtInApis, isClusterScoped, minorOf } from "../builtin-apis.ts";
+import { isClusterScoped, minorOf, servesKind } from "../builtin-apis.ts";
 import { checkLimitRange, checkPriorityClass, checkQuota, checkWebhooks } from "./admission.ts";
 import { checkConfigMap, checkSecret } from "./data.ts";
 import type { Fault } from "./fault.ts";
@@ -81,7 +81,7 @@ const DEPLOYER_KINDS: readonly string[] = [
  */
 export function objectFaults(body: JsonObject, kubeVersion: string, crd?: JsonObject): Fault[] {
   const [apiVersion, kind] = [String(body.apiVersion), String(body.kind)];
-  const isBuiltIn = builtInApis(kubeVersion).includes(`${apiVersion}/${kind}`);
+  const isBuiltIn = servesKind(kubeVersion, String(apiVersion), String(kind));
   if (!isBuiltIn && !groupOf(apiVersion).includes(".")) return [];
   const faults = [...shapeFaults(body), ...(crd && !isBuiltIn ? (validateCustomResource(body, crd) ?? []) : [])];
   const misshapen = faults.filter((fault) => fault.kind === "type").map(({ at }) => pathText(at));

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { isObject, type Json, type JsonObject, type Step, valueAt } from "../../model/json.ts";
 import { CRD_KIND } from "../../model/resource.ts";
-import { builtInApis } from "../builtin-apis.ts";
+import { servesKind } from "../builtin-apis.ts";
 import type { Fault } from "./fault.ts";
 import { isBase64, notAmong, unlessTyped } from "./keywords.ts";
 import { parseQuantity } from "./quantity.ts";
@@ -63,7 +63,7 @@ function validatorOf(apiVersion: string, kind: string): Validator | undefined {
   // The package does not know the `x-kubernetes-` keywords.
   if (kind === CRD_KIND) return undefined;
   // The names come from a merge request, and must not choose any other module.
-  if (!builtInApis(`1.${NEWEST_SHAPE_MINOR}`).includes(`${apiVersion}/${kind}`)) return undefined;
+  if (!servesKind(`1.${NEWEST_SHAPE_MINOR}`, apiVersion, kind)) return undefined;
   try {
     return createRequire(import.meta.url)(`kubernetes-models/${apiVersion}/${kind}`)[kind].prototype.validate;
   } catch (error) {

@@ -1,4 +1,4 @@
-import { builtInApis, isBuiltIn, minorOf, NEWEST_KUBE_MINOR } from "../../cluster/builtin-apis.ts";
+import { builtInApis, isBuiltIn, minorOf, NEWEST_KUBE_MINOR, servesKind } from "../../cluster/builtin-apis.ts";
 import { apisOfCrd, type ClusterProfile } from "../../cluster/profile.ts";
 import { retirementOf } from "../../cluster/retired-apis.ts";
 import { flatMapAsync } from "../../model/collections.ts";
@@ -34,7 +34,7 @@ function isServed({ apiVersion, kind }: Resource, { apiVersions, facts, kubeVers
   if (apiVersions.includes(api) || apiVersions.includes(apiVersion)) return true;
   return facts
     ? facts.apiVersions.includes(api) || facts.unlisted.includes(apiVersion)
-    : builtInApis(kubeVersion).includes(api);
+    : servesKind(kubeVersion, apiVersion, kind);
 }
 
 function builtInVerdict(resource: Resource, cluster: ClusterProfile): Draft | undefined {

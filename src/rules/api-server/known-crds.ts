@@ -1,12 +1,17 @@
 import { isBuiltIn } from "../../cluster/builtin-apis.ts";
+import { remembered } from "../../model/collections.ts";
 import { type JsonObject, textAt } from "../../model/json.ts";
 import { CRD_KIND, groupOf, type Resource } from "../../model/resource.ts";
-import type { Comparison, RuleContext } from "../rule.ts";
+import type { Comparison, Placed, RuleContext } from "../rule.ts";
 
 export interface KnownCrds {
   bodies: JsonObject[];
   /** They are deployed to the resource's cluster, and not merely somewhere in the repository. */
   certain: boolean;
+}
+
+function crdsByCluster(): Map<string, Promise<Placed[]>> {
+  return new Map();
 }
 
 /** The nearest definitions of a custom resource: its target's, else its cluster's, else any in the repository. */
@@ -23,8 +28,13 @@ export async function knownCrds(
       .filter((body) => textAt(body, "spec", "group") === groupOf(apiVersion));
   const own = defining(head?.resources ?? []);
   if (own.length > 0) return { bodies: own, certain: true };
-  const neighbours = context.head.targets.filter(({ id, cluster }) => cluster === target.cluster && id !== target.id);
-  const deployed = defining((await context.head.objectsOfKind(CRD_KIND, neighbours)).map(({ resource }) => resource));
+  const inCluster = await remembered(context.once(crdsByCluster), target.cluster, () =>
+    context.head.objectsOfKind(
+      CRD_KIND,
+      context.head.targets.filter(({ cluster }) => cluster === target.cluster),
+    ),
+  );
+  const deployed = defining(inCluster.filter((other) => other.target.id !== target.id).map(({ resource }) => resource));
   if (deployed.length > 0) return { bodies: deployed, certain: true };
   return { bodies: defining(await context.head.objectsInFiles(CRD_KIND, kind)), certain: false };
 }

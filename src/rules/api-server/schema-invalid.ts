@@ -7,11 +7,12 @@ import type { ObjectChange } from "../../diff/compare.ts";
 import { flatMapAsync, groupBy } from "../../model/collections.ts";
 import { type JsonObject, pathText, type Step, textAt, valueAt } from "../../model/json.ts";
 import { hookEvents, policyFor, unknownFieldFate } from "../../model/policy.ts";
-import { identityOf, labelOf, type Resource } from "../../model/resource.ts";
+import { labelOf, type Resource } from "../../model/resource.ts";
 import { SEVERITIES, type Severity } from "../../model/review.ts";
 import type { ApplyPolicy } from "../../model/target.ts";
 import { code, shortened } from "../../model/words.ts";
 import { assumption } from "../assumptions.ts";
+import { changesTo } from "../objects/neighbours.ts";
 import { placeOf } from "../place.ts";
 import type { Comparison, Draft, Rule, RuleContext } from "../rule.ts";
 import { appliesServerSide, awaitsSubstitution, isEncrypted } from "./applied.ts";
@@ -108,11 +109,10 @@ function agreedFaults(body: JsonObject, kubeVersion: string, crds: readonly Json
 }
 
 /** The same object at base, where it only moves from another target. */
-function predecessorOf(resource: Resource, { target }: Comparison, { affected }: RuleContext): Resource | undefined {
-  return affected
-    .filter((other) => other.target.cluster === target.cluster)
-    .flatMap(({ changes }) => changes)
-    .find((change) => change.action === "removed" && identityOf(change.resource) === identityOf(resource))?.before;
+function predecessorOf(resource: Resource, { target }: Comparison, context: RuleContext): Resource | undefined {
+  return changesTo(resource, context).find(
+    (other) => other.change.action === "removed" && other.target.cluster === target.cluster,
+  )?.change.before;
 }
 
 /** List positions are left out, so that an entry inserted above an old fault does not make it new. */

@@ -82,8 +82,8 @@ export function valuesEntries(application: Resource | undefined): ValuesEntry[] 
 export function targetOf(declaration: Resource, parent: Target | undefined, side: SideView): Target | undefined {
   return side.targets.find(
     (target) =>
+      target.declaration?.name === declaration.name &&
       target.parent?.id === parent?.id &&
-      target.declaration &&
       identityOf(target.declaration) === identityOf(declaration),
   );
 }

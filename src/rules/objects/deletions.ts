@@ -6,7 +6,7 @@ import { CRD_KIND, identityOf, labelOf, type Resource } from "../../model/resour
 import type { ApplyPolicy, Target } from "../../model/target.ts";
 import { code, shellWord } from "../../model/words.ts";
 import type { Comparison, Draft, Rendering, RuleContext } from "../rule.ts";
-import { isSameRelease, objectsInCluster } from "./neighbours.ts";
+import { changesTo, isSameRelease, objectsInCluster } from "./neighbours.ts";
 
 /** An object that the deployer will take out of the cluster. */
 export interface Deletion {
@@ -96,12 +96,8 @@ function isDeletable({ kind, body }: Resource, policy: ApplyPolicy, cause: Delet
 }
 
 /** Whether the change adds the same object to one of the targets that count. */
-export function reappears(old: Resource, { affected }: RuleContext, counts: (target: Target) => boolean): boolean {
-  const identity = identityOf(old);
-  return affected.some(
-    ({ target, changes }) =>
-      counts(target) && changes.some(({ action, resource }) => action === "added" && identityOf(resource) === identity),
-  );
+export function reappears(old: Resource, context: RuleContext, counts: (target: Target) => boolean): boolean {
+  return changesTo(old, context).some(({ target, change }) => change.action === "added" && counts(target));
 }
 
 /** `loss` completes a sentence that says that the object is deleted, such as "with all that is in it". */

@@ -1,4 +1,5 @@
-import { filterAsync } from "../../model/collections.ts";
+import type { ObjectChange } from "../../diff/compare.ts";
+import { filterAsync, groupBy, remembered } from "../../model/collections.ts";
 import { identityOf, type Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import type { Placed, RuleContext } from "../rule.ts";
@@ -16,22 +17,55 @@ export async function objectsInCluster(
   wanted: string | Resource,
 ): Promise<Placed[]> {
   const kind = typeof wanted === "string" ? wanted : wanted.kind;
-  const isWanted = (resource: Resource): boolean =>
+  const isWanted = ({ resource }: Placed): boolean =>
     resource.kind === kind &&
     (typeof wanted === "string" || (resource.name === wanted.name && identityOf(resource) === identityOf(wanted)));
-  const rendered = context.affected.flatMap((other) => (other[side]?.target.cluster === cluster ? other[side] : []));
-  const done = new Set(rendered.map(({ target }) => target));
-  const rest = context[side].targets.filter((target) => target.cluster === cluster && !done.has(target));
+  const { byKind, byName, rest } = remembered(context.once(clusterIndexes), `${side} ${cluster}`, () =>
+    indexOf(context, side, cluster),
+  );
+  const rendered = (typeof wanted === "string" ? byKind.get(kind) : byName.get(wanted.name)) ?? [];
   const among =
     typeof wanted === "string" || rest.length <= FEW_TARGETS
       ? rest
       : await filterAsync(rest, (target) => looksRelated(target, wanted, context, side));
-  return [
-    ...rendered.flatMap(({ target, resources }) =>
-      resources.filter(isWanted).map((resource) => ({ target, resource })),
-    ),
-    ...(await context[side].objectsOfKind(kind, among)).filter(({ resource }) => isWanted(resource)),
-  ];
+  return [...rendered, ...(await context[side].objectsOfKind(kind, among))].filter(isWanted);
+}
+
+/** The objects of a cluster's affected targets, and its other targets. */
+interface ClusterIndex {
+  byKind: ReadonlyMap<string, Placed[]>;
+  byName: ReadonlyMap<string, Placed[]>;
+  rest: Target[];
+}
+
+function clusterIndexes(): Map<string, ClusterIndex> {
+  return new Map();
+}
+
+function indexOf(context: RuleContext, side: SideName, cluster: string): ClusterIndex {
+  const rendered = context.affected.flatMap((other) => (other[side]?.target.cluster === cluster ? other[side] : []));
+  const done = new Set(rendered.map(({ target }) => target));
+  const placed = rendered.flatMap(({ target, resources }) => resources.map((resource) => ({ target, resource })));
+  return {
+    byKind: groupBy(placed, ({ resource }) => resource.kind),
+    byName: groupBy(placed, ({ resource }) => resource.name),
+    rest: context[side].targets.filter((target) => target.cluster === cluster && !done.has(target)),
+  };
+}
+
+/** The review's changes to objects of that identity, in any target. */
+export function changesTo(resource: Resource, context: RuleContext): readonly TargetChange[] {
+  return context.once(changesByIdentity).get(identityOf(resource)) ?? [];
+}
+
+interface TargetChange {
+  target: Target;
+  change: ObjectChange;
+}
+
+function changesByIdentity({ affected }: RuleContext): Map<string, TargetChange[]> {
+  const all = affected.flatMap(({ target, changes }) => changes.map((change) => ({ target, change })));
+  return groupBy(all, ({ change }) => identityOf(change.resource));
 }
 
 async function looksRelated(
