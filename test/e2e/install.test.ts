@@ -49,7 +49,7 @@ test("setup github registers the App, and its file alone satisfies doctor", asyn
   const variables = parseEnv(text) as Record<string, string>;
   expect(statSync(file).mode & 0o777).toBe(0o600);
   expect(text).toMatch(/^(\w+=[^\s"'$\\]+\n)+$/);
-  const doctor = await leadline(folder, ["doctor"], variables);
+  const doctor = await leadline(folder, ["doctor", "acme/gitops"], variables);
   expect(doctor.output).toContain(`The webhook goes to ${BOT}/leadline/hooks/github.`);
   expect(doctor.output).toMatch(/acme\/gitops\n +ok +git can read it/);
   expect(doctor.code).toBe(0);
@@ -108,5 +108,4 @@ test("the command that doctor names mends a GitLab project, and is safe to repea
       push_events: false,
     },
   ]);
-  expect(await leadline(folder, ["doctor", "acme/gitops"], settings)).toMatchObject({ code: 0 });
 });

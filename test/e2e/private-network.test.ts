@@ -10,6 +10,7 @@ import { serveCharts, serveRoutes } from "../support/chart-repository.ts";
 import { startGitHub } from "../support/github/server.ts";
 import { BOT_TOKEN, startAcme } from "../support/gitlab/acme.ts";
 import { leadline } from "../support/leadline.ts";
+import { serveOnLoopback } from "../support/loopback.ts";
 import { yaml } from "../support/manifests.ts";
 import { privateAuthority, startProxy, tlsFront } from "../support/private-network.ts";
 import { newFolder, removeFolder, scratch } from "../support/scratch.ts";
@@ -54,9 +55,20 @@ afterAll(async () => {
 const doctor = (variables) => leadline(folder, ["doctor", "--shared-webhook"], { ...settings, ...variables });
 
 describe("a forge with a private authority", () => {
-  test("names the setting that is missing", async () => {
-    const { code, output } = await doctor({});
-    expect(output.match(/FAULT +Git(Hub|Lab) gave no usable answer.*NODE_EXTRA_CA_CERTS/g), output).toHaveLength(2);
+  test("names the setting that is missing or wrong", async () => {
+    const silent = await serveOnLoopback((_request, response) => response.destroy());
+    onTestFinished(async () => void (await silent.stop()));
+    const { code, output } = await doctor({
+      HTTPS_PROXY: proxy.url.replace("p%40ss", "wrong-password"),
+      NO_PROXY: hosts.github,
+      LEADLINE_GITEA_URL: silent.url,
+      LEADLINE_GITEA_TOKEN: "gitea-token",
+      LEADLINE_GITEA_WEBHOOK_SECRET: "gitea-secret",
+    });
+    expect(output).toMatch(/FAULT +GitHub gave no usable answer.*NODE_EXTRA_CA_CERTS/);
+    expect(output).toMatch(/FAULT +GitLab gave no usable answer.*the proxy answered 407. Give the proxy's login/);
+    expect(output).toMatch(/FAULT +Gitea gave no usable answer.*Check its address/);
+    expect(output).not.toContain("wrong-password");
     expect(code).toBe(1);
   });
 
@@ -70,15 +82,6 @@ describe("a forge with a private authority", () => {
     expect(output.match(/git can read it/g), output).toHaveLength(2);
     expect(code).toBe(0);
     expect(new Set(proxy.asked)).toEqual(new Set([`CONNECT ${hosts.gitlab}`]));
-  });
-
-  test("is not reached past a proxy that refuses, which is said", async () => {
-    const { output } = await doctor({
-      NODE_EXTRA_CA_CERTS: authority.file,
-      HTTPS_PROXY: proxy.url.replace("p%40ss", "wrong-password"),
-    });
-    expect(output.match(/the proxy answered 407. Give the proxy's login/g), output).toHaveLength(2);
-    expect(output).not.toContain("wrong-password");
   });
 
   test("is refused by git alone in the same words, and git takes the proxy", async () => {

@@ -1,8 +1,10 @@
 import pLimit from "p-limit";
 import { pino } from "pino";
 import { type BotSettings, readBotSettings } from "../../config/bot-settings.ts";
+import { readChatSettings } from "../../config/chat-settings.ts";
+import { readOperationSettings } from "../../config/operation-settings.ts";
 import { type Settings, setting } from "../../config/settings.ts";
-import type { ProjectRef } from "../../forges/forge.ts";
+import { ForgeError, type ProjectRef } from "../../forges/forge.ts";
 import { configuredForges } from "../../forges/index.ts";
 import { examiners } from "../../forges/installation.ts";
 import { type Diagnosis, diagnosed, fault, isFault, warning } from "../../model/diagnosis.ts";
@@ -27,6 +29,8 @@ export async function runDoctor(paths: readonly string[], options: DoctorOptions
   let bot: BotSettings | undefined;
   const ofSettings = await diagnosed(async () => {
     bot = readBotSettings(settings.host, "serve");
+    readChatSettings(settings.host, "serve", bot);
+    readOperationSettings(settings.host);
     new Templates(settings.templatesFolder);
     return [];
   });
@@ -73,7 +77,7 @@ async function* examineForges(
     if (!examiner) continue;
     let projects: ProjectRef[] | undefined;
     const ofAccount = await diagnosed(async () => {
-      const account = await examiner.account();
+      const account = await examiner.account().catch(adviseOnSilence);
       const listing = await diagnosed(async () => {
         projects = (await forge.projects()).filter(
           (ref) => bot.serves(ref) && wanted.some(({ covers }) => covers(ref)),
@@ -100,6 +104,15 @@ async function* examineForges(
       (entry.includes("*") && served.length > 0 ? warning : fault)(`The bot serves no repository at ${entry}.`, fix),
     ),
   ];
+}
+
+function adviseOnSilence(error: unknown): never {
+  // Those about a certificate or a proxy's refusal have their fix already.
+  if (!(error instanceof ForgeError) || error.status || !/no usable answer[^.]*\.$/.test(error.message)) throw error;
+  throw new ForgeError(
+    error.kind,
+    `${error.message} Check its address, and whether HTTPS_PROXY or NO_PROXY must be set.`,
+  );
 }
 
 function entriesOf(text = ""): string[] {

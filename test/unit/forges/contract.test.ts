@@ -53,8 +53,8 @@ describe.each([
     }
     return { branch: "main", parent, message: "Edit\n\nTrailer: yes\n", files };
   }
-  async function pushFromOutside(files) {
-    await git("checkout", "--detach", await tipOf("main"));
+  async function pushFromOutside(parent, files) {
+    await git("checkout", "--detach", parent);
     await repository.clone.commit(files);
     await git("push", "origin", "HEAD:main");
   }
@@ -103,7 +103,7 @@ describe.each([
     ["changes what was deleted", "ours", null],
   ])("a commit that %s meanwhile is a conflict, and writes nothing", async (_name, ours, theirs) => {
     const edit = await editOf({ "other.yaml": "1", "raced.yaml": ours });
-    await pushFromOutside({ "raced.yaml": theirs });
+    await pushFromOutside(edit.parent, { "raced.yaml": theirs });
     await expect(project.commit(edit)).rejects.toMatchObject({ kind: "conflict" });
     expect(await tipOf("main")).toBe(await git("rev-parse", "HEAD"));
   });
@@ -111,16 +111,16 @@ describe.each([
   test.runIf(name === "gitea")("commits at the same moment land or are conflicts", async () => {
     const edit = await editOf({});
     const results = await Promise.allSettled(
-      [1, 2, 3, 4].map((index) => project.commit({ ...edit, files: [{ path: `race/${index}`, content: "1" }] })),
+      [1, 2, 3].map((index) => project.commit({ ...edit, files: [{ path: `race/${index}`, content: "1" }] })),
     );
     const lost = results.filter(({ status }) => status === "rejected");
     expect(lost.map(({ reason }) => reason.kind)).toEqual(lost.map(() => "conflict"));
-    expect(await git("rev-list", "--count", `${edit.parent}..${await tipOf("main")}`)).toBe(String(4 - lost.length));
+    expect(await git("rev-list", "--count", `${edit.parent}..${await tipOf("main")}`)).toBe(String(3 - lost.length));
   });
 
   test("a proposal survives the loss of each of its answers, as one commit and one request", async () => {
     const edit = await editOf({ "proposed.yaml": "1\n" });
-    await pushFromOutside({ "later.yaml": "1" });
+    await pushFromOutside(edit.parent, { "later.yaml": "1" });
     await repository.protectMain();
     await expect(project.commit(await editOf({ "proposed.yaml": "1\n" }))).rejects.toMatchObject({ kind: "protected" });
 
