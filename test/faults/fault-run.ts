@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
 import { freePort, waitFor } from "../../demo/waiting.ts";
+import { mapAsync } from "../../src/model/collections.ts";
 import { giteaDriver } from "../support/gitea-driver.ts";
 import { newFolder, removeFolder } from "../support/scratch.ts";
 import { Chance, tally } from "./chance.ts";
@@ -17,13 +19,16 @@ const EVENTS = {
   "other command": 2,
   "commit to main": 1,
 };
-/** Each is replaced by a new merge request. */
-const ENDED_SHARE = 0.1;
+const TEAMS_AT_ONCE = 3;
 
 export interface Plan {
   seed: number;
-  requests: number;
-  events: number;
+  repositories: number;
+  /** Open in each repository. One of them is merged or closed, and another takes its place. */
+  requestsEach: number;
+  eventsEach: number;
+  /** One write to the forge in so many goes wrong, and one read in four times as many. */
+  writesPerFault: number;
   /** How often each thing befalls the workers, Redis or the caches. */
   mishaps: number;
   leaseSeconds: number;
@@ -47,16 +52,18 @@ export async function faultRun(plan: Plan) {
   let isStormy = true;
   try {
     const gitea = started(await giteaDriver());
-    const faultFor = forgeFaults(chanceOf("forge"), injected);
+    const faultFor = forgeFaults(chanceOf("forge"), plan.writesPerFault, injected);
     const proxy = started(
       await forgeProxy(gitea.url, (call) => (isStormy ? faultFor(call) : undefined), 1500 * plan.leaseSeconds),
     );
     const port = await freePort();
     const relay = started(await webhookRelay(`http://127.0.0.1:${port}`, chanceOf("webhooks"), injected));
-    const repository = await gitea.createRepository("gitops", join(folder, "clone"), relay.url);
-    const team = new Team(repository, chanceOf("team"));
-    const ending = Math.ceil(plan.requests * ENDED_SHARE);
-    await team.layOut(`${gitea.url}/acme/gitops.git`, plan.requests + ending);
+    const teams = await mapAsync([...Array(plan.repositories).keys()], async (index) => {
+      const name = `gitops-${index}`;
+      const team = new Team(await gitea.createRepository(name, join(folder, name), relay.url), chanceOf(name));
+      await team.layOut(`${gitea.url}/acme/${name}.git`, plan.requestsEach + 1);
+      return team;
+    });
     const settings = {
       ...gitea.settings,
       LEADLINE_GITEA_URL: proxy.url,
@@ -71,16 +78,20 @@ export async function faultRun(plan: Plan) {
     const fleet = started(await startFleet(folder, await freePort(), settings, chanceOf("fleet")));
     const begun = Date.now();
 
+    const total = plan.repositories * plan.eventsEach;
+    const atWork = pLimit(TEAMS_AT_ONCE);
     let [done, befallen] = [0, 0];
     const mishaps = Object.keys(fleet.mishaps).length * plan.mishaps;
-    async function work() {
-      const next = chanceOf("events").deck(EVENTS);
-      while (done < plan.events) {
+    async function work(team: Team, index: number) {
+      const next = chanceOf(`events ${index}`).deck(EVENTS);
+      for (let step = 0; step < plan.eventsEach && isStormy; ) {
         // So that every mishap meets work, however fast the machine is.
-        await waitFor("the mishaps", () => !isStormy || done / plan.events < (befallen + 2) / (mishaps + 1));
-        const isEnding = team.changes.length - plan.requests < Math.floor(((done + 5) / plan.events) * ending);
-        const name = done < plan.requests ? "opened" : isEnding ? "merged or closed" : next();
-        if ((await (name === "opened" ? team.open() : team.events[name](team.anyOpen()))) === false) continue;
+        await waitFor("the mishaps", () => !isStormy || done / total < (befallen + 2) / (mishaps + 1), plan.patienceMs);
+        const isEnding = step === Math.floor(0.8 * plan.eventsEach);
+        const name = step < plan.requestsEach ? "opened" : isEnding ? "merged or closed" : next();
+        if ((await atWork(() => (name === "opened" ? team.open() : team.events[name](team.anyOpen())))) === false)
+          continue;
+        step += 1;
         tally(events, name);
         if (++done % 25 === 0) plan.onProgress?.(`${done} events, ${befallen} mishaps`);
       }
@@ -88,7 +99,7 @@ export async function faultRun(plan: Plan) {
     async function storm() {
       const next = chanceOf("mishaps").deck(Object.fromEntries(Object.keys(fleet.mishaps).map((name) => [name, 1])));
       for (; befallen < mishaps; befallen += 1) {
-        await waitFor("events", () => !isStormy || done / plan.events >= (befallen + 1) / (mishaps + 1), 600_000);
+        await waitFor("events", () => !isStormy || done / total >= (befallen + 1) / (mishaps + 1), plan.patienceMs);
         if (!isStormy) return;
         const name = next();
         await fleet.mishaps[name]();
@@ -99,8 +110,8 @@ export async function faultRun(plan: Plan) {
       isStormy = false;
       throw error;
     };
-    // Both are waited for, since a mishap may be starting a process that has to be stopped.
-    for (const part of await Promise.allSettled([work().catch(halt), storm().catch(halt)]))
+    // All are waited for, since a mishap may be starting a process that has to be stopped.
+    for (const part of await Promise.allSettled([...teams.map(work), storm()].map((part) => part.catch(halt))))
       if (part.status === "rejected") throw part.reason;
     isStormy = false;
     const calmed = Date.now();
@@ -112,7 +123,7 @@ export async function faultRun(plan: Plan) {
       const isLate = Date.now() > calmed + plan.patienceMs;
       await sleep(1000 * plan.sweepSeconds);
       if (!isLate && !(await isQuiet())) continue;
-      verdict = await judge(team, repository);
+      verdict = await judge(teams);
       good = verdict.faults.length === 0 ? good + 1 : 0;
       plan.onProgress?.(`${verdict.faults.length} things wrong`);
       if (isLate) break;
@@ -129,7 +140,7 @@ export async function faultRun(plan: Plan) {
     const lines = (pattern: RegExp) => log.filter((line) => pattern.test(line)).length;
     const figures = {
       ...verdict.figures,
-      "open merge requests": team.changes.filter(({ isOpen }) => isOpen).length,
+      "open merge requests": teams.flatMap(({ changes }) => changes).filter(({ isOpen }) => isOpen).length,
       "jobs done": lines(/"job done"/),
       "attempts retried": lines(/"outcome":"retried"|"job put off"/),
       "jobs given up": lines(/"outcome":"(failed|refused)".*"job failed"/),

@@ -40,10 +40,16 @@ export async function forgeProxy(forgeUrl: string, faultFor: (request) => string
   return { ...proxy, underWay };
 }
 
-/** About one read in twenty goes wrong, and one write in five. */
-export function forgeFaults(chance: Chance, counts: Record<string, number>) {
-  const read = chance.deck({ none: 76, slow: 2, 429: 1, 502: 1 });
-  const write = chance.deck({ none: 24, slow: 1, 429: 1, 502: 1, "reply dropped": 2, "late write": 1 });
+export function forgeFaults(chance: Chance, writesPerFault: number, counts: Record<string, number>) {
+  const read = chance.deck({ none: 4 * (4 * writesPerFault - 1), slow: 2, 429: 1, 502: 1 });
+  const write = chance.deck({
+    none: 6 * (writesPerFault - 1),
+    slow: 1,
+    429: 1,
+    502: 1,
+    "reply dropped": 2,
+    "late write": 1,
+  });
   return ({ method, url }) => {
     const fault = method !== "GET" && url.startsWith("/api/") ? write() : read();
     if (fault !== "none") tally(counts, `forge: ${fault}`);

@@ -3,15 +3,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { faultRun } from "./fault-run.ts";
 
-const [seed = 1, events = 500, requests = 50] = process.argv.slice(2).map(Number);
+const [seed = 1, repositories = 10] = process.argv.slice(2).map(Number);
 const { faults, log, ...tables } = await faultRun({
   seed,
-  events,
-  requests,
-  mishaps: Math.ceil(events / 125),
+  repositories,
+  requestsEach: 5,
+  eventsEach: 50,
+  writesPerFault: 10,
+  mishaps: 3,
   leaseSeconds: 5,
-  sweepSeconds: 10,
-  patienceMs: 10 * 60_000,
+  sweepSeconds: 20,
+  patienceMs: 15 * 60_000,
   onProgress: console.error,
 });
 for (const [title, counts] of Object.entries(tables)) {

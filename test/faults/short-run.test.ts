@@ -4,7 +4,17 @@ import { faultRun } from "./fault-run.ts";
 test("after every kind of fault, each merge request has its one summary and each promotion its one commit", {
   timeout: 420_000,
 }, async () => {
-  const plan = { seed: 1, requests: 3, events: 16, mishaps: 1, leaseSeconds: 2, sweepSeconds: 2, patienceMs: 150_000 };
+  const plan = {
+    seed: 1,
+    repositories: 1,
+    requestsEach: 2,
+    eventsEach: 14,
+    writesPerFault: 5,
+    mishaps: 1,
+    leaseSeconds: 2,
+    sweepSeconds: 2,
+    patienceMs: 150_000,
+  };
   const { faults, injected, figures } = await faultRun(plan);
   expect(faults).toEqual([]);
   expect(figures["promotion commits"]).toBeGreaterThan(0);

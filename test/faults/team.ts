@@ -21,12 +21,12 @@ export class Team {
   readonly changes: Change[] = [];
   /** Made on `main` behind the bot's back. */
   readonly outsideCommits: string[] = [];
-  readonly #repository: RepositoryDriver;
+  readonly repository: RepositoryDriver;
   readonly #chance: Chance;
   #serial = 1;
 
   constructor(repository: RepositoryDriver, chance: Chance) {
-    this.#repository = repository;
+    this.repository = repository;
     this.#chance = chance;
   }
 
@@ -49,15 +49,15 @@ export class Team {
       path,
       `${text}`.replace(".Values.tag", ".Values.image.tag").replace('tag: "1.27"\n', tagged("1.0")),
     ]);
-    await this.#repository.clone.commit(Object.fromEntries([...web, ...files]));
-    await this.#repository.clone.git("push", "origin", "main");
+    await this.repository.clone.commit(Object.fromEntries([...web, ...files]));
+    await this.repository.clone.git("push", "origin", "main");
   }
 
   async open() {
     const service = `s${this.changes.length}`;
-    await this.#repository.clone.git("branch", service, "main");
+    await this.repository.clone.git("branch", service, "main");
     const pushed = await this.#push(service, false);
-    const request = await this.#repository.openRequest(service);
+    const request = await this.repository.openRequest(service);
     this.changes.push({ service, request, ...pushed, isOpen: true, commands: [], presses: 0 });
   }
 
@@ -82,7 +82,7 @@ export class Team {
       return false;
     },
     "commit to main": async ({ service }) => {
-      const { clone } = this.#repository;
+      const { clone } = this.repository;
       await clone.git("fetch", "origin", "main");
       await clone.git("checkout", "--detach", "FETCH_HEAD");
       const commit = await clone.commit({ [`apps/${service}/prod.yaml`]: `replicas: ${++this.#serial}\n` });
@@ -109,7 +109,7 @@ export class Team {
   }
 
   async #push(service: string, force: boolean) {
-    const { clone } = this.#repository;
+    const { clone } = this.repository;
     const replicas = ++this.#serial;
     await clone.git("checkout", "-B", service, force ? "main" : service);
     const head = await clone.commit({ [`apps/${service}/dev.yaml`]: `replicas: ${replicas}\n` });

@@ -1,12 +1,20 @@
 import { groupBy } from "../../src/model/collections.ts";
-import type { RepositoryDriver } from "../support/forge-driver.ts";
 import type { Change, Team } from "./team.ts";
 
 /** How the bot says that something may not have been done, and is to be asked for again. */
 const ASK_AGAIN = /will not be taken up|cannot tell who ticked|could not be finished/;
 
 /** Compares the forge, as people see it, with what they did. */
-export async function judge(team: Team, { clone }: RepositoryDriver) {
+export async function judge(teams: readonly Team[]) {
+  const faults: string[] = [];
+  const figures = { "promotion commits": 0, "told to ask again": 0 };
+  for (const [index, team] of teams.entries())
+    faults.push(...(await faultsOf(team, figures)).map((fault) => `gitops-${index}: ${fault}`));
+  return { faults, figures };
+}
+
+async function faultsOf(team: Team, figures) {
+  const { clone } = team.repository;
   await clone.git("fetch", "origin", "main");
   const history = (await clone.git("log", "--format=%H%n%B%x00", "FETCH_HEAD")).split("\0").map((text) => text.trim());
   const promotions = history.filter((text) => /^Leadline-Promotion:/m.test(text));
@@ -16,7 +24,7 @@ export async function judge(team: Team, { clone }: RepositoryDriver) {
       .filter((id) => !history.some((text) => text.startsWith(id)))
       .map((id) => `${id} is gone from main`),
   ];
-  const figures = { "promotion commits": promotions.length, "told to ask again": 0 };
+  figures["promotion commits"] += promotions.length;
   for (const change of team.changes) {
     const comments = await change.request.comments();
     const commits = promotions.filter((text) => text.includes(`Leadline-Service: ${change.service}\n`));
@@ -27,7 +35,7 @@ export async function judge(team: Team, { clone }: RepositoryDriver) {
     faults.push(...found.map((fault) => `${change.service}: ${fault}`));
     figures["told to ask again"] += comments.filter(({ body }) => ASK_AGAIN.test(body)).length;
   }
-  return { faults, figures };
+  return faults;
 }
 
 async function reviewFaults({ request, head, replicas }: Change, comments) {
