@@ -1,13 +1,15 @@
 import type { OperationSettings } from "../src/config/operation-settings.ts";
 import type { Forge, ListedRequest, Project, ProjectRef, RequestRef } from "../src/forges/forge.ts";
 import { remembered } from "../src/model/collections.ts";
+import { messageOf } from "../src/model/errors.ts";
 import { Conversation } from "../src/publish/conversation.ts";
 import { ProjectMirror } from "../src/publish/project-mirror.ts";
 import type { Reviewed, Seen } from "../src/queue/ledger.ts";
 import { requestKey } from "../src/queue/queues.ts";
 import { subjectOf } from "../src/queue/subject.ts";
+import { GitError } from "../src/sources/git.ts";
 import { bearsOn, type Movement, movementOf } from "../src/sources/movement.ts";
-import type { JobContext } from "./context.ts";
+import { isHopeless, type JobContext } from "./context.ts";
 import { RECENT_MS, sweepThread } from "./sweep-thread.ts";
 
 const DAY_MS = 24 * 3600_000;
@@ -60,18 +62,29 @@ export async function sweepProject(
     .sort((a, b) => (a.seen?.readAt ?? 0) - (b.seen?.readAt ?? 0))
     .slice(0, WATCHED_THREADS);
   const current: Known[] = [];
-  for (const known of idle) {
-    if (round.callsLeft <= 0) break;
+  await inTurn(idle, round, async (known) => {
     if (!isSettled(known) || watched.includes(known)) {
       const conversation = new Conversation(forge, project, known.ref, known.context);
       known.seen = await sweepThread(conversation, known, round);
       await ledger.recordSeen(known.ref, known.seen);
     }
     if (lacksReview(known)) await askForReview(known, "review", round);
-    else if (known.listed.state === "open" && known.reviewed) current.push(known);
-  }
+    // A new summary would empty a ticked box before anyone is told.
+    else if (known.listed.state === "open" && known.reviewed && !known.seen?.ticks.length) current.push(known);
+  });
   if (current.length > 0 && round.callsLeft > 0) await followTargets(project, current, round);
   return { lastActivity: requests.reduce((last, { updatedAt }) => Math.max(last, updatedAt.getTime()), 0) };
+}
+
+/** While the allowance lasts. A lasting fault of one request, such as a locked thread, must not hide those after it. */
+async function inTurn(requests: readonly Known[], round: Round, visit: (known: Known) => Promise<void>): Promise<void> {
+  for (const known of requests) {
+    if (round.callsLeft <= 0) return;
+    await visit(known).catch((error) => {
+      if (!isHopeless(error) && !(error instanceof GitError)) throw error;
+      known.context.log.warn({ cause: messageOf(error) }, "merge request not swept");
+    });
+  }
 }
 
 async function recall(project: ProjectRef, listed: ListedRequest, { context, delivery }: Round): Promise<Known> {
@@ -123,18 +136,19 @@ async function followTargets(project: Project, requests: readonly Known[], round
   const tips = new Map<string, Promise<string>>();
   const movements = new Map<string, Promise<Movement | undefined>>();
   try {
-    for (const known of requests.toSorted((a, b) => (a.reviewed?.at ?? 0) - (b.reviewed?.at ?? 0))) {
+    const longestAgoFirst = requests.toSorted((a, b) => (a.reviewed?.at ?? 0) - (b.reviewed?.at ?? 0));
+    await inTurn(longestAgoFirst, round, async (known) => {
       const { ref, reviewed, seen } = known;
-      if (!reviewed || round.callsLeft <= 0) break;
+      if (!reviewed) return;
       const { tip: from, inputs, targetBranch } = reviewed;
       const tip = await remembered(tips, targetBranch, () => mirror.tipOf(targetBranch));
       const span = `${from} ${tip}`;
       if (!from) await ledger.recordReview(ref, { ...reviewed, tip });
-      if (!from || from === tip || seen?.unmoved === `${reviewed.at} ${tip}`) continue;
+      if (!from || from === tip || seen?.unmoved === `${reviewed.at} ${tip}`) return;
       const movement = await remembered(movements, span, () => movementOf(mirror.repository.git, from, tip));
       if (!movement || !inputs || bearsOn(movement, inputs)) await askForReview(known, "moved-target", round);
       else if (seen) await ledger.recordSeen(ref, { ...seen, unmoved: `${reviewed.at} ${tip}` });
-    }
+    });
   } finally {
     await mirror.close();
   }

@@ -6,7 +6,7 @@ import { pathOf } from "./listen.ts";
 
 export const PROBE_PATHS: readonly string[] = ["/healthz", "/readyz", "/metrics"];
 
-const PROXY_HEADERS = ["forwarded", "x-forwarded-for", "x-forwarded-proto", "x-real-ip", "via"];
+const PROXY_HEADER = /^(forwarded|x-forwarded-.*|x-real-ip|via)$/;
 
 export interface Probes {
   metrics: Metrics;
@@ -44,5 +44,8 @@ export async function answerProbe(
 }
 
 function isFromThisMachine({ socket, headers }: IncomingMessage): boolean {
-  return /^((::ffff:)?127\.|::1$)/.test(socket.remoteAddress ?? "") && !PROXY_HEADERS.some((name) => name in headers);
+  return (
+    /^((::ffff:)?127\.|::1$)/.test(socket.remoteAddress ?? "") &&
+    !Object.keys(headers).some((name) => PROXY_HEADER.test(name))
+  );
 }

@@ -113,7 +113,12 @@ describe("a sweep", () => {
           ref,
           path: ref.path,
           requests: async () => repositories[ref.path](),
-          thread: (number) => ({ comments: () => answer(`comments ${number}`, threads[number] ?? []) }),
+          thread: (number) => ({
+            comments: () =>
+              answer(`comments ${number}`, threads[number] ?? []).then((all) =>
+                all instanceof Error ? Promise.reject(all) : all,
+              ),
+          }),
         }),
     };
     const queues = Queues.open(redis, 1000, () => {});
@@ -176,6 +181,15 @@ describe("a sweep", () => {
     expect(await queued()).toHaveLength(22);
     await again();
     expect(await queued()).toContain(999);
+  });
+
+  test("goes on past a thread that it may not read", async () => {
+    const { once, queued } = await sweeper(
+      { "acme/gitops": () => [request(1, 0.1), request(2, 0.2)] },
+      { 1: new ForgeError("refused", "no", 403) },
+    );
+    await once();
+    expect(await queued()).toEqual([2]);
   });
 
   test("asks nothing more of a forge that has asked it to wait", async () => {
