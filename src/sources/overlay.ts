@@ -1,3 +1,4 @@
+import { once } from "../model/collections.ts";
 import type { FileSet, FileTree, Origin, TreeFile } from "../model/files.ts";
 import { foldersAbove, inFolder } from "../system/paths.ts";
 import { Snapshot } from "./snapshot.ts";
@@ -19,7 +20,7 @@ export function withFiles(tree: FileTree, added: FileSet): FileTree {
   return {
     origin: tree.origin,
     revision: tree.revision,
-    files: () => [...tree.files().filter(({ path }) => !added.has(path)), ...added.values()],
+    files: once(() => [...tree.files().filter(({ path }) => !added.has(path)), ...added.values()]),
     links: () => new Map([...tree.links()].filter(([path]) => !added.has(path))),
     file: (path) => added.get(path) ?? tree.file(path),
     isFolder: (path) => folders.has(path) || tree.isFolder(path),

@@ -1,8 +1,10 @@
 import assert from "node:assert";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bench } from "./bench.ts";
-import { everyAppChange, oneAppChange } from "./fleet.ts";
+import { everyAppChange, oneAppChange, versionChange } from "./fleet.ts";
 import { AT_A_TIME, flood, WEBHOOKS } from "./flood.ts";
 import { type HostedFleet, timeUntil, withHostedFleet } from "./hosted-fleet.ts";
 import { count, medianRun, type Row, time, times } from "./table.ts";
@@ -57,6 +59,39 @@ export function warm(bench: Bench): Promise<Row[]> {
         measured: `${time(second)}; ${again} helm processes`,
         target: "only that one's base and head",
         met: again === 2,
+      },
+    ];
+  });
+}
+
+/** From the tick on a merged request's button until the branch has moved. The preview has left its renders in the cache. */
+async function promoteOne(hosted: HostedFleet, index: number) {
+  const { stage, clone } = hosted;
+  await hosted.pushBranch(`version-${index}`, versionChange(hosted.apps[3 * index], "2.0.0"));
+  const request = await stage.settle(() => hosted.openRequest(`version-${index}`));
+  await stage.settle(request.merge);
+  const button = (await request.comments()).findLast(({ body }) => body.includes("leadline:button"));
+  const ref = join((await clone.git("remote", "get-url", "origin")).trim(), "refs/heads/main");
+  const merged = readFileSync(ref, "utf8");
+  const start = performance.now();
+  await request.press("writer", button);
+  const ms = await timeUntil(() => readFileSync(ref, "utf8") !== merged, start);
+  await stage.idle();
+  assert.match(await hosted.fileOnMain(hosted.apps[3 * index + 1].valueFiles[3]), /2\.0\.0/);
+  return { ms };
+}
+
+export function promotion(bench: Bench): Promise<Row[]> {
+  return withHostedFleet(bench, async (hosted) => {
+    const review = await warmReview(hosted);
+    const { ms } = await medianRun(5, (index) => promoteOne(hosted, 10 + index));
+    return [
+      {
+        scenario: `A promotion among ${count(bench.size)}, click to commit, its review included`,
+        measured: `${time(ms)}, ${times(ms / review.ms)}`,
+        baseline: `one-Application review ${time(review.ms)}`,
+        target: "2×",
+        met: ms / review.ms <= 2,
       },
     ];
   });

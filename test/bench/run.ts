@@ -4,11 +4,11 @@ import { resolve } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { withScratchFolder } from "../../src/system/disk.ts";
 import { newBench } from "./bench.ts";
-import { warm, webhooks, workers } from "./bot-scenarios.ts";
+import { promotion, warm, webhooks, workers } from "./bot-scenarios.ts";
 import { all, docs, growth, one, stack } from "./shell-scenarios.ts";
 import { HEADER, rowText } from "./table.ts";
 
-const SCENARIOS = { one, warm, docs, all, stack, growth, webhooks, workers };
+const SCENARIOS = { one, warm, docs, all, stack, growth, webhooks, promotion, workers };
 const SMALLEST = 60;
 
 function size(text: string): number {
