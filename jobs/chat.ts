@@ -1,8 +1,6 @@
 import { type Chat, toAsker } from "../src/chat/chat.ts";
 import { layOut } from "../src/chat/layout.ts";
 import { sealOffer } from "../src/chat/token.ts";
-import { THREAD_PREFIX } from "../src/commands/comment.ts";
-import { parseCommand, wordsOf } from "../src/commands/parse.ts";
 import { type Forge, ForgeError } from "../src/forges/forge.ts";
 import type { Answer, Offer } from "../src/model/answer.ts";
 import { messageOf, UserError } from "../src/model/errors.ts";
@@ -48,15 +46,7 @@ async function answerOf(job: ChatJob, forge: Forge, context: JobContext): Promis
   const admission = await context.admitCommand(forge.name, { id: `chat:${login}`, login }, origin.eventId);
   if (!admission.admitted) return admission.notice ? { outcome: "refused", sentences: [admission.notice] } : undefined;
   const what = "text" in asked ? asked : { offer: offerSchema.parse(asked.offer) };
-  const answer = await answerInChat({ forge, repository, login, place, eventId: origin.eventId, ...what }, context);
-  return "text" in asked ? withReason(answer, asked.text) : answer;
-}
-
-/** A channel does not see the command, so the reason for a freeze or a forced commit is repeated. */
-function withReason(answer: Reply, text: string): Reply {
-  const command = parseCommand(wordsOf(text), THREAD_PREFIX);
-  const reason = "reason" in command ? command.reason : "force" in command && command.force;
-  return reason && answer.link ? { ...answer, sentences: [...answer.sentences, `Reason: ${reason}`] } : answer;
+  return answerInChat({ forge, repository, login, place, eventId: origin.eventId, ...what }, context);
 }
 
 /** A button also gives way to the request for approval that its click has made. */

@@ -1,11 +1,13 @@
 import { THREAD_PREFIX } from "../src/commands/comment.ts";
 import type { Desk } from "../src/commands/desk.ts";
 import { parseCommand, wordsOf } from "../src/commands/parse.ts";
-import { answering, runCommand, runPress, unreadable } from "../src/commands/run.ts";
+import { answering, runCommand, runPress } from "../src/commands/run.ts";
 import type { Forge, Project, User } from "../src/forges/forge.ts";
 import type { Offer } from "../src/model/answer.ts";
 import { once } from "../src/model/collections.ts";
+import { code } from "../src/model/words.ts";
 import { type Committer, latestFleet } from "../src/promote/committer.ts";
+import { Forbidden } from "../src/promote/promote.ts";
 import { askerOn } from "../src/promote/rights.ts";
 import type { Reply } from "../src/publish/reply.ts";
 import type { JobContext } from "./context.ts";
@@ -39,7 +41,10 @@ export async function answerInChat(
   const reply = await answering(() =>
     withGitOps({ forge, path: repository, asker: login }, context, async (project, committer) => {
       const user = await project.userNamed(login);
-      if (!user) throw unreadable(login);
+      if (!user)
+        throw new Forbidden(
+          `The forge has no user ${code(login)}. Have the operator mend your entry in \`LEADLINE_CHAT_USERS\`.`,
+        );
       const desk = deskOn(project, committer, user, { place, placeName: place, eventId, isOutside: true });
       return "offer" in asked
         ? runPress(asked.offer, desk)

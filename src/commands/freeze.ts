@@ -1,14 +1,14 @@
-import { code } from "../model/words.ts";
+import { code, sameName } from "../model/words.ts";
 import { type Committed, commitOnce } from "../promote/commit-once.ts";
-import { freezeOf, freezePath, freezesIn, freezeText } from "../promote/freeze.ts";
 import { Forbidden, personalStops } from "../promote/promote.ts";
 import { freezeMessage } from "../promote/record.ts";
 import { cannotWrite, reaches } from "../promote/rights.ts";
 import type { Reply } from "../publish/reply.ts";
+import { freezeOf, freezePath, freezesIn, freezeText } from "../versions/freeze.ts";
 import { type Desk, idOf } from "./desk.ts";
 import { environmentNamed } from "./names.ts";
 import { type Command, commandText } from "./parse.ts";
-import { landed, repeated } from "./phrases.ts";
+import { landed, reasonText, repeated } from "./phrases.ts";
 
 /** Any writer may pull the brake, since whoever is on call need not be a promoter. */
 export async function freeze(
@@ -28,10 +28,9 @@ export async function freeze(
     const message = freezeMessage(environment, reason, { id, thread: desk.placeName, actor: asker.name });
     return { result: environment, edit: { files, message, environment, isUrgent: true } };
   });
-  return replyTo(committed, desk, (name) => [
-    `froze ${name}. Promotions there stop; rollbacks still pass`,
-    `freeze ${name}`,
-  ]);
+  const reply = replyTo(committed, desk, (name) => [`froze ${name}`, `freeze ${name}`]);
+  const isNew = "landing" in committed && committed.landing !== undefined;
+  return isNew ? { ...reply, sentences: [...reply.sentences, `Rollbacks still pass. ${reasonText(reason)}`] } : reply;
 }
 
 export async function unfreeze(
@@ -46,9 +45,7 @@ export async function unfreeze(
       environmentNamed(typed, fleet, (meant) => commandText(prefix, ["unfreeze", meant]));
     const [stop] = await personalStops({ asker, force }, environment, fleet, committer);
     if (stop && !force) throw new Forbidden(stop.message);
-    const standing = (await freezesIn(fleet.tree)).filter(
-      (found) => found.environment.toLowerCase() === environment.toLowerCase(),
-    );
+    const standing = (await freezesIn(fleet.tree)).filter((found) => sameName(found.environment, environment));
     if (standing.length === 0) return { result: `Nothing to commit: ${code(environment)} is not frozen.` };
     const files = standing.map(({ path, file }) => ({ path, blobId: file.id, content: undefined }));
     const forced = force ? { reason: force, gates: [] } : undefined;

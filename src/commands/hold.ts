@@ -1,10 +1,11 @@
 import { loadConfig } from "../config/load.ts";
+import { unlessMistaken } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import { type Fleet, fleetIn } from "../promote/committer.ts";
 import { isIn } from "../promote/gates.ts";
 import { offerOf } from "../promote/offer.ts";
 import { approvalStops, moving, personalStops, stopsOn } from "../promote/promote.ts";
-import { digestOf, fingerprintOf, type Step, unlessMistaken } from "../promote/step.ts";
+import { digestOf, fingerprintOf, type Step } from "../promote/step.ts";
 import { liveHolds } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
 import { digest } from "../system/digest.ts";

@@ -93,7 +93,7 @@ export function serviceNamed(typed: string, fleet: Fleet, spell: (meant: string)
   const layout = fleet.config.promotion.file ?? "<service>/versions/<ENV>.yaml";
   const known =
     names.length > 0
-      ? `The services are ${listed(names.map(code), 10)}.`
+      ? `${names.length > 1 ? "The services are" : "The only one is"} ${listed(names.map(code), 10)}.`
       : `No ${code(layout)} is on the default branch.`;
   throw new UserError(`There is no service ${code(typed)}. ${meant ? `Did you mean ${spell(meant)}?` : known}`);
 }

@@ -80,9 +80,15 @@ export function stopped(headline: string, { stops, review }: Pick<Assessment, "s
   };
 }
 
-export function forcedText({ stops }: Assessment): string[] {
-  const gates = unique(stops.map(({ gate }) => gate));
-  return gates.length > 0
-    ? [`Forced past ${gates.length > 1 ? "the gates" : "the gate"} ${listed(gates.map(code))}.`]
-    : [];
+export function forcedText({ stops }: Assessment, reason: string | undefined): string[] {
+  if (reason === undefined) return [];
+  const gates = unique(stops.map(({ gate }) => code(gate)));
+  const past =
+    gates.length > 0 ? `past ${gates.length > 1 ? "the gates" : "the gate"} ${listed(gates)}` : "with no gate shut";
+  return [`Forced ${past}. ${reasonText(reason)}`];
+}
+
+/** A chat channel sees only the answer, and not the command. */
+export function reasonText(reason: string): string {
+  return `Reason: ${reason}`;
 }

@@ -1,11 +1,11 @@
 import type { Offer } from "../model/answer.ts";
 import { unique } from "../model/collections.ts";
-import { UserError } from "../model/errors.ts";
+import { UserError, unlessMistaken } from "../model/errors.ts";
 import { code, listed } from "../model/words.ts";
 import { type Fleet, fleetIn, latestFleet } from "../promote/committer.ts";
 import { buttonFor } from "../promote/offer.ts";
 import { moving, promote } from "../promote/promote.ts";
-import { digestOf, nextStep, type Step, unlessMistaken } from "../promote/step.ts";
+import { digestOf, nextStep, type Step } from "../promote/step.ts";
 import { reviewOf } from "../promote/would-be.ts";
 import { hasEnded } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
@@ -86,7 +86,7 @@ async function replyTo(committed: Awaited<ReturnType<typeof promote>>, order: Or
     (await offerNext(steps, fleetIn(after, { tip: after, config: fleet.config }, committer), environment, desk));
   return {
     ...reply,
-    sentences: [...reply.sentences, ...forcedText(result), ...remarksOn({ steps, stops, review })],
+    sentences: [...reply.sentences, ...forcedText(result, order.force), ...remarksOn({ steps, stops, review })],
     spends: digestOf(steps),
     ...next,
   };

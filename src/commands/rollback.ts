@@ -41,5 +41,5 @@ export async function rollBack(command: MoveCommand, desk: Desk): Promise<Reply>
   const what = `${code(service)} back to ${code(step?.version ?? "")} in ${code(step?.to.environment ?? environment)}`;
   if (!landing) return stopped(`Not rolled back: ${code(service)} in ${code(environment)}.`, result);
   const reply = landed(landing, committer, `${code(asker.name)} rolled ${what}`, `roll ${what}`);
-  return { ...reply, sentences: [...reply.sentences, ...forcedText(result), ...remarksOn(result)] };
+  return { ...reply, sentences: [...reply.sentences, ...forcedText(result, command.force), ...remarksOn(result)] };
 }

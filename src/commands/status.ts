@@ -1,11 +1,11 @@
 import { durationText } from "../config/duration.ts";
 import { unique } from "../model/collections.ts";
 import { code, count, listed, sameName } from "../model/words.ts";
-import { freezesIn, timeText } from "../promote/freeze.ts";
 import type { Stop } from "../promote/gates.ts";
 import { type Standing, standingsOf } from "../promote/status.ts";
 import { liveHolds } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
+import { freezesIn, timeText } from "../versions/freeze.ts";
 import { pendingApprovals } from "./approval.ts";
 import type { Desk, DeskThread } from "./desk.ts";
 import { environmentsOf, serviceNamed } from "./names.ts";

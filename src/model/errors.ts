@@ -87,3 +87,11 @@ export function nothingFound(error: unknown): [] {
   problemOf(error);
   return [];
 }
+
+/** Undefined where `work` ends in a `UserError`. */
+export function unlessMistaken<Result>(work: Promise<Result>): Promise<Result | undefined> {
+  return work.catch((error) => {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  });
+}

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import { remembered } from "../model/collections.ts";
-import { UserError } from "../model/errors.ts";
+import { unlessMistaken } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { BlobReader } from "../sources/blobs.ts";
 import type { Git } from "../sources/git.ts";
@@ -104,10 +104,7 @@ export class History {
   async #valuesIn(blob: string | undefined, path: string): Promise<Json | undefined> {
     const bytes = blob ? await this.#blobs.read(blob) : Buffer.alloc(0);
     if (typeof bytes === "string") return undefined;
-    return readVersions({ path, id: blob ?? "", origin: undefined, read: async () => bytes }).catch((error) => {
-      if (error instanceof UserError) return undefined;
-      throw error;
-    });
+    return unlessMistaken(readVersions({ path, id: blob ?? "", origin: undefined, read: async () => bytes }));
   }
 
   #page(index: number): Promise<{ edits: Map<string, Edit[]>; last: Edit | undefined }> {

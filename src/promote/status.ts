@@ -1,12 +1,13 @@
 import { durationText } from "../config/duration.ts";
 import { environmentConfig } from "../config/schema.ts";
+import { unlessMistaken } from "../model/errors.ts";
 import type { Git } from "../sources/git.ts";
 import type { Service, Stage } from "../versions/services.ts";
 import { readVersions } from "../versions/version-file.ts";
 import type { Fleet } from "./committer.ts";
 import { isIn, type Stop, shutGates } from "./gates.ts";
 import { History } from "./history.ts";
-import { planStep, type Step, unlessMistaken, versionText } from "./step.ts";
+import { planStep, type Step, versionText } from "./step.ts";
 
 /** One service in one environment. */
 export interface Standing {

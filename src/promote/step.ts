@@ -1,7 +1,7 @@
 import type { Config } from "../config/schema.ts";
 import { canonicalText } from "../diff/fields.ts";
 import { unique } from "../model/collections.ts";
-import { UserError } from "../model/errors.ts";
+import { UserError, unlessMistaken } from "../model/errors.ts";
 import { type Json, pathText, valueAt } from "../model/json.ts";
 import { code, listed, sameName, shortened } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
@@ -168,11 +168,4 @@ export function unmetRequirement({ source, from }: Step, config: Config): string
   );
   if (!from || !unmet) return undefined;
   return `${code(from.path)} must say ${code(`${unmet[0]}: ${valueText(unmet[1])}`)} before it can be promoted.`;
-}
-
-export function unlessMistaken<Result>(work: Promise<Result>): Promise<Result | undefined> {
-  return work.catch((error) => {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  });
 }

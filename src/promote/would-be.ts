@@ -4,8 +4,10 @@ import { UserError } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
 import type { Review } from "../model/review.ts";
 import { code } from "../model/words.ts";
+import { environmentFrozen } from "../rules/versions/environment-frozen.ts";
 import { withFiles } from "../sources/overlay.ts";
 import { withLeaves } from "../versions/version-file.ts";
+import { readSavedText } from "../yaml/file.ts";
 import type { Committer, Fleet } from "./committer.ts";
 import type { Step } from "./step.ts";
 
@@ -25,8 +27,10 @@ export async function reviewOf(steps: readonly Step[], fleet: Fleet, committer: 
   return reviewAfter((await wouldBe(steps, fleet.tree)).tree, fleet, committer);
 }
 
-export function reviewAfter(head: FileTree, { tree: base, tip }: Fleet, committer: Committer): Promise<Review> {
-  return committer.review({ base, head, tip, notices: [], isPromoted: async () => true });
+export async function reviewAfter(head: FileTree, { tree: base, tip }: Fleet, committer: Committer): Promise<Review> {
+  const review = await committer.review({ base, head, tip, notices: [], isPromoted: async () => true });
+  // The freeze is a gate of its own, which a rollback passes.
+  return { ...review, findings: review.findings.filter(({ rule }) => rule !== environmentFrozen.id) };
 }
 
 async function editedFile(
@@ -36,7 +40,9 @@ async function editedFile(
   if (file && file.path !== path) throw new UserError(`${code(path)} is a link. Replace it with a file of its own.`);
   if (!file && (tree.file(path) || tree.isFolder(path)))
     throw new UserError(`${code(path)} is a link or a folder. Replace it with a file of its own.`);
-  const text = file ? (await file.read()).toString() : "";
+  const saved = file ? (await file.read()).toString() : "";
+  // Only the second reading knows UTF-16, and only the first keeps a byte order mark.
+  const text = file && saved.includes("\0") ? await readSavedText(file) : saved;
   if (text.includes("\uFFFD"))
     throw new UserError(`${code(path)} is not UTF-8, so editing it would damage it. Save it as UTF-8.`);
   const set = changes.flatMap(({ at, value }) => (value === undefined ? [] : [{ at, value }]));

@@ -2,13 +2,13 @@ import type { Config } from "../config/schema.ts";
 import type { Button } from "../model/answer.ts";
 import { unique } from "../model/collections.ts";
 import { isProduction } from "../model/environment.ts";
-import { UserError } from "../model/errors.ts";
+import { unlessMistaken } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
 import type { Review } from "../model/review.ts";
 import { shortened } from "../model/words.ts";
 import { type Committer, type Fleet, fleetIn } from "../promote/committer.ts";
 import { buttonFor } from "../promote/offer.ts";
-import { nextStep, planStep, unlessMistaken, versionText } from "../promote/step.ts";
+import { nextStep, planStep, versionText } from "../promote/step.ts";
 import { reviewOf } from "../promote/would-be.ts";
 import type { MergeSides } from "../sources/merge.ts";
 import { digest } from "../system/digest.ts";
@@ -117,11 +117,6 @@ function columnsOf(services: readonly Service[]): string[] {
 }
 
 async function cellText(stage: Stage | undefined, config: Config): Promise<string | undefined> {
-  try {
-    const version = versionText(await readVersions(stage?.file), config);
-    return version && shortened(version, 60);
-  } catch (error) {
-    if (error instanceof UserError) return "unreadable";
-    throw error;
-  }
+  const values = await unlessMistaken(readVersions(stage?.file));
+  return values === undefined ? "unreadable" : versionText(values, config);
 }

@@ -42,6 +42,7 @@ import { valuesListReplaced } from "./values/values-list-replaced.ts";
 import { valuesOrder } from "./values/values-order.ts";
 import { valuesRefInvalid } from "./values/values-ref-invalid.ts";
 import { valuesRefPinned } from "./values/values-ref-pinned.ts";
+import { environmentFrozen } from "./versions/environment-frozen.ts";
 import { versionHandEdited } from "./versions/version-hand-edited.ts";
 import { versionUnpromoted } from "./versions/version-unpromoted.ts";
 
@@ -55,7 +56,7 @@ export const RULES_BY_SUBJECT: Readonly<Record<string, readonly Rule[]>> = {
   "Cluster API": [capiLabelNotSynced, capiAnnotationNotSynced, capiTaintGateOff, capiTaintInvalid],
   "The API server": [immutableField, schemaInvalid, apiRemoved, dryRunRefused],
   Values: [valuesListReplaced, valuesOrder, valuesIgnored, valuesRefInvalid, valuesRefPinned],
-  Versions: [versionUnpromoted, versionHandEdited],
+  Versions: [versionUnpromoted, environmentFrozen, versionHandEdited],
   Sources: [repoUrlEmpty, repoUrlMismatch, sourcePathMissing, chartUnpinned],
   Applications: [
     rootIncludesItself,

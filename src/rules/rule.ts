@@ -149,6 +149,8 @@ export interface RuleContext {
   versionsFiles(side: "base" | "head"): ReadonlyMap<string, VersionsFile>;
   /** Whether a promotion, and no person, made the change to that file. */
   isPromoted(path: string): Promise<boolean>;
+  /** A sentence on the freeze that the environment is under, before and after the change. */
+  freezeOf(environment: string): Promise<string | undefined>;
   /** A values file, parsed once. Null if it is empty or does not parse. */
   valuesIn(file: TreeFile): Promise<Json>;
   config: Config;

@@ -1,27 +1,20 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { htmlReport } from "../../src/report/html/index.ts";
 import { Templates } from "../../src/report/templates.ts";
 import { aChange, aFinding, aReview, aTarget } from "../support/plain-review.ts";
 import { scratch } from "../support/scratch.ts";
+import { launchChromium } from "./chromium.ts";
 
 let browser: Browser;
 
 beforeAll(async () => {
-  const executablePath = process.env.LEADLINE_CHROMIUM ?? onPath("chromium");
-  if (!executablePath) throw new Error("Install Chromium, or name its program in LEADLINE_CHROMIUM.");
-  browser = await chromium.launch({ executablePath });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
-
-function onPath(name) {
-  return process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, name))
-    .find(existsSync);
-}
 
 /** Opens the report from a file. `surprises` collects errors, policy violations and requests. */
 async function open(review) {

@@ -25,6 +25,15 @@ test("promote commits and pushes from a clone with no identity, and leaves uncom
   expect(await leadline("promote ordrs dev 1.10")).toEqual(said(2, "Did you mean `leadline promote orders dev 1.10`?"));
 });
 
+test("a versions file that PowerShell wrote is promoted into, and comes out as UTF-8", async () => {
+  const { leadline, onMain } = await originWith({
+    ...ORDERS,
+    [version("prod")]: Buffer.from(`\uFEFF# é\r\n${tagged("1")}`, "utf16le"),
+  });
+  expect(await leadline("promote orders prod")).toEqual(said(0, "promoted"));
+  expect(await onMain("show", `main:${version("prod")}`)).toBe(`# é\r\n${tagged("2")}`);
+});
+
 test("jobs that race from shallow clones each make one commit", async () => {
   const names = ["a", "b", "c", "d"];
   const { folder, origin, clone, leadline, onMain } = await originWith(

@@ -7,7 +7,7 @@ const SECRET = "gitea-webhook-secret";
 const PAGE_SIZE = 50;
 const STATES = { pending: "running", success: "passed", failure: "failed" };
 
-export async function giteaDriver(): Promise<ForgeDriver> {
+export async function giteaDriver(): Promise<ForgeDriver & { password: string }> {
   const gitea = await startGitea(testPrograms());
   const token = await gitea.addUser(BOT_USER);
   for (const person of ["writer", "releaser", "reader"]) await gitea.addUser(person);
@@ -24,6 +24,7 @@ export async function giteaDriver(): Promise<ForgeDriver> {
     settings: { LEADLINE_GITEA_URL: gitea.url, LEADLINE_GITEA_TOKEN: token, LEADLINE_GITEA_WEBHOOK_SECRET: SECRET },
     secrets: [token, SECRET],
     url: gitea.url,
+    password: gitea.password,
     async createRepository(name, folder, hookUrl) {
       const repo = `/repos/acme/${name}`;
       const rights = { writer: "write", releaser: "write", reader: "read" } as const;

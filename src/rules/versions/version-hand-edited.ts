@@ -3,8 +3,9 @@ import { pathText } from "../../model/json.ts";
 import { code, listed, shortened } from "../../model/words.ts";
 import { looksSensitive } from "../../system/redact.ts";
 import { lineInFile } from "../../yaml/file.ts";
-import type { Comparison, Draft, Rule, RuleContext, VersionsFile } from "../rule.ts";
+import type { Draft, Rule, RuleContext, VersionsFile } from "../rule.ts";
 import { replacingValue, suggesting } from "../suggestion.ts";
+import { isFor } from "./readers.ts";
 
 export const versionHandEdited: Rule = {
   id: "version-hand-edited",
@@ -20,12 +21,6 @@ export const versionHandEdited: Rule = {
       return stage && isFor(stage, comparison, context) ? draftsFor(stage, context) : [];
     }),
 };
-
-/** A chart that holds every environment's file reads them all, in each environment. */
-function isFor({ path, environment }: VersionsFile, comparison: Comparison, { affected }: RuleContext): boolean {
-  const isIn = ({ target }: Comparison): boolean => target.environment?.toLowerCase() === environment.toLowerCase();
-  return isIn(comparison) || !affected.some((other) => isIn(other) && other.changedFiles.includes(path));
-}
 
 async function byKey(stage: VersionsFile | undefined): Promise<Map<string, string>> {
   return new Map((await stage?.versions())?.map(({ at, text }) => [pathText(at), text]));

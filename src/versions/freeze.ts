@@ -1,10 +1,9 @@
 import { stringify } from "yaml";
-import { problemOf } from "../model/errors.ts";
+import { unlessMistaken } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
 import { textAt } from "../model/json.ts";
 import { code, sameName, shortened } from "../model/words.ts";
-import { readVersions } from "../versions/version-file.ts";
-import { unlessMistaken } from "./step.ts";
+import { readVersions } from "./version-file.ts";
 
 /** With no `.yaml`, so that a deployer which applies the whole repository passes over it. */
 const FOLDER = ".leadline/frozen";
@@ -34,7 +33,7 @@ export function freezesIn(tree: FileTree): Promise<Freeze[]> {
   return Promise.all(
     [...tree.filesBelow(FOLDER)].map(async ([name, file]) => {
       const environment = name.replace(/\.(ya?ml|txt|md)$/i, "");
-      const said = await unlessMistaken(readVersions(file)).catch((error) => void problemOf(error));
+      const said = await unlessMistaken(readVersions(file));
       const [by, since, reason] = ["by", "since", "reason"].map((key) => textAt(said, key));
       const when = since && !Number.isNaN(Date.parse(since)) ? ` since ${timeText(new Date(since))}` : "";
       const why = reason ? `: ${shortened(reason.replaceAll("`", "'"), 300).replace(/\.$/, "")}` : "";

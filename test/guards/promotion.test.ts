@@ -1,0 +1,175 @@
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { WorkTree } from "../../demo/work-tree.ts";
+import { stepsFor } from "../../src/commands/order.ts";
+import { ForgeError } from "../../src/forges/forge.ts";
+import { cloneCommitter } from "../../src/promote/clone-committer.ts";
+import { promote } from "../../src/promote/promote.ts";
+import { Git } from "../../src/sources/git.ts";
+import { Repository } from "../../src/sources/repository.ts";
+import { DOCS, play, REPLICAS, tagged, version } from "../e2e/promotion/play.ts";
+import { githubDriver } from "../support/github/driver.ts";
+import { aReview } from "../support/plain-review.ts";
+import { scratch } from "../support/scratch.ts";
+import { startStage } from "../support/stage.ts";
+
+describe("in a thread", () => {
+  let running;
+  const now = () => running;
+  beforeAll(async () => {
+    const forge = await githubDriver();
+    running = { forge, stage: await startStage(forge) };
+  });
+  afterAll(() => running?.stage.stop());
+
+  test("a webhook replayed under a new delivery id makes no second commit, even with the bot's reply gone", async () => {
+    const change = await play(now, DOCS);
+    await change.say("writer", "promote orders prod");
+    const { headers, body } = now().stage.deliveries.at(-1);
+    await change.commitToMain({ [version("prod")]: tagged("1.4.0") });
+    await change.request.edit((await change.replies())[0], "Gone.");
+    await change.redeliver({ headers: { ...headers, "x-github-delivery": "another" }, body });
+    expect(await change.promotions()).toHaveLength(1);
+
+    // Control: a new command does commit again.
+    await change.say("writer", "promote orders prod");
+    expect(await change.promotions()).toHaveLength(2);
+  });
+
+  test("a hold counts only in the bot's own comment, unedited, in the thread that it was made for", async () => {
+    const change = await play(now, { [version("dev")]: tagged("1.6.0") });
+    const held = await change.press();
+    const other = await play(now, { [version("dev")]: tagged("1.6.0") });
+    await other.request.comment("reader", held);
+    await other.request.edit((await other.summaries())[0], held);
+    await other.merge();
+    expect(await other.promotions()).toEqual([]);
+
+    const [reply] = await change.replies();
+    const reworded = (data) =>
+      Buffer.from(Buffer.from(data, "base64url").toString().replace('"writer"', '"admin"')).toString("base64url");
+    await change.request.edit(reply, held.replace(/(?<=record v1 )[\w-]+/, reworded));
+    await change.merge();
+    expect(await change.promotions()).toEqual([]);
+
+    // Control: as the bot wrote it, it is carried out.
+    const merged = now().stage.deliveries.at(-1);
+    await change.request.edit(reply, held);
+    await change.redeliver(merged);
+    expect(await change.promotions()).toHaveLength(1);
+  });
+
+  test("a reader, a member who has been removed and a service outside the repository get no commit", async () => {
+    const change = await play(now, { [version("dev")]: tagged("1.6.0") });
+    expect(await change.press("releaser")).toContain("Held:");
+    await change.demote("releaser");
+    expect(await change.merge()).toContain("`releaser` may not write");
+    expect(await change.say("reader", "promote orders prod")).toContain("`reader` may not write");
+    expect(await change.say("writer", "promote ../orders prod")).toContain("There is no service");
+    expect(await change.say("writer", "promote orders ../../prod")).toContain("Name an environment");
+    expect(await change.promotions()).toEqual([]);
+
+    // Control.
+    await change.say("writer", "promote orders prod");
+    expect(await change.promotions()).toHaveLength(1);
+  });
+
+  test.each([
+    ["its source", { [version("staging")]: tagged("1.5.1") }, 0],
+    ["its destination", { [version("prod")]: tagged("1.4.1") }, 0],
+    ["control: a comment in its source", { [version("staging")]: `# New.\n${tagged("1.5.0")}` }, 1],
+  ])("a button after a change to %s", async (_name, files, commits) => {
+    const change = await play(now, REPLICAS);
+    await change.commitToMain(files);
+    await change.press();
+    expect(await change.promotions()).toHaveLength(commits);
+  });
+});
+
+describe("at the commit", () => {
+  const PROD = "web/versions/prod.yaml";
+  const writer = { name: "writer", user: { id: "1", login: "writer" }, role: async () => "write" };
+  const wish = { services: ["web"], environment: "prod", version: [] };
+  const move = {
+    id: "abc",
+    thread: "chat",
+    environment: "prod",
+    asker: writer,
+    plan: (fleet) => stepsFor(wish, fleet),
+  };
+
+  /** Commits to a real repository. `before` and `after` run around the first commit. */
+  async function setUp({ files = {}, before = async (_clone) => {}, after = async () => {} }) {
+    const clone = await WorkTree.create(join(scratch(), "repo"), "https://git.example.com/acme/gitops.git");
+    await clone.commit({ "web/versions/dev.yaml": "tag: b\n", [PROD]: "tag: a\n", ...files });
+    const git = new Git(clone.folder, process.env);
+    const repository = new Repository(git);
+    onTestFinished(() => repository.close());
+    const real = cloneCommitter(
+      repository,
+      { git, branch: "main", ref: "refs/heads/main", name: "acme/gitops" },
+      async () => aReview({}),
+    );
+    let calls = 0;
+    const commit = async (edit) => {
+      if (++calls === 1) await before(clone);
+      const id = await real.commit(edit);
+      if (calls === 1) await after();
+      return id;
+    };
+    return {
+      clone,
+      committer: { ...real, commit },
+      commits: async () => Number(await clone.git("rev-list", "--count", "main")),
+    };
+  }
+
+  test("a writer who gets in between loses nothing", async () => {
+    const { clone, committer } = await setUp({ before: (other) => other.commit({ [PROD]: "# Theirs.\ntag: a\n" }) });
+    await promote(move, committer);
+    expect(await clone.git("show", `main:${PROD}`)).toBe('# Theirs.\ntag: "b"\n');
+  });
+
+  test("rights and gates are checked again after a lost race", async () => {
+    let role = "write";
+    const revoked = await setUp({ before: (other) => other.commit(DOCS).then(() => (role = "read")) });
+    await expect(promote({ ...move, asker: { ...writer, role: async () => role } }, revoked.committer)).rejects.toThrow(
+      "may not write",
+    );
+    const frozen = await setUp({ before: (other) => other.commit({ ".leadline/frozen/prod": "" }) });
+    expect(await promote(move, frozen.committer)).toMatchObject({
+      landing: undefined,
+      result: { stops: [{ gate: "freeze" }] },
+    });
+  });
+
+  test("a commit whose answer was lost is found by its trailer, and not made again", async () => {
+    const { clone, committer, commits } = await setUp({
+      after: () => Promise.reject(new ForgeError("transient", "no answer")),
+    });
+    await expect(promote(move, committer)).rejects.toThrow("no answer");
+    await clone.commit({ [PROD]: "tag: a\n" }, "Undo");
+    expect(await promote(move, committer)).toMatchObject({ earlier: { subject: "Promote web b to prod" } });
+    expect(await commits()).toBe(3);
+
+    // Control: under another id it is made again.
+    await promote({ ...move, id: "def" }, committer);
+    expect(await commits()).toBe(4);
+  });
+
+  test("a forge that cannot say who may write, and settings that cannot be read, allow no commit", async () => {
+    const { committer, commits } = await setUp({});
+    const unknown = { ...writer, role: () => Promise.reject(new ForgeError("transient", "down")) };
+    await expect(promote({ ...move, asker: unknown }, committer)).rejects.toThrow("down");
+    expect(await commits()).toBe(1);
+    const misspelt = await setUp({ files: { ".leadline.yaml": "environments: [dev, {name: prod, aproval: true}]\n" } });
+    await expect(promote(move, misspelt.committer)).rejects.toThrow("Did you mean `approval`?");
+  });
+
+  test.each([
+    ["is a link", { [PROD]: { link: "../prod.yaml" }, "web/prod.yaml": "replicas: 1\n" }],
+    ["is not UTF-8", { [PROD]: Buffer.from("# caf\xe9\ntag: a\n", "latin1") }],
+  ])("a destination that %s is left alone", async (cause, files) => {
+    await expect(promote(move, (await setUp({ files })).committer)).rejects.toThrow(cause);
+  });
+});

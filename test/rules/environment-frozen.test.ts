@@ -1,0 +1,19 @@
+import { describeRule } from "../support/rule-cases.ts";
+import { onCart } from "../support/shop.ts";
+
+const [dev, prod, freeze] = ["cart/versions/dev.yaml", "cart/versions/prod.yaml", ".leadline/frozen/prod"];
+const FROZEN = { [freeze]: "reason: the audit\nby: alice\n" };
+
+describeRule("environment-frozen", {
+  fires: {
+    "a promotion by merge request": {
+      ...onCart({ [prod]: 'tag: "2.1"\n' }, FROZEN),
+      finding: { target: "cart-prod", file: prod },
+      says: ["frozen by `alice`: the audit"],
+    },
+  },
+  silent: {
+    "another environment": onCart({ [dev]: 'tag: "2.2"\n' }, FROZEN),
+    "a change that lifts the freeze": onCart({ [prod]: 'tag: "2.1"\n', [freeze]: null }, FROZEN),
+  },
+});
