@@ -7,14 +7,14 @@ import { cloneCommitter } from "../../src/promote/clone-committer.ts";
 import { promote } from "../../src/promote/promote.ts";
 import { Git } from "../../src/sources/git.ts";
 import { Repository } from "../../src/sources/repository.ts";
-import { DOCS, play, REPLICAS, tagged, version } from "../e2e/promotion/play.ts";
+import { DOCS, type Now, play, REPLICAS, tagged, version } from "../e2e/promotion/play.ts";
 import { githubDriver } from "../support/github/driver.ts";
 import { aReview } from "../support/plain-review.ts";
 import { scratch } from "../support/scratch.ts";
 import { startStage } from "../support/stage.ts";
 
 describe("in a thread", () => {
-  let running;
+  let running: ReturnType<Now>;
   const now = () => running;
   beforeAll(async () => {
     const forge = await githubDriver();
