@@ -39,6 +39,8 @@ export async function startStage(forge: ForgeDriver, settings: Record<string, st
       (await Promise.all(queues.map((queue) => queue.getJobCountByTypes("waiting", "active", "delayed")))).every(
         (count) => count === 0,
       ),
+    ).catch((error) =>
+      Promise.reject(new Error(`${error.message} The bot's log ends:\n${bot.log.slice(-8).join("\n")}`)),
     );
 
   /** Does something that makes the forge send a webhook that the bot queues, and waits until the bot is done with it. */
