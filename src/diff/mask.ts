@@ -49,8 +49,7 @@ export class Masker {
 
   field(field: Difference, change: ObjectChange): Difference {
     const { at, before, after } = field;
-    const bodies = [change.before?.body, change.after?.body];
-    const depth = at.findIndex((_step, index) => bodies.some((body) => isSecret(valueAt(body, ...at.slice(0, index)))));
+    const depth = depthOfSecret([change.before?.body, change.after?.body], at);
     const inside = depth < 0 ? [] : at.slice(depth);
     const hidden =
       inside.length > 0 && (!PUBLIC_SECRET_KEYS.includes(inside[0] ?? "") || inside.includes(LAST_APPLIED));
@@ -73,6 +72,16 @@ export class Masker {
 /** Its parents' too: what they substitute into a declaration reaches the target that it declares. */
 export function secretsOf(target: Target | undefined): string[] {
   return target ? [...target.sources.flatMap(({ secrets = [] }) => [...secrets]), ...secretsOf(target.parent)] : [];
+}
+
+/** How many steps lead to the outermost Secret that holds the field; -1 if none does. */
+function depthOfSecret(bodies: readonly (Json | undefined)[], at: readonly Step[]): number {
+  let holders = bodies;
+  for (const [depth, step] of at.entries()) {
+    if (holders.some(isSecret)) return depth;
+    holders = holders.map((holder) => valueAt(holder, step));
+  }
+  return -1;
 }
 
 function isSecret(value: Json | undefined): boolean {

@@ -52,13 +52,15 @@ export function findServices(tree: FileTree, config: Config, repository: string)
 }
 
 function matchUsualLayout(files: readonly TreeFile[], config: Config): Found[] {
-  const versions = files.flatMap((file): Found[] => {
-    const environment = environmentOf(file.path);
-    const folder = folderOf(file.path);
-    return environment && nameOf(folder) === "versions"
-      ? [{ home: folderOf(folder), environment, path: file.path, file, pathFor: usualPath(folderOf(folder)) }]
-      : [];
-  });
+  const versions = files
+    .filter(({ path }) => path.includes("versions/"))
+    .flatMap((file): Found[] => {
+      const environment = environmentOf(file.path);
+      const folder = folderOf(file.path);
+      return environment && nameOf(folder) === "versions"
+        ? [{ home: folderOf(folder), environment, path: file.path, file, pathFor: usualPath(folderOf(folder)) }]
+        : [];
+    });
   const byHome = groupBy(versions, ({ home }) => home);
   const awaited = files.flatMap(({ path }): Found[] => {
     const [home, environment = ""] = [folderOf(path), environmentOf(path)];

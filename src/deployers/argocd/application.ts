@@ -1,5 +1,5 @@
 import { canonicalText } from "../../diff/fields.ts";
-import { listAt, pathText, type Step } from "../../model/json.ts";
+import { type JsonObject, listAt, pathText, type Step } from "../../model/json.ts";
 import { groupOf } from "../../model/resource.ts";
 import type { Source, Target } from "../../model/target.ts";
 import { code } from "../../model/words.ts";
@@ -13,7 +13,7 @@ export const argoCd: Deployer = {
   kinds: ["Application"],
   declares: ({ apiVersion, kind }) => kind === "Application" && groupOf(apiVersion) === "argoproj.io",
   async declare({ name, namespace, body }, context) {
-    const parsed = applicationSpec.safeParse(body.spec);
+    const parsed = context.renderer.readings.from(body, parsedSpec);
     const spec = parsed.data;
     return {
       name,
@@ -29,6 +29,10 @@ export const argoCd: Deployer = {
     };
   },
 };
+
+function parsedSpec(application: JsonObject): ReturnType<typeof applicationSpec.safeParse> {
+  return applicationSpec.safeParse(application.spec);
+}
 
 /** The cluster that Argo CD runs in is the one that the Application itself is applied to. */
 function clusterOf(destination: ApplicationSpec["destination"], parent: Target): string {

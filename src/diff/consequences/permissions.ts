@@ -16,9 +16,10 @@ export function permissionChanges(kind: string, before: JsonObject | undefined, 
     const gained = subjectsOf(after).filter((subject) => !had.includes(subject));
     return gained.length > 0 ? [`grants ${code(role)} to ${listed(gained.map(code), 3)}`] : [];
   }
+  if (kind === "CustomResourceDefinition") return [];
   const had = privilegesIn(before?.spec);
   const gained = unique(privilegesIn(after.spec)).filter((privilege) => !had.includes(privilege));
-  return gained.length > 0 && kind !== "CustomResourceDefinition" ? [`gains ${listed(gained.map(code), 3)}`] : [];
+  return gained.length > 0 ? [`gains ${listed(gained.map(code), 3)}`] : [];
 }
 
 interface Grant {
