@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
 const ITEMS_PER_TURN = 50;
+/** Those that wait for one thing, such as a download, all go on in the same turn. */
+const ITEMS_AT_ONCE = 150;
 
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();
@@ -37,10 +39,11 @@ export function mapAsync<Item, Result>(
   const mapAll = (slice: readonly Item[]): Promise<Result[]> => Promise.all(slice.map((item) => map(item)));
   if (items.length <= perTurn) return mapAll(items);
   const slices: Promise<Result[]>[] = [];
-  let turn: Promise<unknown> = Promise.resolve();
+  let started: Promise<unknown> = Promise.resolve();
   for (let start = 0; start < items.length; start += perTurn) {
-    slices.push(turn.then(() => mapAll(items.slice(start, start + perTurn))));
-    turn = turn.then(() => nextTurn());
+    const earlier = slices.at(-Math.ceil(ITEMS_AT_ONCE / perTurn));
+    started = Promise.all([started, earlier]).then(() => nextTurn());
+    slices.push(started.then(() => mapAll(items.slice(start, start + perTurn))));
   }
   return Promise.all(slices).then(joined);
 }
