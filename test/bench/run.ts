@@ -2,6 +2,9 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { Argument, Command, InvalidArgumentError } from "commander";
+import { readSettings } from "../../src/config/settings.ts";
+import { helmProgram } from "../../src/render/programs.ts";
+import { renderTools } from "../../src/render/tools.ts";
 import { withScratchFolder } from "../../src/system/disk.ts";
 import { newBench } from "./bench.ts";
 import { promotion, warm, webhooks, workers } from "./bot-scenarios.ts";
@@ -24,10 +27,15 @@ const command = new Command("npm run bench --")
   .option("--revision <rev>", "the commit to review there", "b1f9f4a1")
   .parse();
 
-const load = loadavg()[0].toFixed(2);
-console.log(
-  `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}, load ${load}\n\n${HEADER}`,
-);
+const { programs, sandbox } = renderTools(readSettings(process.env), console.error);
+const machine = [
+  `${availableParallelism()} cores of ${cpus()[0].model}`,
+  `load ${loadavg()[0].toFixed(2)}`,
+  `Node ${process.version}`,
+  `Helm ${(await programs.find(helmProgram(undefined))).version}`,
+  `sandbox: ${(await sandbox.status()).mode}`,
+];
+console.log(`${machine.join(", ")}\n\n${HEADER}`);
 await withScratchFolder(async (folder) => {
   const bench = newBench(folder, command.opts());
   for (const name of command.args.length > 0 ? command.args : Object.keys(SCENARIOS)) {
