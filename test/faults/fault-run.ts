@@ -19,7 +19,7 @@ const EVENTS = {
   "other command": 2,
   "commit to main": 1,
 };
-const TEAMS_AT_ONCE = 3;
+const TEAMS_AT_ONCE = 4;
 
 export interface Plan {
   seed: number;
@@ -114,6 +114,7 @@ export async function faultRun(plan: Plan) {
     for (const part of await Promise.allSettled([...teams.map(work), storm()].map((part) => part.catch(halt))))
       if (part.status === "rejected") throw part.reason;
     isStormy = false;
+    await Promise.all(teams.flatMap(({ endings }) => endings));
     const calmed = Date.now();
 
     const isQuiet = async () => proxy.underWay.size + relay.underWay.size === 0 && (await fleet.isIdle());

@@ -12,7 +12,7 @@ const { faults, log, ...tables } = await faultRun({
   writesPerFault: 10,
   mishaps: 3,
   leaseSeconds: 5,
-  sweepSeconds: 20,
+  sweepSeconds: 30,
   patienceMs: 15 * 60_000,
   onProgress: console.error,
 });

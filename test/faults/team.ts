@@ -21,6 +21,8 @@ export class Team {
   readonly changes: Change[] = [];
   /** Made on `main` behind the bot's back. */
   readonly outsideCommits: string[] = [];
+  /** Merges that are under way. */
+  readonly endings: Promise<unknown>[] = [];
   readonly repository: RepositoryDriver;
   readonly #chance: Chance;
   #serial = 1;
@@ -95,7 +97,11 @@ export class Team {
     "merged or closed": async (change) => {
       change.isOpen = false;
       await this.open();
-      await (this.#chance.below(2) ? change.request.merge() : change.request.close());
+      // A busy Gitea can take minutes to call a pull request mergeable. Nobody waits for that.
+      const ending = this.#chance.below(2)
+        ? change.request.merge().catch(change.request.close)
+        : change.request.close();
+      this.endings.push(ending.catch(() => undefined));
     },
   };
 
