@@ -30,9 +30,13 @@ export async function runInClone(
   options: PromotionOptions,
   settings: Settings,
 ): Promise<void> {
-  const { dryRun, force, reason } = options;
+  const { dryRun, again, force, reason } = options;
+  // Dropped, an unset `$VERSION` would turn into a copy of the previous environment's.
+  if (typed.some((word) => word.trim() === ""))
+    throw new UserError("An argument is empty, as from a variable that is not set. Nothing was done.");
   const flags = [
     ...(dryRun ? ["--dry-run"] : []),
+    ...(again ? ["--again"] : []),
     ...(force === undefined ? [] : [force === true ? "--force" : `--force=${force}`]),
     ...(reason === undefined ? [] : [`--reason=${reason}`]),
   ];

@@ -5,6 +5,7 @@ import { type RepositoryOptions, withSourceOptions } from "./options.ts";
 export interface PromotionOptions extends Pick<RepositoryOptions, "repo" | "mapRepo" | "offline"> {
   remote?: string;
   dryRun?: boolean;
+  again?: boolean;
   force?: string | true;
   reason?: string;
 }
@@ -28,6 +29,7 @@ export function addPromotionCommands(program: Command, settings: () => Settings)
         .option("--force [reason]", "pass the gates, and record why in the commit")
         .option("--reason <text>", "another way to give that reason");
     }
+    if (name === "rollback") command.option("--again", "go further back, though the last change was a rollback");
     if (name === "freeze") command.option("--reason <text>", "another way to give the reason");
     withSourceOptions(command)
       .option("--remote <name>", "the remote that holds the default branch (default: origin, or the only one)")

@@ -10,10 +10,12 @@ import type { Order } from "./order.ts";
 import { commandText } from "./parse.ts";
 import { moveText } from "./phrases.ts";
 
+const LIFE_MS = 24 * 3600_000;
+
 /** The request lives in its button, under the bot's signature, so nothing else has to remember it. */
 export function askForApproval(
   order: Order,
-  { steps, stops, review }: Assessment,
+  { steps, stops, review, undoings = [] }: Assessment,
   afterMerge: boolean,
   desk: Desk,
 ): Reply {
@@ -26,6 +28,8 @@ export function askForApproval(
     version,
     afterMerge,
     askedBy: asker.user,
+    askedAt: Date.now(),
+    despite: undoings.map(({ commit }) => commit),
   });
   if (!button)
     throw new UserError(
@@ -35,17 +39,26 @@ export function askForApproval(
   const how = thread ? [`Press the button, or comment ${code(`${prefix} approve`)}.`] : [];
   return {
     outcome: "waiting",
-    sentences: [asked, ...stops.map(({ message }) => message), ...how],
+    sentences: [asked, ...undoings.map(({ sentence }) => sentence), ...stops.map(({ message }) => message), ...how],
     button,
     ...(review && { review }),
   };
 }
 
-/** The newest request for each set of values. */
-export function pendingApprovals({ offers, records }: DeskThread): Offer[] {
-  const isHeld = (offer: Offer): boolean => liveHolds(records).some((held) => held.offer.digest === offer.digest);
-  const live = offers.filter((offer) => offer.askedBy && !hasEnded(offer.id, records) && !isHeld(offer));
-  return [...new Map(live.map((offer) => [`${offer.services} ${offer.environment}`, offer])).values()];
+export function hasLapsed({ askedAt = 0 }: Offer): boolean {
+  return Date.now() - askedAt > LIFE_MS;
+}
+
+/** Every request that can still be approved, oldest first. */
+export function openApprovals({ offers, records }: DeskThread): Offer[] {
+  return offers.filter((offer) => offer.askedBy && !hasEnded(offer.id, records) && !hasLapsed(offer));
+}
+
+/** The newest of them for each service and environment, unless it has been approved and is held. */
+export function pendingApprovals(thread: DeskThread): Offer[] {
+  const approved = liveHolds(thread.records).filter(({ approver }) => approver);
+  const open = openApprovals(thread).filter(({ digest }) => !approved.some(({ offer }) => offer.digest === digest));
+  return [...new Map(open.map((offer) => [`${offer.services} ${offer.environment}`, offer])).values()];
 }
 
 export function isNamed({ services, environment }: Offer, words: readonly string[]): boolean {

@@ -25,7 +25,7 @@ export async function dryRun(
   if (!first)
     return { outcome: "told", sentences: [`Dry run: ${code(asked.environment)} has ${versionsText(steps)} already.`] };
 
-  const { stops, review } = await rehearse(steps, fleet, committer, merged === undefined);
+  const { stops, review, undoings } = await rehearse(steps, fleet, committer, merged === undefined);
   const personal = await personalStops(asked, asked.environment, fleet, committer).then(
     (found) => (asked.force ? [] : found.map(({ message }) => message)),
     (error) => (error instanceof UserError ? [error.message] : Promise.reject(error)),
@@ -41,7 +41,7 @@ export async function dryRun(
       `Dry run: this would ${action}${merged ? " after the merge" : ""}${shut.length > 0 ? ", but would be refused" : ""}. Nothing was committed.`,
       ...shut,
       ...approval,
-      ...remarksOn({ steps, stops }),
+      ...remarksOn({ steps, stops, undoings }),
     ],
     ...(review && { review }),
   };

@@ -2,10 +2,9 @@ import { loadConfig } from "../config/load.ts";
 import { unlessMistaken } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import { type Fleet, fleetIn } from "../promote/committer.ts";
-import { isIn } from "../promote/gates.ts";
 import { offerOf } from "../promote/offer.ts";
-import { approvalStops, moving, personalStops, stopsOn } from "../promote/promote.ts";
-import { digestOf, fingerprintOf, type Step } from "../promote/step.ts";
+import { approvalStops, moving, personalStops, rehearse } from "../promote/promote.ts";
+import { digestOf, fingerprintOf, isIn, type Step } from "../promote/step.ts";
 import { liveHolds } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
 import { digest } from "../system/digest.ts";
@@ -13,7 +12,7 @@ import { askForApproval } from "./approval.ts";
 import type { Desk } from "./desk.ts";
 import type { Wish } from "./names.ts";
 import { type Order, stepsFor } from "./order.ts";
-import { moveText, stopped } from "./phrases.ts";
+import { moveText, remarksOn, stopped, versionsText } from "./phrases.ts";
 
 /** A promotion as it will be once the merge request is merged. */
 export interface Brought {
@@ -39,7 +38,7 @@ export async function afterMerge(
 /** Set where the order is for values that the open merge request brings. Acting now would pass them over for older ones. */
 export async function broughtBy(order: Order, desk: Desk): Promise<Brought | undefined> {
   const merged = await afterMerge(order, desk);
-  if (!merged || moving(merged.steps).length === 0) return undefined;
+  if (!merged) return undefined;
   const { steps, fleet, now } = merged;
   if (order.digest !== undefined)
     return digestOf(steps) === order.digest && (!now || digestOf(now) !== order.digest) ? merged : undefined;
@@ -57,36 +56,50 @@ export function sourcesOf(steps: readonly Step[], { config }: Fleet): string {
 export async function hold(order: Order, { steps, fleet }: Brought, desk: Desk): Promise<Reply> {
   const { committer, place, thread, prefix } = desk;
   const { asker, approver, force, id, version } = order;
-  const moved = moving(steps);
-  const what = moveText(moved);
-  const stops = [
-    ...(await personalStops(order, order.environment, fleet, committer)),
-    ...(await stopsOn(steps, fleet, committer, false)),
-  ];
-  if (stops.length > 0 && !force) return stopped(`Not held: ${what}.`, { stops });
+  const refused = await personalStops(order, order.environment, fleet, committer);
+  const [first] = moving(steps);
+  if (!first)
+    return {
+      outcome: "done",
+      sentences: [
+        `Nothing to commit: once this is merged, ${code(order.environment)} has ${versionsText(steps)} already.`,
+      ],
+    };
+  const what = moveText(moving(steps));
+  if (refused.length > 0 && !force) return stopped(`Not held: ${what}.`, { stops: refused });
+  const found = await rehearse(steps, fleet, committer, false);
+  if (found.stops.length > 0 && !force) return stopped(`Not held: ${what}.`, found);
 
-  const offer = offerOf(steps, { id, place, repository: committer.id, version, afterMerge: true });
-  const earlier = liveHolds(thread?.records ?? []).find((held) => held.offer.digest === offer.digest);
-  if (earlier && !force)
-    return { outcome: "waiting", sentences: [`${what} is held already, for ${code(earlier.asker.login)}.`] };
-  const approval = force ? [] : moved.slice(0, 1).flatMap((step) => approvalStops(order, step, fleet));
-  if (approval.length > 0) return askForApproval(order, { steps, stops: approval }, true, desk);
+  const despite = found.undoings?.map(({ commit }) => commit);
+  const offer = offerOf(steps, { id, place, repository: committer.id, version, afterMerge: true, despite });
+  const earlier = liveHolds(thread?.records ?? []).filter((held) => held.offer.digest === offer.digest);
+  const approval = force ? [] : approvalStops(order, first, fleet);
+  const standing = earlier.find((held) => held.approver || held.force || !(approver || force || approval.length > 0));
+  if (standing)
+    return { outcome: "waiting", sentences: [`${what} is held already, for ${code(standing.asker.login)}.`] };
   if (!asker.user) throw new Error("A hold needs a thread, and so a user.");
+  // One that awaits approval is held too, so that a push or a close ends it with a reply.
+  const records: Reply["records"] = [
+    ...earlier.map(({ key }) => ({ kind: "ended" as const, keys: [key] })),
+    {
+      kind: "hold",
+      key: desk.eventId,
+      offer,
+      what,
+      sources: sourcesOf(steps, fleet),
+      asker: asker.user,
+      approver: approver?.user,
+      force,
+    },
+  ];
+  if (approval.length > 0) return { ...askForApproval(order, { ...found, stops: approval }, true, desk), records };
   const approved = approver ? `, with the approval of ${code(approver.name)}` : "";
   return {
     outcome: "waiting",
-    sentences: [`Held: ${what} follows once this is merged${approved}. ${code(`${prefix} cancel`)} withdraws it.`],
-    records: [
-      {
-        kind: "hold",
-        key: desk.eventId,
-        offer,
-        what,
-        sources: sourcesOf(steps, fleet),
-        asker: asker.user,
-        approver: approver?.user,
-        force,
-      },
+    sentences: [
+      `Held: ${what} follows once this is merged${approved}. ${code(`${prefix} cancel`)} withdraws it.`,
+      ...remarksOn(found),
     ],
+    records,
   };
 }

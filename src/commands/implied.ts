@@ -7,8 +7,11 @@ import type { Desk } from "./desk.ts";
 import { serviceNamed, type Wish, wishOf } from "./names.ts";
 import { commandText, type MoveCommand } from "./parse.ts";
 
-/** What a command asks for, with the service filled in where it was left out. */
-export async function wishIn({ name, words, dryRun }: MoveCommand, desk: Desk): Promise<Wish> {
+/** What a command asks for, with the service filled in where it was left out. `isOfRequest` where the open merge request edits its versions. */
+export async function wishIn(
+  { name, words, dryRun }: MoveCommand,
+  desk: Desk,
+): Promise<Wish & { isOfRequest?: boolean }> {
   const spell = (mended: readonly string[]): string =>
     commandText(desk.prefix, [name, ...mended, ...(dryRun ? ["--dry-run"] : [])]);
   const fleet = await desk.fleet();
@@ -18,7 +21,9 @@ export async function wishIn({ name, words, dryRun }: MoveCommand, desk: Desk): 
   const known = { ...fleet, services: [...fleet.services, ...coming.filter((added) => !fleet.named.has(added.name))] };
   const wish = wishOf(words, known, spell);
   if (wish.services.length > 0) return wish;
-  const implied = desk.service ? [serviceNamed(desk.service, fleet).name] : await servicesOfThread(fleet, desk);
+  const edited = desk.service ? [] : await editedServices(fleet, desk);
+  if (edited.length > 0) return { ...wish, services: edited, isOfRequest: sides !== undefined };
+  const implied = desk.service ? [serviceNamed(desk.service, fleet).name] : onlyService(fleet, desk);
   if (implied.length > 0) return { ...wish, services: implied };
   const names = fleet.services.map((service) => service.name);
   const choices = names.length > 1 ? ` The services are ${listed(names.map(code), 10)}.` : "";
@@ -27,14 +32,18 @@ export async function wishIn({ name, words, dryRun }: MoveCommand, desk: Desk): 
   );
 }
 
-/** Those whose versions the merge request edits; else the one that its buttons are about; else the repository's only one. */
-async function servicesOfThread(fleet: Fleet, { thread, committer }: Desk): Promise<string[]> {
+async function editedServices(fleet: Fleet, { thread, committer }: Desk): Promise<string[]> {
+  const sides = await thread?.sides();
+  if (!sides) return [];
+  const before = fleetIn(sides.base, fleet, committer).named;
+  return fleetIn(sides.head, fleet, committer).services.flatMap((service) =>
+    editedStages(service, before).length > 0 ? service.name : [],
+  );
+}
+
+/** The one that a thread's buttons are about; else its repository's only one. */
+function onlyService({ services }: Fleet, { thread }: Desk): string[] {
   if (!thread) return [];
-  const sides = await thread.sides();
-  const [before, after] = sides ? [sides.base, sides.head].map((tree) => fleetIn(tree, fleet, committer)) : [];
-  const edited =
-    before && after ? after.services.filter((service) => editedStages(service, before.named).length > 0) : [];
-  if (edited.length > 0) return edited.map(({ name }) => name);
   const offered = unique(thread.offers.flatMap((offer) => offer.services));
-  return [offered, fleet.services.map(({ name }) => name)].find((names) => names.length === 1) ?? [];
+  return [offered, services.map(({ name }) => name)].find((names) => names.length === 1) ?? [];
 }

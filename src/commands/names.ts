@@ -45,6 +45,12 @@ export function wishOf(typed: readonly string[], fleet: Fleet, spell: Speller): 
   const [named, environment = "", version] = [words.slice(0, at), words[at], words.slice(at + 1)];
   if (version.some((word) => findService(word, fleet)))
     throw new UserError(`The service comes first. Did you mean ${spell([...named, ...version, environment])}?`);
+  const [only = ""] = version;
+  const near = /[\d=]/.test(only) ? undefined : nearest(only, [...known, ...fleet.services.map(({ name }) => name)]);
+  if (only && near)
+    throw new UserError(
+      `${code(only)} would be taken for a version, but looks like ${code(near)}. If it is one, name its key, as in ${code(`image.tag=${only}`)}.`,
+    );
   const last = named.at(-1) ?? "";
   if (version.length === 0 && /^v?\d/.test(last) && !findService(last, fleet))
     throw new UserError(`The version comes last. Did you mean ${spell([...named.slice(0, -1), environment, last])}?`);

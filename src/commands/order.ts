@@ -12,6 +12,7 @@ export interface Order extends Wish, People {
   id: string;
   /** Binds it to the values that its asker was shown. */
   digest?: string | undefined;
+  despite?: readonly string[] | undefined;
 }
 
 /** The values are no longer those that a button or a hold was bound to. */
@@ -24,7 +25,7 @@ export async function stepsFor({ services, environment, version }: Wish, fleet: 
 
 /** Whoever presses a button that carries an asker is its approver. */
 export function orderOf(offer: Offer, desk: Desk): Order {
-  const { id, services, environment, version, digest, askedBy } = offer;
+  const { id, services, environment, version, digest, askedBy, despite = [] } = offer;
   const people = askedBy ? { asker: desk.askerFor(askedBy), approver: desk.asker } : { asker: desk.asker };
-  return { id, services, environment, version, digest, ...people };
+  return { id, services, environment, version, digest, despite, ...people };
 }

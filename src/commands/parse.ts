@@ -6,7 +6,7 @@ import { code, count, listed, nearest, shortened } from "../model/words.ts";
 
 /** `words` name services, an environment and a version; only the repository can tell which is which. */
 export type Command =
-  | { name: "promote" | "rollback"; words: string[]; dryRun: boolean; force: string | undefined }
+  | { name: "promote" | "rollback"; words: string[]; dryRun: boolean; force: string | undefined; again?: true }
   | { name: "status" | "approve" | "cancel"; words: string[] }
   | { name: "freeze"; environment: string; reason: string }
   | { name: "unfreeze"; environment: string; force: string | undefined }
@@ -20,13 +20,14 @@ export type MoveCommand = Extract<Command, { dryRun: boolean }>;
 
 type Name = Exclude<Command["name"], "mistake">;
 
+const SWITCHES: readonly string[] = ["--dry-run", "--again"];
 const MAX_WORDS = 500;
 const MAX_REASON_LENGTH = 500;
 
 /** The flags that each command takes. After `freeze` and `ack` comes free text. */
 const FLAGS: Readonly<Record<Name, readonly string[]>> = {
   promote: ["--dry-run", "--force", "--reason"],
-  rollback: ["--dry-run", "--force", "--reason"],
+  rollback: ["--again", "--dry-run", "--force", "--reason"],
   status: [],
   approve: [],
   cancel: [],
@@ -62,7 +63,9 @@ export function commandText(prefix: string, words: readonly string[]): string {
 }
 
 function commandOf(typed: readonly string[], prefix: string): Command {
-  const [first = "help", ...rest] = typed;
+  const [first = "help", ...rest] = /^roll back$/i.test(typed.slice(0, 2).join(" "))
+    ? ["rollback", ...typed.slice(2)]
+    : typed;
   const name = first.toLowerCase().replace(/^(--help|-h)$/, "help");
   const example = (text: string): string => `as in ${code(`${prefix} ${text}`)}.`;
   if (!isName(name)) {
@@ -99,7 +102,7 @@ function commandOf(typed: readonly string[], prefix: string): Command {
     case "rollback":
       if (words.length === 0)
         throw new UserError(`Name a service and an environment, ${example(`${name} orders staging`)}`);
-      return { name, words, dryRun: flags.has("--dry-run"), force };
+      return { name, words, dryRun: flags.has("--dry-run"), force, ...(flags.has("--again") && { again: true }) };
     case "unfreeze":
       if (words.length !== 1) throw new UserError(`Name one environment, ${example("unfreeze prod")}`);
       return { name, environment: words.join(), force };
@@ -134,16 +137,16 @@ function withFlags(
       continue;
     }
     const flag = spelt.toLowerCase();
-    if (!FLAGS[name].includes(flag) || (flag === "--dry-run" && value !== undefined)) {
+    if (!FLAGS[name].includes(flag) || (SWITCHES.includes(flag) && value !== undefined)) {
       const meant = nearest(flag, FLAGS[name]);
       const mended =
-        meant && typed.with(index, value === undefined || meant === "--dry-run" ? meant : `${meant}=${value}`);
+        meant && typed.with(index, value === undefined || SWITCHES.includes(meant) ? meant : `${meant}=${value}`);
       const known = `It takes ${listed(FLAGS[name].map(code)) || "none"}.`;
       const advice = mended ? `Did you mean ${commandText(prefix, [name, ...mended])}?` : known;
       throw new UserError(`${code(name)} has no flag ${code(shortened(word, 80))}. ${advice}`);
     }
     flags.set(flag, [...(flags.get(flag) ?? []), ...(value ? [value] : [])]);
-    values = flag === "--dry-run" ? words : (flags.get(flag) ?? []);
+    values = SWITCHES.includes(flag) ? words : (flags.get(flag) ?? []);
   }
   const names = words.flatMap((word) => word.split(",")).map((word) => shortened(unquoted(word.trim()), 300));
   return { words: names.filter(Boolean), flags };

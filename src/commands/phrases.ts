@@ -39,7 +39,7 @@ export function landed(landing: Landing, committer: Committer, done: string, ask
 export function repeated({ commit, subject }: { commit: string; subject: string }, committer: Committer): Reply {
   return {
     outcome: "done",
-    sentences: [`That is on ${code(committer.branch)} already, as ${code(subject)}.`],
+    sentences: [`That was committed to ${code(committer.branch)} already, as ${code(subject)}.`],
     link: commitLink(commit, committer),
   };
 }
@@ -49,12 +49,13 @@ function commitLink(commit: string, committer: Committer): Reply["link"] {
 }
 
 /** What someone should know of a promotion that nothing stops. */
-export function remarksOn({ steps, review }: Assessment): string[] {
+export function remarksOn({ steps, review, undoings = [] }: Assessment): string[] {
   const pins = unique(steps.flatMap((step) => step.pins)).map(code);
   const warnings = unique(
     review?.findings.filter(({ severity }) => severity !== "note").map(({ headline }) => headline) ?? [],
   );
   return [
+    ...undoings.map(({ sentence }) => sentence),
     ...(pins.length > 0 ? [`${listed(pins, 4)} did not change, and may keep the old image running.`] : []),
     ...(review ? unreadText(steps, review) : []),
     ...(warnings.length > 0
@@ -67,7 +68,7 @@ function unreadText(steps: readonly Step[], { targets }: Review): string[] {
   const paths = steps.filter(({ changes }) => changes.length > 0).map(({ to }) => to.path);
   const read = new Set(targets.flatMap(({ changedFiles }) => changedFiles));
   const unread = paths.filter((path) => !read.has(path)).map(code);
-  if (unread.length > 0) return [`No target in this repository reads ${listed(unread, 3)}.`];
+  if (unread.length > 0) return [`Its review found no target that reads ${listed(unread, 3)}.`];
   return targets.every(({ status }) => status === "unchanged") ? ["No rendered object changes."] : [];
 }
 

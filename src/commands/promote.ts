@@ -9,13 +9,13 @@ import { digestOf, nextStep, type Step } from "../promote/step.ts";
 import { reviewOf } from "../promote/would-be.ts";
 import { hasEnded } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
-import { askForApproval, pendingApprovals } from "./approval.ts";
+import { askForApproval, hasLapsed, pendingApprovals } from "./approval.ts";
 import { type Desk, idOf } from "./desk.ts";
 import { dryRun } from "./dry-run.ts";
 import { broughtBy, hold } from "./hold.ts";
 import { wishIn } from "./implied.ts";
 import { type Order, OutOfDate, orderOf, stepsFor } from "./order.ts";
-import type { MoveCommand } from "./parse.ts";
+import { commandText, type MoveCommand } from "./parse.ts";
 import { forcedText, landed, moveText, remarksOn, repeated, stopped, versionsText } from "./phrases.ts";
 
 export async function promoteByCommand(command: MoveCommand, desk: Desk): Promise<Reply> {
@@ -23,14 +23,20 @@ export async function promoteByCommand(command: MoveCommand, desk: Desk): Promis
   const asked = { ...wish, id: idOf(desk), asker: desk.asker, force: command.force };
   const brought = await broughtBy(asked, desk);
   const steps = brought?.steps ?? (await stepsFor(wish, await desk.fleet()));
+  if (!brought && wish.isOfRequest && wish.version.length === 0 && moving(steps).length > 0) {
+    const named = commandText(desk.prefix, ["promote", ...wish.services, wish.environment]);
+    throw new UserError(
+      `This merge request's version is not the one that is next for ${code(wish.environment)}. To promote ${versionsText(steps)}, say ${named}.`,
+    );
+  }
   if (command.dryRun) return dryRun(asked, steps, brought?.fleet, desk);
   const order = (!command.force && asApproval(digestOf(steps), desk)) || asked;
   return brought ? hold(order, brought, desk) : carryOut(order, desk);
 }
 
 export async function promoteByButton(offer: Offer, desk: Desk): Promise<Reply> {
-  if (offer.askedBy && hasEnded(offer.id, desk.thread?.records ?? []))
-    throw new UserError("That request was cancelled. Ask for the promotion again.");
+  if (offer.askedBy && (hasLapsed(offer) || hasEnded(offer.id, desk.thread?.records ?? [])))
+    throw new UserError("That request was cancelled, or is over a day old. Ask for the promotion again.");
   const order = (!offer.askedBy && asApproval(offer.digest, desk)) || orderOf(offer, desk);
   const brought = offer.afterMerge ? await broughtBy(order, desk) : undefined;
   return brought ? hold(order, brought, desk) : carryOut(order, desk);
@@ -63,10 +69,18 @@ async function replyTo(committed: Awaited<ReturnType<typeof promote>>, order: Or
   const { committer } = desk;
   if ("earlier" in committed) {
     const reply = repeated(committed.earlier, committer);
-    return order.digest ? { ...reply, spends: order.digest } : reply;
+    if (order.digest === undefined) return reply;
+    const steps = await unlessMistaken(stepsFor(order, committed.fleet));
+    if (!steps || digestOf(steps) !== order.digest) return { ...reply, spends: order.digest };
+    const again = commandText(desk.prefix, ["promote", ...order.services, order.environment, ...order.version]);
+    const sentences = [
+      "Not promoted: that button has been used, and its commit undone since.",
+      `To make it again, say ${again}.`,
+    ];
+    return { ...reply, outcome: "refused", sentences, spends: order.digest };
   }
   const { result, landing, fleet } = committed;
-  const { steps, stops, review, after } = result;
+  const { steps, stops, after } = result;
   const moved = moving(steps);
   const environment = steps[0]?.to.environment ?? order.environment;
   if (moved.length === 0) {
@@ -74,7 +88,8 @@ async function replyTo(committed: Awaited<ReturnType<typeof promote>>, order: Or
     return { outcome: "done", sentences: [sentence], ...(await offerNext(steps, fleet, environment, desk)) };
   }
   if (!landing && stops.every(({ gate }) => gate === "approval")) return askForApproval(order, result, false, desk);
-  if (!landing) return stopped(`Not promoted: ${moveText(moved)}.`, result);
+  const spends = stops.some(({ gate }) => gate === "rolled-back") ? order.digest : undefined;
+  if (!landing) return { ...stopped(`Not promoted: ${moveText(moved)}.`, result), spends };
 
   const sources = order.version.length > 0 ? [] : unique(moved.map(({ from }) => from?.environment));
   const what = `${versionsText(moved)}${sources.length > 0 ? ` from ${listed(sources.map(code))}` : ""} to ${code(environment)}`;
@@ -86,7 +101,7 @@ async function replyTo(committed: Awaited<ReturnType<typeof promote>>, order: Or
     (await offerNext(steps, fleetIn(after, { tip: after, config: fleet.config }, committer), environment, desk));
   return {
     ...reply,
-    sentences: [...reply.sentences, ...forcedText(result, order.force), ...remarksOn({ steps, stops, review })],
+    sentences: [...reply.sentences, ...forcedText(result, order.force), ...remarksOn(result)],
     spends: digestOf(steps),
     ...next,
   };

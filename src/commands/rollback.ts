@@ -1,7 +1,7 @@
 import { UserError } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import type { Fleet } from "../promote/committer.ts";
-import { promote } from "../promote/promote.ts";
+import { Forbidden, promote } from "../promote/promote.ts";
 import { planRollback } from "../promote/rollback.ts";
 import type { Step } from "../promote/step.ts";
 import type { Reply } from "../publish/reply.ts";
@@ -28,9 +28,15 @@ export async function rollBack(command: MoveCommand, desk: Desk): Promise<Reply>
     throw new UserError(
       `A rollback takes no version. Did you mean ${commandText(prefix, ["promote", service, environment, ...version])}?`,
     );
-  const plan = async (fleet: Fleet): Promise<Step[]> => [
-    await planRollback(serviceNamed(service, fleet), environment, fleet, committer.git),
-  ];
+  const plan = async (fleet: Fleet): Promise<Step[]> => {
+    const { step, follows } = await planRollback(serviceNamed(service, fleet), environment, fleet, committer.git);
+    // In an incident two people often ask at once, and neither means to go back twice.
+    if (!follows || command.again) return [step];
+    const again = commandText(prefix, ["rollback", service, environment, "--again"]);
+    throw new Forbidden(
+      `Nothing was committed: ${follows}\nTo go further back, to ${code(step.version)}, say ${again}.`,
+    );
+  };
   const people = { asker, force: command.force };
   if (command.dryRun) return dryRun({ ...wish, ...people }, await plan(await desk.fleet()), undefined, desk);
 

@@ -4,15 +4,16 @@ import { Forbidden } from "../promote/promote.ts";
 import { cannotWrite, reaches } from "../promote/rights.ts";
 import { type Hold, liveHolds } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
-import { isNamed, pendingApprovals } from "./approval.ts";
+import { isNamed, openApprovals } from "./approval.ts";
 import type { Desk, DeskThread } from "./desk.ts";
 import { afterMerge, sourcesOf } from "./hold.ts";
 import { carryOut } from "./promote.ts";
 
 /** Carries out or cancels a held promotion, as its merge request now stands. Undefined while it must go on waiting. */
-export async function settle(hold: Hold, desk: Desk, { request }: DeskThread): Promise<Reply | undefined> {
+export async function settle(hold: Hold, desk: Desk, thread: DeskThread): Promise<Reply | undefined> {
+  const { request } = thread;
   const { offer, what, asker, approver, force } = hold;
-  const records: Reply["records"] = [{ kind: "ended", keys: keysOf(hold) }];
+  const records: Reply["records"] = [{ kind: "ended", keys: keysOf(hold, thread) }];
   const cancelled = (cause: string): Reply => ({
     outcome: "refused",
     sentences: [`Cancelled: ${what}, held for ${code(asker.login)}.`, cause],
@@ -25,7 +26,7 @@ export async function settle(hold: Hold, desk: Desk, { request }: DeskThread): P
   try {
     if (request.state === "merged") {
       const people = { asker: desk.askerFor(asker), approver: approver && desk.askerFor(approver), force };
-      return { ...(await carryOut({ ...offer, ...people }, desk)), records, isMove: true };
+      return { ...(await carryOut({ despite: [], ...offer, ...people }, desk)), records, isMove: true };
     }
     const merged = await afterMerge(offer, desk);
     const isSame = merged && sourcesOf(merged.steps, merged.fleet) === hold.sources;
@@ -41,17 +42,18 @@ export async function cancel(words: readonly string[], desk: Desk, thread: DeskT
   if (!reaches(await desk.asker.role(), "write"))
     throw new Forbidden(cannotWrite(desk.asker, desk.committer.repository));
   const holds = liveHolds(thread.records).filter(({ offer }) => isNamed(offer, words));
-  const approvals = pendingApprovals(thread).filter((offer) => isNamed(offer, words));
-  const keys = [...holds.flatMap(keysOf), ...approvals.map(({ id }) => id)];
+  const approvals = openApprovals(thread).filter((offer) => isNamed(offer, words));
+  const keys = [...holds.flatMap((held) => keysOf(held, thread)), ...approvals.map(({ id }) => id)];
   if (keys.length === 0) throw new UserError("No such promotion is waiting in this thread.");
+  const digests = new Set([...holds.map(({ offer }) => offer), ...approvals].map(({ digest }) => digest));
   return {
     outcome: "done",
-    sentences: [`${code(desk.asker.name)} cancelled ${count(holds.length + approvals.length, "waiting promotion")}.`],
+    sentences: [`${code(desk.asker.name)} cancelled ${count(digests.size, "waiting promotion")}.`],
     records: [{ kind: "ended", keys }],
   };
 }
 
-/** The request for approval ends with its hold, or one more press would bring it back. */
-function keysOf({ key, offer, approver }: Hold): string[] {
-  return approver ? [key, offer.id] : [key];
+/** Requests for approval end with their hold, or one more press would bring it back. */
+function keysOf({ key, offer }: Hold, thread: DeskThread): string[] {
+  return [key, ...openApprovals(thread).flatMap(({ id, digest }) => (digest === offer.digest ? id : []))];
 }

@@ -6,6 +6,7 @@ import { type Standing, standingsOf } from "../promote/status.ts";
 import { liveHolds } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
 import { freezesIn, timeText } from "../versions/freeze.ts";
+import type { Stage } from "../versions/services.ts";
 import { pendingApprovals } from "./approval.ts";
 import type { Desk, DeskThread } from "./desk.ts";
 import { environmentsOf, serviceNamed } from "./names.ts";
@@ -33,9 +34,10 @@ export async function status(words: readonly string[], desk: Desk): Promise<Repl
   );
   const services =
     named.length > 0 ? unique(named) : desk.service ? [serviceNamed(desk.service, fleet)] : fleet.services;
-  const standings = (await standingsOf(services, fleet, committer.git)).filter(
-    ({ environment }) => environments.length === 0 || environments.some((name) => sameName(name, environment)),
-  );
+  const isShown = ({ environment }: Stage): boolean =>
+    environments.length === 0 || environments.some((name) => sameName(name, environment));
+  const standings = await standingsOf(services, isShown, fleet, committer.git);
+  const unlisted = unique(services.flatMap((service) => service.unlisted)).map(code);
   const where = `${code(committer.branch)} at ${code(fleet.tree.revision.slice(0, 7))}`;
   const layout = fleet.config.promotion.file ?? "<service>/versions/<ENV>.yaml";
   const waiting = standings.filter((standing) => standing.waiting).length;
@@ -46,6 +48,9 @@ export async function status(words: readonly string[], desk: Desk): Promise<Repl
         ? `Versions on ${where}: ${waiting > 0 ? count(waiting, "promotion is", "promotions are") : "nothing is"} waiting.`
         : `There is no ${code(layout)} on ${where}.`,
       ...(await freezesIn(fleet.tree)).map(({ description }) => description),
+      ...(unlisted.length > 0
+        ? [`Not under \`environments\` in \`.leadline.yaml\`, so outside promotion: ${listed(unlisted, 5)}.`]
+        : []),
       ...(thread ? waitingIn(thread) : []),
       ...(services.every(({ ordered }) => ordered)
         ? []
@@ -68,7 +73,7 @@ function rowOf({ service, environment, version, isReadable, arrival, waiting }: 
     arrival
       ? `${timeText(arrival.since)} (${durationText(Date.now() - arrival.since.getTime()).split(" ")[0]} ago)`
       : version
-        ? "before this history"
+        ? "long ago"
         : "",
     arrival ? `${code(arrival.by)}${arrival.isRollback ? " (rollback)" : ""}` : "",
     waiting ? `${code(waiting.version)}${obstacles.length > 0 ? ` (${obstacles.join(", ")})` : ""}` : "",

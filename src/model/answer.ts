@@ -46,4 +46,8 @@ export interface Offer {
   afterMerge: boolean;
   /** Makes it a button by which a second person approves what this one asked for. */
   askedBy?: { id: string; login: string };
+  /** When that was, in milliseconds. */
+  askedAt?: number;
+  /** The rollbacks, as commits, that its asker was told it would undo. */
+  despite?: string[];
 }

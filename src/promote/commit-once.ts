@@ -3,7 +3,7 @@ import { environmentConfig } from "../config/schema.ts";
 import { type Commit, ForgeError } from "../forges/forge.ts";
 import { digest } from "../system/digest.ts";
 import { type Committer, type Fleet, latestFleet } from "./committer.ts";
-import { findCommit } from "./record.ts";
+import { findCommit, withoutOccasion } from "./record.ts";
 
 /** Each round has a winner, so this many writers that start at the same moment all get through. */
 const ATTEMPTS = 30;
@@ -20,8 +20,10 @@ export type Landing =
   | { as: "commit"; commit: string }
   | { as: "proposal"; branch: string; request: { url: string; number: number } | undefined; isProtected: boolean };
 
-export type Committed<Result> =
-  { earlier: { commit: string; subject: string } } | { result: Result; fleet: Fleet; landing: Landing | undefined };
+export type Committed<Result> = { fleet: Fleet } & (
+  | { earlier: { commit: string; subject: string } }
+  | { result: Result; landing: Landing | undefined }
+);
 
 /** Makes at most one commit for one `id`, however often it is called. After a lost race, all is decided anew. */
 export function commitOnce<Result>(
@@ -33,7 +35,7 @@ export function commitOnce<Result>(
     for (let attempt = 1; ; attempt += 1) {
       const fleet = await latestFleet(committer);
       const earlier = await findCommit(committer.git, fleet.tree.revision, id);
-      if (earlier) return { earlier };
+      if (earlier) return { earlier, fleet };
       const { edit, result } = await decide(fleet);
       try {
         return { result, fleet, landing: edit && (await land(edit, fleet, committer)) };
@@ -57,10 +59,10 @@ async function land(
   } catch (error) {
     if (!(error instanceof ForgeError && error.kind === "protected")) throw error;
   }
-  // Named after the edit, so that asking twice opens one merge request; and after the files' past, since an edit can recur.
+  // Named after the edit and its people, so that asking twice opens one merge request; and after the files' past, since an edit can recur.
   const paths = files.map(({ path }) => `:(top,literal)${path}`);
   const past = await committer.git.text(["rev-list", "-1", "--first-parent", edit.parent, "--", ...paths]);
-  const branch = `leadline/${environment.replace(/\W+/g, "-")}-${digest(files, past).slice(0, 10)}`;
+  const branch = `leadline/${environment.replace(/\W+/g, "-")}-${digest(files, withoutOccasion(message), past).slice(0, 10)}`;
   const [title = "", ...rest] = message.split("\n");
   const request = await committer.propose(edit, {
     branch,

@@ -1,17 +1,15 @@
 import { durationText } from "../config/duration.ts";
 import { type Config, environmentConfig } from "../config/schema.ts";
-import { type Json, valueAt } from "../model/json.ts";
 import { code, listed, sameName } from "../model/words.ts";
 import { freezeOf } from "../versions/freeze.ts";
-import { sameVersion } from "../versions/version-file.ts";
 import type { Fleet } from "./committer.ts";
-import type { History } from "./history.ts";
+import type { History, Spell } from "./history.ts";
 import { DEEPEN } from "./rollback.ts";
-import { type Step, unmetRequirement } from "./step.ts";
+import { isIn, type Step, unmetRequirement } from "./step.ts";
 
 /** A gate that is shut. */
 export interface Stop {
-  gate: "promoters" | "freeze" | "require" | "order" | "soak" | "approval" | "review";
+  gate: "promoters" | "freeze" | "require" | "order" | "soak" | "approval" | "review" | "rolled-back";
   message: string;
   /** Until it opens by itself. */
   leftMs?: number | undefined;
@@ -56,8 +54,8 @@ async function notProven(step: Step, config: Config, history: History | undefine
   const soak = environmentConfig(config, to.environment)?.soak ?? 0;
   const what = `${code(service)} ${code(version)}`;
   if (!from) {
-    const isFirst = sameName(config.environments[0]?.name, to.environment);
-    return soak > 0 && !isFirst ? { gate: "soak", message: `${what} has run in no earlier environment.` } : undefined;
+    const message = `${code(to.environment)} asks for a soak time, and ${code(service)} has no environment before it. List one under \`environments\` in \`.leadline.yaml\`.`;
+    return soak > 0 ? { gate: "soak", message } : undefined;
   }
   const isThere = isIn(step.source, step);
   if (soak === 0 && (isThere || maySkip(step, config))) return undefined;
@@ -84,17 +82,12 @@ async function notProven(step: Step, config: Config, history: History | undefine
   };
 }
 
-/** Whether a file with those values has all that the step would bring. */
-export function isIn(values: Json | undefined, { changes }: Step): boolean {
-  return changes.every(({ at, value }) => sameVersion(valueAt(values, ...at), value));
-}
-
 async function lastStay(
   step: Step,
   path: string,
   history: History,
 ): Promise<{ ms: number; rolledBack: boolean } | undefined> {
-  let next: { since: Date; recorded(): Promise<{ restores: string | undefined }> } | undefined;
+  let next: Spell | undefined;
   let start: Date | undefined;
   for await (const spell of history.spells(path)) {
     if (isIn(spell.values, step)) start = spell.since;
@@ -102,6 +95,6 @@ async function lastStay(
     else next = spell;
   }
   if (!start) return undefined;
-  const rolledBack = (await next?.recorded())?.restores !== undefined;
+  const rolledBack = (await next?.recorded())?.isRollback === true;
   return { ms: (next?.since.getTime() ?? Date.now()) - start.getTime(), rolledBack };
 }

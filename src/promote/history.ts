@@ -4,13 +4,15 @@ import { unlessMistaken } from "../model/errors.ts";
 import type { Json } from "../model/json.ts";
 import { BlobReader } from "../sources/blobs.ts";
 import type { Git } from "../sources/git.ts";
+import { foldersAbove } from "../system/paths.ts";
 import { readVersions } from "../versions/version-file.ts";
 import { type Recorded, recordedIn } from "./record.ts";
 import { fingerprintOf } from "./step.ts";
 
 /** Most questions are answered by the newest commits, and a branch may have a quarter of a million. */
 const PAGE_SIZES: readonly number[] = [200, 2000, 10_000, 40_000];
-const TRAILERS = "%(trailers:only,unfold)";
+const MAX_PATHSPECS = 20;
+const SUMMARY = "%s%n%(trailers:only,unfold)";
 
 /** A time during which a file's promoted values stayed the same on the branch. */
 export interface Spell {
@@ -24,39 +26,39 @@ export interface Spell {
   recorded(): Promise<Recorded & { actor: string }>;
 }
 
+interface Scope {
+  git: Git;
+  head: string;
+  paths: readonly string[];
+  config: Config;
+  /** No page is started past this many commits. */
+  depth?: number | undefined;
+}
+
 interface Edit {
   commit: string;
   parents: string[];
   date: Date;
   author: string;
-  trailers: string;
+  summary: string;
   /** Undefined where it deleted the file. */
   blob: string | undefined;
 }
 
 /** The past of some versions files, along the branch's first parents, so that a merge counts from when it landed. */
 export class History {
-  readonly #git: Git;
-  readonly #paths: readonly string[];
-  readonly #config: Config;
+  readonly #of: Scope;
   readonly #blobs: BlobReader;
-  readonly #head: string;
   readonly #pages = new Map<number, Promise<{ edits: Map<string, Edit[]>; last: Edit | undefined }>>();
   #isShallow: Promise<boolean> | undefined;
 
-  private constructor(git: Git, head: string, paths: readonly string[], config: Config) {
-    this.#git = git;
-    this.#head = head;
-    this.#paths = paths;
-    this.#config = config;
-    this.#blobs = new BlobReader(git);
+  private constructor(of: Scope) {
+    this.#of = of;
+    this.#blobs = new BlobReader(of.git);
   }
 
-  static async read<Result>(
-    of: { git: Git; head: string; paths: readonly string[]; config: Config },
-    work: (history: History) => Promise<Result>,
-  ): Promise<Result> {
-    const history = new History(of.git, of.head, of.paths, of.config);
+  static async read<Result>(of: Scope, work: (history: History) => Promise<Result>): Promise<Result> {
+    const history = new History(of);
     try {
       return await work(history);
     } finally {
@@ -66,24 +68,26 @@ export class History {
 
   /** A clone made with `--depth` has lost its older commits. */
   isShallow(): Promise<boolean> {
-    this.#isShallow ??= this.#git.text(["rev-parse", "--is-shallow-repository"]).then((text) => text === "true");
+    this.#isShallow ??= this.#of.git.text(["rev-parse", "--is-shallow-repository"]).then((text) => text === "true");
     return this.#isShallow;
   }
 
   /** Newest first. An edit to a comment, or to a key that is not promoted, starts no new one. */
-  async *spells(path: string): AsyncGenerator<Spell> {
+  async *spells(path: string): AsyncGenerator<Spell, undefined> {
     let open: { edit: Edit; values: Json | undefined; fingerprint: string } | undefined;
     let last: Edit | undefined;
-    for (const index of PAGE_SIZES.keys()) {
+    let walked = 0;
+    for (const [index, size] of PAGE_SIZES.entries()) {
       const page = await this.#page(index);
       last = page.last ?? last;
       for (const edit of page.edits.get(path) ?? []) {
         const values = await this.#valuesIn(edit.blob, path);
-        const fingerprint = values === undefined ? "" : fingerprintOf(values, this.#config);
+        const fingerprint = values === undefined ? "" : fingerprintOf(values, this.#of.config);
         if (open && open.fingerprint !== fingerprint) yield this.#spell(open, path, true);
         open = { edit, values: open?.fingerprint === fingerprint ? open.values : values, fingerprint };
       }
-      if (!page.last?.parents[0]) break;
+      walked += size;
+      if (!page.last?.parents[0] || walked >= (this.#of.depth ?? Number.POSITIVE_INFINITY)) break;
     }
     const isWhole = last?.parents.length === 0 && !(await this.isShallow());
     if (open) yield this.#spell(open, path, isWhole);
@@ -94,9 +98,9 @@ export class History {
   }
 
   /** A merge has no trailers of its own; the commit that it brought has. */
-  async #recorded({ parents: [first, merged], author, trailers }: Edit, path: string): ReturnType<Spell["recorded"]> {
-    const brought = merged && (await this.#log(["-1", `--format=%an%x00${TRAILERS}`, `${first}..${merged}`], [path]));
-    const [name = author, text = trailers] = brought ? brought.split("\0") : [];
+  async #recorded({ parents: [first, merged], author, summary }: Edit, path: string): ReturnType<Spell["recorded"]> {
+    const brought = merged && (await this.#log(["-1", `--format=%an%x00${SUMMARY}`, `${first}..${merged}`], [path]));
+    const [name = author, text = summary] = brought ? brought.split("\0") : [];
     const recorded = recordedIn(text);
     return { ...recorded, actor: recorded.actor ?? name };
   }
@@ -109,19 +113,19 @@ export class History {
 
   #page(index: number): Promise<{ edits: Map<string, Edit[]>; last: Edit | undefined }> {
     return remembered(this.#pages, index, async () => {
-      const start = index === 0 ? this.#head : (await this.#page(index - 1)).last?.parents[0];
+      const start = index === 0 ? this.#of.head : (await this.#page(index - 1)).last?.parents[0];
       const edits = new Map<string, Edit[]>();
       let last: Edit | undefined;
       if (!start) return { edits, last };
       // With `--sparse`, commits that touch none of the paths count too, so that a page ends where it says.
       const walk = ["--first-parent", "--sparse", "--full-history", `--max-count=${PAGE_SIZES[index]}`];
       const shown = ["--diff-merges=first-parent", "--root", "--raw", "--no-abbrev", "--no-renames"];
-      const format = `--format=%x00%H %ct %P%x00%an%x00${TRAILERS}%x00`;
-      const fields = (await this.#log([...walk, ...shown, format, start], this.#paths)).split("\0");
+      const format = `--format=%x00%H %ct %P%x00%an%x00${SUMMARY}%x00`;
+      const fields = (await this.#log([...walk, ...shown, format, start], spanOf(this.#of.paths))).split("\0");
       for (let at = 1; at < fields.length; at += 4) {
-        const [ids = "", author = "", trailers = "", files = ""] = fields.slice(at, at + 4);
+        const [ids = "", author = "", summary = "", files = ""] = fields.slice(at, at + 4);
         const [commit = "", seconds, ...parents] = ids.trim().split(" ");
-        last = { commit, parents, date: new Date(Number(seconds) * 1000), author, trailers, blob: undefined };
+        last = { commit, parents, date: new Date(Number(seconds) * 1000), author, summary, blob: undefined };
         for (const [, blob = "", path = ""] of files.matchAll(/^:\d+ \d+ \w+ (\w+) \w+\t(.+)$/gm)) {
           remembered(edits, path, () => []).push({ ...last, blob: /^0+$/.test(blob) ? undefined : blob });
         }
@@ -134,6 +138,13 @@ export class History {
     // A user's own settings could change what is printed, or follow a copied file into another's history.
     const plain = ["-c", "core.quotePath=false", "-c", "log.follow=false", "-c", "log.showSignature=false"];
     const input = `--\n${paths.map((path) => `:(top,literal)${path}\n`).join("")}`;
-    return this.#git.text([...plain, "log", "--no-relative", ...options, "--stdin"], input);
+    return this.#of.git.text([...plain, "log", "--no-relative", ...options, "--stdin"], input);
   }
+}
+
+/** Git tries every path on every commit, so many are asked for by the folder that holds them all. */
+function spanOf(paths: readonly string[]): readonly string[] {
+  if (paths.length <= MAX_PATHSPECS) return paths;
+  const folder = foldersAbove(paths[0] ?? "").find((above) => paths.every((path) => path.startsWith(`${above}/`)));
+  return folder ? [folder] : [];
 }

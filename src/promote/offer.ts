@@ -19,6 +19,8 @@ export const offerSchema: z.ZodType<Offer> = z.object({
   digest: z.string(),
   afterMerge: z.boolean(),
   askedBy: userSchema.optional(),
+  askedAt: z.number().optional(),
+  despite: z.string().array().optional(),
 });
 
 export type Terms = Omit<Offer, "services" | "environment" | "digest">;

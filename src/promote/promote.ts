@@ -5,13 +5,15 @@ import { UserError } from "../model/errors.ts";
 import type { FileTree } from "../model/files.ts";
 import type { Review } from "../model/review.ts";
 import { code, count } from "../model/words.ts";
+import { bearsOn, movementOf } from "../sources/movement.ts";
 import { type Committed, commitOnce } from "./commit-once.ts";
 import type { Committer, Fleet } from "./committer.ts";
 import { type Stop, shutGates } from "./gates.ts";
 import { History } from "./history.ts";
 import { promotionMessage } from "./record.ts";
 import { type Asker, cannotWrite, needsIdentity, oneOf, reaches, whyNotPromoter } from "./rights.ts";
-import type { Step } from "./step.ts";
+import { digestOf, type Step } from "./step.ts";
+import { type Undoing, undoingsOf } from "./undone.ts";
 import { reviewAfter, reviewOf, wouldBe } from "./would-be.ts";
 
 /** No reason and no approval gets past it. */
@@ -29,6 +31,8 @@ export interface Move extends People {
   id: string;
   thread: string;
   environment: string;
+  /** Set for a button or a hold, which may be older than a rollback: the rollbacks that its asker knew of. */
+  despite?: readonly string[] | undefined;
   /** Throws a `UserError` if there are no such steps. */
   plan(fleet: Fleet): Promise<Step[]>;
 }
@@ -38,23 +42,37 @@ export interface Assessment {
   steps: Step[];
   stops: Stop[];
   review?: Review | undefined;
+  undoings?: Undoing[] | undefined;
 }
 
 /** Checks rights, values and gates against the branch's head, and commits if all are in order. */
 export function promote(move: Move, committer: Committer): Promise<Committed<Assessment & { after?: FileTree }>> {
+  let reviewed: { revision: string; digest: string; review: Review } | undefined;
+  /** On a busy branch, a promotion that reviewed again after every lost race might never win one. */
+  const reviewFor = async (steps: readonly Step[], after: FileTree, fleet: Fleet): Promise<Review> => {
+    const [{ revision }, digest, inputs] = [fleet.tree, digestOf(steps), reviewed?.review.inputs];
+    const movement = reviewed?.digest === digest && (await movementOf(committer.git, reviewed.revision, revision));
+    if (!reviewed || !movement || !inputs || bearsOn(movement, inputs))
+      reviewed = { revision, digest, review: await reviewAfter(after, fleet, committer) };
+    return reviewed.review;
+  };
   return commitOnce<Assessment & { after?: FileTree }>(committer, move.id, async (fleet) => {
     const refused = await personalStops(move, move.environment, fleet, committer);
     const steps = await move.plan(fleet);
     const [first, ...others] = moving(steps);
     if (!first) return { result: { steps, stops: [] } };
-    const stops = [...refused, ...(await stopsOn(steps, fleet, committer))];
+    const [shut, undoings] = await Promise.all([
+      stopsOn(steps, fleet, committer),
+      undoingsOf(steps, fleet, committer.git),
+    ]);
+    const stops = [...refused, ...shut, ...undoingStops(undoings, move.despite)];
     if (stops.length > 0 && !move.force) return { result: { steps, stops } };
 
     const { files, tree: after } = await wouldBe([first, ...others], fleet.tree);
-    const review = await reviewAfter(after, fleet, committer);
+    const review = await reviewFor(steps, after, fleet);
     stops.push(...reviewStops(review, steps));
     if (stops.length === 0 || move.force) stops.push(...approvalStops(move, first, fleet));
-    if (stops.length > 0 && !move.force) return { result: { steps, stops, review } };
+    if (stops.length > 0 && !move.force) return { result: { steps, stops, review, undoings } };
 
     const message = promotionMessage([first, ...others], {
       ...move,
@@ -62,7 +80,10 @@ export function promote(move: Move, committer: Committer): Promise<Committed<Ass
       approver: move.approver?.name,
       forced: move.force ? { reason: move.force, gates: unique(stops.map(({ gate }) => gate)) } : undefined,
     });
-    return { result: { steps, stops, review, after }, edit: { files, message, environment: first.to.environment } };
+    return {
+      result: { steps, stops, review, undoings, after },
+      edit: { files, message, environment: first.to.environment },
+    };
   });
 }
 
@@ -78,6 +99,7 @@ export async function rehearse(
   return {
     steps,
     review,
+    undoings: await undoingsOf(steps, fleet, committer.git),
     stops: [...(await stopsOn(steps, fleet, committer, isMerged)), ...reviewStops(review, steps)],
   };
 }
@@ -95,7 +117,7 @@ export async function personalStops(
 ): Promise<Stop[]> {
   const gates = environmentConfig(config, environment);
   if (!asker.user && needsIdentity(gates)) {
-    const asks = gates?.approval ? "needs a second person's approval" : "names who may change it";
+    const asks = gates?.approval ? "is guarded by approvals" : "names who may change it";
     throw new Forbidden(
       `${code(environment)} ${asks}, and a clone cannot prove who asks. Ask in a merge request or in chat.`,
     );
@@ -135,6 +157,15 @@ export function approvalStops({ approver }: People, { to, restores }: Step, { co
   if (!gates?.approval || approver || restores) return [];
   const who = gates.promoters.length > 0 ? `, from ${oneOf(gates.promoters)}` : "";
   return [{ gate: "approval", message: `${code(to.environment)} needs a second person's approval${who}.` }];
+}
+
+function undoingStops(undoings: readonly Undoing[], despite: Move["despite"]): Stop[] {
+  return undoings
+    .filter(({ commit }) => despite && !despite.includes(commit))
+    .map(({ sentence }) => ({
+      gate: "rolled-back",
+      message: `${sentence} To bring it back, ask again with the \`promote\` command.`,
+    }));
 }
 
 function reviewStops({ findings, targets }: Review, steps: readonly Step[]): Stop[] {

@@ -25,8 +25,8 @@ export interface Provenance {
 /** What a commit's trailers say of it. */
 export interface Recorded {
   actor: string | undefined;
-  /** For a rollback, the commit whose values it brought back. */
-  restores: string | undefined;
+  /** By `rollback`, or by `git revert` of anything but a rollback. */
+  isRollback: boolean;
 }
 
 type Trailer = [key: string, value: string | undefined];
@@ -82,6 +82,11 @@ function closing(key: string, { thread, id }: Provenance): Trailer[] {
   ];
 }
 
+/** A message less its closing trailers, which differ each time that the same is asked for. */
+export function withoutOccasion(text: string): string {
+  return text.slice(0, text.lastIndexOf("\nLeadline-Thread: "));
+}
+
 function message(subject: string, body: readonly string[], trailers: readonly Trailer[]): string {
   const lines = trailers.flatMap(([key, value]) => (value ? [`${key}: ${value}`] : []));
   return `${[subject, body.join("\n"), lines.join("\n")].filter(Boolean).join("\n\n")}\n`;
@@ -103,14 +108,12 @@ function word(text: string): string {
   return shortened(sentence(text).replace(/[ ＃＠]+/g, "_"), 100);
 }
 
-/** `trailers` has one on each line. */
-export function recordedIn(trailers: string): Recorded {
-  const value = (key: string): string | undefined => new RegExp(`^${key}: (.+)$`, "m").exec(trailers)?.[1];
-  const isOurs = value(PROMOTION_TRAILER) !== undefined;
-  return {
-    actor: isOurs ? value("Promoted-By") : undefined,
-    restores: isOurs ? value("Leadline-Restores") : undefined,
-  };
+/** `summary` is a commit's subject, then its trailers, each on a line. */
+export function recordedIn(summary: string): Recorded {
+  const value = (key: string): string | undefined => new RegExp(`\n${key}: (.+)`).exec(summary)?.[1];
+  if (value(PROMOTION_TRAILER) === undefined)
+    return { actor: undefined, isRollback: /^Revert "(?!Roll |Revert )/.test(summary) };
+  return { actor: value("Promoted-By"), isRollback: value("Leadline-Restores") !== undefined };
 }
 
 /** The commit, at or below `head`, that carried out the request with that id. */

@@ -1,3 +1,4 @@
+import { durationText } from "../config/duration.ts";
 import { UserError } from "../model/errors.ts";
 import { valueAt } from "../model/json.ts";
 import { code } from "../model/words.ts";
@@ -10,20 +11,38 @@ import { changesOf, fingerprintOf, type Step, stagesFor, versionText } from "./s
 
 export const DEEPEN = "This clone is shallow: run `git fetch --unshallow` first.";
 
-/** Brings back the values before the present ones. Throws a `UserError` if there were none. */
-export async function planRollback(service: Service, environment: string, fleet: Fleet, git: Git): Promise<Step> {
+/**
+ * Brings back the values before the present ones. Throws a `UserError` if there were none. `follows` is set where the
+ * present ones came from a rollback, and says who made it.
+ */
+export async function planRollback(
+  service: Service,
+  environment: string,
+  fleet: Fleet,
+  git: Git,
+): Promise<{ step: Step; follows: string | undefined }> {
   const { config, tree } = fleet;
   const { to } = stagesFor(service, environment);
   const present = await readVersions(to.file);
-  const earlier = await History.read({ git, head: tree.revision, paths: [to.path], config }, async (history) => {
-    const found = await spellBefore(history.spells(to.path), (values) => fingerprintOf(values ?? null, config));
-    if (found?.values && versionText(found.values, config)) return found;
-    const advice = (await history.isShallow()) ? DEEPEN : "Promote the version that you want instead.";
-    throw new UserError(`${code(to.path)} has no earlier version in git. ${advice}`);
-  });
+  const { earlier, follows } = await History.read(
+    { git, head: tree.revision, paths: [to.path], config },
+    async (history) => {
+      const { value: now } = await history.spells(to.path).next();
+      const recorded = await now?.recorded();
+      const back = `${code(service.name)} back to ${code(versionText(present, config) ?? "nothing")} in ${code(to.environment)}`;
+      const follows =
+        now && recorded?.isRollback
+          ? `${code(recorded.actor)} rolled ${back} ${durationText(Date.now() - now.since.getTime())} ago.`
+          : undefined;
+      const earlier = await spellBefore(history.spells(to.path), (values) => fingerprintOf(values ?? null, config));
+      if (earlier?.values && versionText(earlier.values, config)) return { earlier, follows };
+      const advice = (await history.isShallow()) ? DEEPEN : "Promote the version that you want instead.";
+      throw new UserError(`${follows ? `${follows} ` : ""}${code(to.path)} has no earlier version in git. ${advice}`);
+    },
+  );
   const values = earlier.values ?? null;
   const added = promotedLeaves(present, config).filter(({ at }) => valueAt(values, ...at) === undefined);
-  return {
+  const step = {
     service: service.name,
     from: undefined,
     to,
@@ -37,6 +56,7 @@ export async function planRollback(service: Service, environment: string, fleet:
     digest: earlier.commit,
     restores: earlier.commit,
   };
+  return { step, follows };
 }
 
 /** A second rollback goes further back, and never returns to the version that the first one took out. */
@@ -45,12 +65,12 @@ async function spellBefore(
   fingerprint: (values: Spell["values"]) => string,
 ): Promise<Spell | undefined> {
   let present: string | undefined;
-  let awaited: string | undefined;
+  let isUndone = false;
   for await (const spell of spells) {
     present ??= fingerprint(spell.values);
-    if (spell.values === undefined || (awaited !== undefined && spell.commit !== awaited)) continue;
-    if (fingerprint(spell.values) !== present) return spell;
-    awaited = (await spell.recorded()).restores;
+    if (spell.values === undefined) continue;
+    if (fingerprint(spell.values) === present) isUndone = (await spell.recorded()).isRollback;
+    else if (!isUndone) return spell;
   }
   return undefined;
 }

@@ -5,9 +5,10 @@ import type { Git } from "../sources/git.ts";
 import type { Service, Stage } from "../versions/services.ts";
 import { readVersions } from "../versions/version-file.ts";
 import type { Fleet } from "./committer.ts";
-import { isIn, type Stop, shutGates } from "./gates.ts";
+import { type Stop, shutGates } from "./gates.ts";
 import { History } from "./history.ts";
-import { planStep, type Step, versionText } from "./step.ts";
+import { planStep, versionText } from "./step.ts";
+import { undoingOf } from "./undone.ts";
 
 /** One service in one environment. */
 export interface Standing {
@@ -23,10 +24,19 @@ export interface Standing {
     | undefined;
 }
 
-export function standingsOf(services: readonly Service[], fleet: Fleet, git: Git): Promise<Standing[]> {
-  const stages = services.flatMap((service) => service.stages.map((stage) => ({ service, stage })));
-  const paths = stages.map(({ stage }) => stage.path);
-  return History.read({ git, head: fleet.tree.revision, paths, config: fleet.config }, async (history) => {
+/** For a whole fleet, one forgotten file must not make everyone wait for all of history. */
+const FLEET_DEPTH = 12_200;
+
+export function standingsOf(
+  services: readonly Service[],
+  isShown: (stage: Stage) => boolean,
+  fleet: Fleet,
+  git: Git,
+): Promise<Standing[]> {
+  const stages = services.flatMap((service) => service.stages.filter(isShown).map((stage) => ({ service, stage })));
+  const paths = services.flatMap((service) => service.stages.map(({ path }) => path));
+  const depth = services.length > 1 ? FLEET_DEPTH : undefined;
+  return History.read({ git, head: fleet.tree.revision, paths, config: fleet.config, depth }, async (history) => {
     const standings: Standing[] = [];
     for (const { service, stage } of stages) {
       const values = await unlessMistaken(readVersions(stage.file));
@@ -47,8 +57,8 @@ export function standingsOf(services: readonly Service[], fleet: Fleet, git: Git
 async function arrivalOf({ path }: Stage, history: History): Promise<Standing["arrival"]> {
   for await (const { since, isDated, recorded } of history.spells(path)) {
     if (!isDated) return undefined;
-    const { actor, restores } = await recorded();
-    return { since, by: actor, isRollback: restores !== undefined };
+    const { actor, isRollback } = await recorded();
+    return { since, by: actor, isRollback };
   }
   return undefined;
 }
@@ -66,16 +76,8 @@ async function waitingFor(
   const left = stops.find(({ leftMs }) => leftMs !== undefined)?.leftMs;
   return {
     version: step.version,
-    wasRolledBack: await wasRolledBack(step, history),
+    wasRolledBack: (await undoingOf(step, history)) !== undefined,
     gates: [...stops.map(({ gate }) => gate), ...approval],
     soakLeft: left === undefined ? undefined : durationText(left),
   };
-}
-
-/** Whether the step would bring back the very values that the last rollback took out. */
-async function wasRolledBack(step: Step, history: History): Promise<boolean> {
-  const spells = history.spells(step.to.path);
-  const present = await spells.next();
-  if (present.done || (await present.value.recorded()).restores === undefined) return false;
-  return isIn((await spells.next()).value?.values, step);
 }

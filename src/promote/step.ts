@@ -2,13 +2,21 @@ import type { Config } from "../config/schema.ts";
 import { canonicalText } from "../diff/fields.ts";
 import { unique } from "../model/collections.ts";
 import { UserError, unlessMistaken } from "../model/errors.ts";
-import { type Json, pathText, valueAt } from "../model/json.ts";
+import { type Json, leavesOf, pathText, valueAt } from "../model/json.ts";
 import { code, listed, sameName, shortened } from "../model/words.ts";
 import { digest } from "../system/digest.ts";
 import { looksSensitive, MASK } from "../system/redact.ts";
 import type { Service, Stage } from "../versions/services.ts";
-import { isEmpty, type Leaf, promotedLeaves, readVersions, sameVersion, valueText } from "../versions/version-file.ts";
-import { typedLeaves } from "./typed-version.ts";
+import {
+  isEmpty,
+  type Leaf,
+  misreadLeaves,
+  promotedLeaves,
+  readVersions,
+  sameVersion,
+  valueText,
+} from "../versions/version-file.ts";
+import { isDigestKey, typedLeaves } from "./typed-version.ts";
 
 /** One service's move in one environment, as one tree has it. */
 export interface Step {
@@ -50,9 +58,18 @@ export async function planStep(
     typed.length > 0
       ? await typedLeaves(typed, to, service, config)
       : copiedLeaves({ from, to, source, destination }, config);
-  const changes = changesOf(wanted, destination);
+  // An unquoted `1.10` reaches Helm as 1.1, so it is not the version that it looks like.
+  const misread = to.file ? await misreadLeaves(to.file, destination) : [];
+  const changes = [
+    ...changesOf(wanted, destination),
+    ...misread.flatMap(({ at, value: before }) =>
+      wanted.flatMap((leaf) =>
+        sameVersion(leaf.at, at) && leaf.value === valueAt(destination, ...at) ? [{ ...leaf, before }] : [],
+      ),
+    ),
+  ];
   const pins = promotedLeaves(destination, config).filter(
-    (leaf) => isDigest(leaf) && !isEmpty(leaf) && !wanted.some(({ at }) => sameVersion(at, leaf.at)),
+    (leaf) => isDigestKey(leaf.at) && !isEmpty(leaf) && !wanted.some(({ at }) => sameVersion(at, leaf.at)),
   );
   const isBesideChange = (pin: Leaf): boolean =>
     changes.some(({ at }) => sameVersion(at.slice(0, -1), pin.at.slice(0, -1)));
@@ -82,11 +99,7 @@ function copiedLeaves(
   if (leaves.every(isEmpty))
     throw new UserError(`${code(from.path)} holds no version yet. Promote one to ${code(from.environment)} first.`);
   // An image that has not reached the source yet must not be blanked further on. A dropped digest must, or it would pin the old image.
-  return leaves.filter((leaf) => !isEmpty(leaf) || (isDigest(leaf) && valueAt(destination, ...leaf.at)));
-}
-
-function isDigest({ at }: Leaf): boolean {
-  return /digest|sha/i.test(at.at(-1) ?? "");
+  return leaves.filter((leaf) => !isEmpty(leaf) || (isDigestKey(leaf.at) && valueAt(destination, ...leaf.at)));
 }
 
 export function changesOf(wanted: readonly Omit<ValueChange, "before">[], destination: Json): ValueChange[] {
@@ -131,7 +144,9 @@ export function versionText(values: Json, config: Config): string | undefined {
 }
 
 function versionOf(all: readonly Leaf[]): string | undefined {
-  const leaves = all.filter((leaf) => !isEmpty(leaf));
+  const inLists = ({ at, value }: Leaf): Leaf[] =>
+    Array.isArray(value) ? value.flatMap((item) => leavesOf(item, at).flatMap(inLists)) : [{ at, value }];
+  const leaves = all.flatMap(inLists).filter((leaf) => !isEmpty(leaf));
   const tags = leaves.filter(({ at }) => /(tag|version)$/i.test(pathText(at)));
   const shown = unique((tags.length > 0 ? tags : leaves).map(({ at, value }) => shownValue(at, value)));
   return shortened(shown.join(", "), 80) || undefined;
@@ -168,4 +183,9 @@ export function unmetRequirement({ source, from }: Step, config: Config): string
   );
   if (!from || !unmet) return undefined;
   return `${code(from.path)} must say ${code(`${unmet[0]}: ${valueText(unmet[1])}`)} before it can be promoted.`;
+}
+
+/** Whether a file with those values has all that the step would bring. */
+export function isIn(values: Json | undefined, { changes }: Step): boolean {
+  return changes.every(({ at, value }) => sameVersion(valueAt(values, ...at), value));
 }

@@ -6,7 +6,11 @@ import { type Leaf, promotedLeaves, readVersions } from "../versions/version-fil
 
 const USUAL_KEY = "image.tag";
 /** A tag, a digest or a whole image reference. Nothing that a template or a shell would read as more than text. */
-const VERSION = /^\w[\w.+:@/-]{0,254}$/;
+const VERSION = /^\w([\w.+:@/-]{0,253}\w)?$/;
+
+export function isDigestKey(at: readonly string[]): boolean {
+  return /(^|[_-])(digest|sha\d*)$/i.test(at.at(-1) ?? "") || /[a-z](Digest|Sha\d*|SHA\d*)$/.test(at.at(-1) ?? "");
+}
 
 /** The values that were typed after an environment's name: one version, or `key=value` pairs. */
 export async function typedLeaves(
@@ -15,36 +19,53 @@ export async function typedLeaves(
   service: Service,
   config: Config,
 ): Promise<Leaf[]> {
-  const keys = await keysOf(to, service, config);
-  const names = keys.map((at) => at.join("."));
+  const present = await presentLeaves(to, service, config);
+  const names = present.map(({ at }) => at.join("."));
   return typed.map((word) => {
     const [, key, value = word] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
     if (!VERSION.test(value)) {
       throw new UserError(
-        `${code(shortened(value, 80))} is no version. One has letters, digits and \`_ . + : @ / -\`, and at most 255 of them.`,
+        `${code(shortened(value, 80))} is no version. One has at most 255 letters, digits and \`_\`, with any of \`. + : @ / -\` between them.`,
       );
     }
-    const at = keys[names.indexOf(key ?? (names.length === 1 ? (names[0] ?? "") : USUAL_KEY))];
-    if (at) return { at, value };
-    const choices = `${code(to.path)} has the keys ${listed(names.map(code), 12)}`;
+    const leaf = present[names.indexOf(key ?? (names.length === 1 ? (names[0] ?? "") : USUAL_KEY))];
+    if (Array.isArray(leaf?.value))
+      throw new UserError(`${code(to.path)} keeps its versions in a list. Edit it in a merge request.`);
+    const misfit = leaf && key === undefined ? misfitOf(leaf, value) : undefined;
+    if (leaf && !misfit) return { at: leaf.at, value };
+    const choices = `${code(to.path)} has the keys ${listed(names.map(code), 12)}${key ? `, but not ${code(key)}` : ""}`;
     const example = `${(key && nearest(key, names)) ?? names[0]}=${value}`;
-    throw new UserError(`${choices}${key ? `, but not ${code(key)}` : ""}. Say which to set, as in ${code(example)}.`);
+    throw new UserError(
+      misfit
+        ? `${misfit} To set it all the same, write ${code(example)}.`
+        : `${choices}. Say which to set, as in ${code(example)}.`,
+    );
   });
 }
 
+/** A file's only value need not be a tag. */
+function misfitOf({ at, value: old }: Leaf, version: string): string | undefined {
+  const key = code(at.join("."));
+  if (/^(repository|registry)$/i.test(at.at(-1) ?? "")) return `${key} names an image, and not its version.`;
+  if (typeof old !== "string" || /[:/]/.test(version)) return undefined;
+  if (/^sha\d+:/.test(old)) return `${key} holds a digest, and ${code(version)} is none.`;
+  const [, image] = /^([^@]+):[^/:@]+(@.*)?$/.exec(old) ?? [];
+  return image && `${key} holds a whole image reference, so give one, such as ${code(`${image}:${version}`)}.`;
+}
+
 /** A file that holds nothing yet takes its keys from the nearest environment that has some. */
-async function keysOf(to: Stage, { stages }: Service, config: Config): Promise<string[][]> {
+async function presentLeaves(to: Stage, { stages }: Service, config: Config): Promise<Leaf[]> {
   const distance = (stage: Stage): number => Math.abs(stages.indexOf(stage) - stages.indexOf(to));
   for (const { file } of stages.toSorted((a, b) => distance(a) - distance(b))) {
-    const leaves = promotedLeaves(await readVersions(file), config);
-    // `image:` with nothing below it is a map to come, and a list cannot be set from one word.
-    const keys = leaves.filter(
-      ({ at, value }) => !Array.isArray(value) && !(value === null && at.join(".") === "image"),
+    // `image:` with nothing below it is a map to come.
+    const leaves = promotedLeaves(await readVersions(file), config).filter(
+      ({ at, value }) => value !== null || at.join(".") !== "image",
     );
-    if (keys.length > 0) return keys.map(({ at }) => at);
-    if (leaves.some(({ value }) => Array.isArray(value)))
-      throw new UserError(`${code(file?.path ?? to.path)} keeps its versions in a list. Edit it in a merge request.`);
+    if (leaves.length > 0) return leaves;
   }
   const { keys } = config.promotion;
-  return (keys.length > 0 ? keys : [USUAL_KEY]).map((key) => (key === "image" ? USUAL_KEY : key).split("."));
+  return (keys.length > 0 ? keys : [USUAL_KEY]).map((key) => ({
+    at: (key === "image" ? USUAL_KEY : key).split("."),
+    value: null,
+  }));
 }

@@ -14,6 +14,8 @@ export interface Service {
   /** In order of promotion, unless `ordered` is false. */
   stages: Stage[];
   ordered: boolean;
+  /** Environments that it has a file for, and the settings leave out. */
+  unlisted: string[];
   /** Where its file for an environment belongs, if it has none yet. */
   pathFor(environment: string): string;
 }
@@ -146,11 +148,13 @@ function rankOf(environment: string, { environments }: Config): number | undefin
 }
 
 /** Once environments are configured, files of other names are outside the chain. */
-function inOrder(found: readonly Stage[], config: Config): Pick<Service, "stages" | "ordered"> {
+function inOrder(found: readonly Stage[], config: Config): Pick<Service, "stages" | "ordered" | "unlisted"> {
   const ranked = found.filter(({ environment }) => rankOf(environment, config) !== undefined);
-  if (config.environments.length === 0 && ranked.length < found.length) return { stages: [...found], ordered: false };
+  if (config.environments.length === 0 && ranked.length < found.length)
+    return { stages: [...found], ordered: false, unlisted: [] };
   const rank = ({ environment }: Stage): number => rankOf(environment, config) ?? 0;
-  return { stages: ranked.sort((a, b) => rank(a) - rank(b)), ordered: true };
+  const unlisted = found.filter((stage) => !ranked.includes(stage)).map(({ environment }) => environment);
+  return { stages: ranked.sort((a, b) => rank(a) - rank(b)), ordered: true, unlisted };
 }
 
 /** The stages of a service whose files are not as they were among the services `before`. */

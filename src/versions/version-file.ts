@@ -6,8 +6,8 @@ import type { TreeFile } from "../model/files.ts";
 import { isObject, type Json, jsonText, leavesOf, pathText, valueAt } from "../model/json.ts";
 import { code } from "../model/words.ts";
 import { type Key, withoutKey, withValue } from "../yaml/edit.ts";
-import { readYamlText } from "../yaml/file.ts";
-import { lineAt, parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
+import { readDocuments, readYamlText } from "../yaml/file.ts";
+import { lineAt, parseAll, parseTree, splitDocuments, treeValue, YamlError } from "../yaml/parse.ts";
 
 /** One value of a versions file. A list counts as one, because Helm replaces lists whole. */
 export interface Leaf {
@@ -61,6 +61,14 @@ function parseVersions(text: string, path: string): Json {
   }
 }
 
+/** The versions among `values` that Helm reads as another number, with that number. */
+export async function misreadLeaves(file: TreeFile, values: Json): Promise<Leaf[]> {
+  const read = (await readDocuments(file)).find(isObject);
+  return leavesOf(read).filter(
+    ({ at, value }) => typeof value === "number" && !sameVersion(valueAt(values, ...at), value),
+  );
+}
+
 export function isEmpty({ value }: Leaf): boolean {
   return value === null || value === "";
 }
@@ -86,17 +94,32 @@ export function withLeaves(
   gone: readonly string[][] = [],
 ): string {
   const read = (current: string): Json => parseVersions(current, path);
-  const edited = leaves
-    .flatMap(({ at, value }) => smallestEdits(at, valueAt(read(text), ...at), value))
-    .reduce(
-      (current, { at, value }) =>
-        sameValue(valueAt(read(current), ...at), value) ? current : withValue(current, at, value),
-      gone.reduce(withoutKey, text),
-    );
+  const isSet = (current: string, at: Key[], value: Json): boolean =>
+    sameValue(valueAt(parseAll(current).find(isObject), ...at), value);
+  const before = read(text);
+  // Empty documents may come before the one that holds the values.
+  const documents = splitDocuments(text).map((document) => document.text);
+  const skipped = documents
+    .slice(
+      0,
+      Math.max(
+        0,
+        documents.findIndex((document) => read(document) !== null),
+      ),
+    )
+    .join("---");
+  const edited =
+    skipped +
+    leaves
+      .flatMap(({ at, value }) => smallestEdits(at, valueAt(before, ...at), value))
+      .reduce(
+        (current, { at, value }) => (isSet(current, at, value) ? current : withValue(current, at, value)),
+        gone.reduce(withoutKey, text.slice(skipped.length)),
+      );
 
   const isReplaced = ({ at }: Leaf): boolean =>
     [...leaves.map((leaf) => leaf.at), ...gone].some((other) => at.every((key, index) => key === other[index]));
-  const expected = [...leavesOf(read(text)).filter((leaf) => !isReplaced(leaf)), ...leaves];
+  const expected = [...leavesOf(before).filter((leaf) => !isReplaced(leaf)), ...leaves];
   const result = read(edited);
   const spoiled =
     expected.find(({ at, value }) => !sameVersion(valueAt(result, ...at), value)) ??

@@ -13,7 +13,7 @@ test("promote commits and pushes from a clone with no identity, and leaves uncom
   clone.write({ "draft.txt": "mine" });
   await clone.git("add", "draft.txt");
   expect(await leadline("Promote ORDERS dev 1.10", join(clone.folder, "apps"))).toEqual(
-    said(0, "No target in this repository reads"),
+    said(0, "found no target that reads"),
   );
   expect(await onMain("show", `main:${version("dev")}`)).toBe('\uFEFFimage:\r\n  tag: "1.10"\r\n');
   expect(await onMain("show", "--name-only", "--format=%(trailers:key=Promoted-By)", "main")).toBe(
@@ -22,6 +22,7 @@ test("promote commits and pushes from a clone with no identity, and leaves uncom
   expect(await clone.git("status", "--short")).toBe("A  draft.txt\n");
   expect(readFileSync(join(clone.folder, version("dev")), "utf8")).toContain('"1.10"');
   expect(await leadline("promote orders dev 1.10")).toEqual(said(0, "Nothing to commit"));
+  expect(await leadline("promote orders staging ")).toEqual(said(2, "An argument is empty"));
   expect(await leadline("promote ordrs dev 1.10")).toEqual(said(2, "Did you mean `leadline promote orders dev 1.10`?"));
 });
 
@@ -51,7 +52,7 @@ test("jobs that race from shallow clones each make one commit", async () => {
 
 test.each([
   ["promoters: [builder]", "names who may change it"],
-  ["approval: true", "needs a second person's approval"],
+  ["approval: true", "is guarded by approvals"],
 ])("with %s, the right to push is not enough, forced or not", async (gate, cause) => {
   const { leadline, onMain } = await originWith({ ...ORDERS, ...gated(gate) });
   expect(await leadline("promote orders prod --force=now")).toEqual(said(1, cause));
@@ -115,9 +116,26 @@ test("a rollback takes out a key that was added, and a second one goes further b
   await push({ [version("prod")]: `# New.\n${tagged("3")}  digest: sha256:1f\n` });
   await leadline("rollback orders prod");
   expect(await prod()).toBe(`# New.\n${tagged("2")}`);
-  await leadline("rollback orders prod");
+  expect(await leadline("rollback orders prod")).toEqual(
+    said(1, "To go further back, to `1`, say `leadline rollback orders prod --again`"),
+  );
+  await leadline("rollback orders prod --again");
   expect(await prod()).toBe(`# New.\n${tagged("1")}`);
-  expect(await leadline("rollback orders prod")).toEqual(said(2, "has no earlier version"));
+  expect(await leadline("rollback orders prod --again")).toEqual(said(2, "has no earlier version"));
+});
+
+test("a revert counts as a rollback", async () => {
+  const { leadline, push } = await originWith(ORDERS);
+  await push({ [version("prod")]: tagged("2") }, "Bump");
+  await push({ [version("prod")]: tagged("1") }, 'Revert "Bump"');
+  expect(await leadline("rollback orders prod --again")).toEqual(said(2, "has no earlier version"));
+  expect(await leadline("promote orders prod")).toEqual(said(0, "`Author` had taken `orders` `2` out of `prod`"));
+});
+
+test("a soak time on the only listed environment is not passed over", async () => {
+  const { leadline } = await originWith({ ...ORDERS, ".leadline.yaml": "environments: [{name: prod, soak: 2h}]\n" });
+  expect(await leadline("promote orders prod 9")).toEqual(said(1, "has no environment before it"));
+  expect(await leadline("status")).toEqual(said(0, "outside promotion: `dev` and `staging`"));
 });
 
 test("a freeze that was written by hand holds too", async () => {

@@ -88,7 +88,7 @@ describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
     const change = await play(now, files, { ".leadline.yaml": settings });
     await change.say("writer", "promote staging");
     expect(await change.say("releaser", "approve")).toContain("Held:");
-    expect(await change.say("writer", "promote prod")).toContain("needs a second person's approval");
+    expect(await change.say("writer", "promote orders prod")).toContain("needs a second person's approval");
     await change.say("writer", "ack render-failed known");
     await change.say("writer", "freeze prod audit");
 

@@ -7,7 +7,7 @@ import { cloneCommitter } from "../../src/promote/clone-committer.ts";
 import { promote } from "../../src/promote/promote.ts";
 import { Git } from "../../src/sources/git.ts";
 import { Repository } from "../../src/sources/repository.ts";
-import { DOCS, type Now, play, REPLICAS, tagged, version } from "../e2e/promotion/play.ts";
+import { DOCS, gated, type Now, play, REPLICAS, tagged, version } from "../e2e/promotion/play.ts";
 import { githubDriver } from "../support/github/driver.ts";
 import { aReview } from "../support/plain-review.ts";
 import { scratch } from "../support/scratch.ts";
@@ -72,6 +72,57 @@ describe("in a thread", () => {
     // Control.
     await change.say("writer", "promote orders prod");
     expect(await change.promotions()).toHaveLength(1);
+  });
+
+  test("a cancelled request for approval stays cancelled, however often it was made", async () => {
+    const change = await play(now, DOCS, gated("approval: true"));
+    await change.say("writer", "promote orders prod");
+    const first = await change.button();
+    await change.say("writer", "promote orders prod");
+    expect(await change.say("writer", "cancel")).toContain("cancelled 1 waiting promotion");
+    expect(await change.say("releaser", "approve")).toContain("No such promotion");
+    expect(await change.press("releaser", first)).toContain("was cancelled");
+    expect(await change.promotions()).toEqual([]);
+  });
+
+  test("no button and no approval from before a rollback brings its version back", async () => {
+    const change = await play(now, REPLICAS, gated("approval: true"));
+    await change.say("writer", "promote orders prod");
+    await change.commitToMain({ [version("prod")]: tagged("1.5.0") });
+    await change.say("writer", "rollback orders prod");
+    expect(await change.say("releaser", "promote orders prod")).toContain(
+      "`writer` had taken `orders` `1.5.0` out of `prod`",
+    );
+    expect(await change.promotions()).toHaveLength(1);
+
+    // Control: asked for after the rollback, it can be approved.
+    expect(await change.say("releaser", "promote orders prod")).toMatch(/asks to promote.*had taken/s);
+    expect(await change.press("writer")).toContain("with the approval of `writer`");
+  });
+
+  test("a button whose commit was undone says so", async () => {
+    const change = await play(now, REPLICAS);
+    await change.press();
+    await change.say("writer", "rollback orders prod");
+    await change.say("writer", "diff");
+    expect(await change.press()).toContain("its commit undone since");
+  });
+
+  test("in a thread that changes a version, the default branch's older one is not promoted in its place", async () => {
+    const change = await play(now, { [version("dev")]: tagged("1.5.0") }, { [version("dev")]: tagged("1.6.0-bad") });
+    expect(await change.say("writer", "promote staging")).toContain(
+      "once this is merged, `staging` has `orders` `1.5.0` already",
+    );
+    expect(await change.say("writer", "promote prod")).toContain("say `/leadline promote orders prod`");
+    expect(await change.promotions()).toEqual([]);
+  });
+
+  test("a request for approval ends, with a reply, when the version that it is for changes", async () => {
+    const settings = { ".leadline.yaml": "environments: [dev, {name: staging, approval: true}]\n" };
+    const change = await play(now, { [version("dev")]: tagged("1.6.0") }, settings);
+    expect(await change.press()).toMatch(/asks to promote.*\+ image: \S+1\.6\.0/s);
+    expect(await change.after(() => change.push({ [version("dev")]: tagged("1.6.1") }))).toContain("Cancelled:");
+    expect(await change.say("releaser", "approve")).toContain("No such promotion");
   });
 
   test.each([

@@ -9,6 +9,7 @@ test.each([
   ["  /Leadline   PROMOTE orders\u00a0prod \r\n", promote],
   ["`/leadline promote orders prod`", promote],
   ["/leadline promote `orders` `prod`", promote],
+  ["/leadline roll back orders prod --again", { ...promote, name: "rollback", again: true }],
   ["/leadline promote --dry-run orders prod", { ...promote, dryRun: true }],
   ["/leadline promote orders prod —DryRun", { ...promote, dryRun: true }],
   ["/leadline promote orders prod dry-run", { ...promote, dryRun: true }],
@@ -35,6 +36,7 @@ test.each([
   "    /leadline promote orders prod",
   "<!--\n/leadline promote orders prod\n-->",
   "<pre>\n/leadline promote orders prod\n</pre>",
+  "- ```\n  /leadline promote orders prod\n  ```",
   "Shall I /leadline promote orders prod?",
   "/leadliner help",
 ])("%j is none", (body) => {
@@ -43,6 +45,8 @@ test.each([
 
 test.each([
   ["/leadline promote orders prod\n/leadline promote billing prod", "a comment of its own"],
+  ["`/leadline freeze prod` would stop it, should we?", "a line of its own"],
+  ["/leadline promote orders prod\n--dry-run", "on one line"],
   ["/leadline dif", "Did you mean `/leadline diff`?"],
   ["/leadline juggle", "`/leadline help` lists them"],
   ["/leadline promote", "Name a service and an environment"],

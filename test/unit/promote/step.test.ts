@@ -41,6 +41,8 @@ test.each([
     { "web.tag": "b" },
   ],
   ["a dropped digest is", 'tag: b\ndigest: ""', "tag: a\ndigest: sha256:1", { tag: "b", digest: "" }],
+  ["a key that only looks like a digest's is not", 'tag: b\nsharedConfig: ""', "tag: a\nsharedConfig: x", { tag: "b" }],
+  ["a version that Helm misreads is written again", 'tag: "1.10"', "tag: 1.10", { tag: "1.10" }],
   ["layout alone is no change", "\uFEFF# dev\r\ntag: 'a'\r\n", 'tag: "a"', {}],
 ])("%s", async (_name, dev, prod, changes) => {
   expect(await changesOf(pair(dev, prod), "web", "prod")).toEqual(changes);
@@ -121,6 +123,8 @@ test.each([
   ["web dev 2", "has the keys `web.tag` and `job.tag`. Say which to set, as in `web.tag=2`"],
   ["web dev job.tga=2", "but not `job.tga`. Say which to set, as in `job.tag=2`"],
   ["web dev web.tag={{.Values}}", "is no version"],
+  ["web dev web.tag=1.6.0.", "is no version"],
+  ["web dev prdo", "looks like `prod`"],
   ["dev web", "The service comes first. Did you mean `web dev`?"],
   ["web 1.6.0 to dev", "The version comes last. Did you mean `web dev 1.6.0`?"],
   ["wep prd 2", "Did you mean `web prod 2`?"],
@@ -128,6 +132,16 @@ test.each([
   ["../web prod", "There is no service"],
 ])("%j is answered with advice", async (typed, advice) => {
   await expect(plan(pair("web: {tag: a}\njob: {tag: a}", ""), ...typed.split(" "))).rejects.toThrow(advice);
+});
+
+test.each([
+  ["image: ghcr.io/a/web:1.5", "such as `ghcr.io/a/web:2`"],
+  ["image: {repository: ghcr.io/a/web}", "names an image"],
+  ["image: {digest: 'sha256:1f'}", "holds a digest"],
+  ["images: [{tag: a}]", "in a list"],
+  ["images: [{tag: a}]\nfoo: bar", "has the keys `images` and `foo`"],
+])("a bare version is not written into %j", async (file, advice) => {
+  await expect(plan(pair(file, ""), "web", "dev", "2")).rejects.toThrow(advice);
 });
 
 test("neither a version nor a reason can add a trailer, close an issue, mention anyone or skip CI", async () => {

@@ -16,6 +16,8 @@ test.each([
   ["BOM and CRLF", "\uFEFFimage:\r\n  tag: a\r\n", '\uFEFFimage:\r\n  tag: "2.0"\r\n'],
   ["document markers", "---\nimage:\n  tag: a\n...\n", '---\nimage:\n  tag: "2.0"\n...\n'],
   ["a trailing separator", "image:\n  tag: a\n---\n", 'image:\n  tag: "2.0"\n---\n'],
+  ["an empty document first", "---\n# head\n---\nimage:\n  tag: a\n", '---\n# head\n---\nimage:\n  tag: "2.0"\n'],
+  ["the same version, but as a number", "image:\n  tag: 2.0\n", 'image:\n  tag: "2.0"\n'],
   ["flow style", "image: { tag: a,  pull: Always }\n", 'image: { tag: "2.0",  pull: Always }\n'],
   ["JSON", '{"image": {"tag": "a"}}', '{"image": {"tag": "2.0"}}'],
   ["no value", "image:\n  tag:\n  pull: Always\n", 'image:\n  tag: "2.0"\n  pull: Always\n'],
