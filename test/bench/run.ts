@@ -23,8 +23,10 @@ const command = new Command("npm run bench --")
   .addArgument(new Argument("[scenarios...]", "default: every one").choices(Object.keys(SCENARIOS)))
   .option("--size <number>", "Applications in the fleet", size, 1000)
   .option("--grown <number>", "Applications in the larger fleet of `growth`", size, 10_000)
-  .option("--repository <dir>", "for `stack`, a clone of prometheus-community/helm-charts", (path) => resolve(path))
-  .option("--revision <rev>", "the commit to review there", "b1f9f4a1")
+  .option("--repository <dir>", "for `stack`, a repository with kube-prometheus-stack and its dependencies", (path) =>
+    resolve(path),
+  )
+  .option("--revision <rev>", "the commit to review there", "HEAD")
   .parse();
 
 const { programs, sandbox } = renderTools(readSettings(process.env), console.error);

@@ -52,9 +52,10 @@ export async function stack({ folder, repository, revision, floor }: Bench): Pro
   const row = { scenario: "kube-prometheus-stack, command line, empty cache", target: "8×" };
   if (!repository) return [{ ...row, measured: "skipped: no `--repository`" }];
   const args = [`--repo=${repository}`, `--base=${revision}~1`, `--head=${revision}`];
-  const { renders } = await reviewFromShell(folder, args, { record: true });
-  const { ms, megabytes, comment } = await medianRun(3, () => reviewFromShell(folder, args));
-  assert.match(comment, /crd-not-applied/);
+  const { renders, comment } = await reviewFromShell(folder, args, { record: true });
+  assert(comment.includes("crd-not-applied"), `${revision} there does not change the chart's CRDs.`);
+  assert(!comment.includes("--offline"), "Nothing is downloaded, so commit the chart's dependencies under charts/.");
+  const { ms, megabytes } = await medianRun(3, () => reviewFromShell(folder, args));
   const [needed, two] = [await floor(renders, 3), await floor(renders.slice(0, 2), 5)];
   return [
     {
