@@ -9,6 +9,8 @@ export interface ShownLine {
   newLine: number | undefined;
 }
 
+export class BranchMoved extends Error {}
+
 /** The bare repository behind a fake forge. Every call is synchronous, so a check and its write cannot be parted. */
 export class HostedRepository {
   readonly folder: string;
@@ -38,6 +40,11 @@ export class HostedRepository {
   point(ref: string, revision: string): string {
     this.git(["update-ref", ref, revision]);
     return this.git(["rev-parse", ref]);
+  }
+
+  /** Moves a ref only if it is still at `from`: a push runs in a process of its own, and may get in between. */
+  advance(ref: string, from: string | undefined, to: string): boolean {
+    return spawnSync("git", ["update-ref", ref, to, from ?? ""], this.#options()).status === 0;
   }
 
   mergeBase(one: string, other: string): string {
@@ -78,7 +85,9 @@ export class HostedRepository {
 
   commitTree(branch: string, parent: string | undefined, tree: string, message: string, author?: string): string {
     const args = ["commit-tree", tree, ...(parent ? ["-p", parent] : [])];
-    return this.point(`refs/heads/${branch}`, this.git(args, message, author));
+    const [ref, commit] = [`refs/heads/${branch}`, this.git(args, message, author)];
+    if (!this.advance(ref, this.resolve(ref) && parent, commit)) throw new BranchMoved();
+    return commit;
   }
 
   file(revision: string, path: string): { blobId: string; mode: string; content: Buffer } | undefined {

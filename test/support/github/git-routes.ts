@@ -81,7 +81,8 @@ export const gitRoutes = {
       if (!force && store.mergeBase(current, sha) !== current) throw new Refusal(422, "Update is not a fast forward");
       const protection = protections.get(ref.replace(/^heads\//, ""));
       if (protection) throw new Refusal(422, protection);
-      return { json: { ref: `refs/${ref}`, object: { sha: store.point(`refs/${ref}`, sha) } } };
+      if (!store.advance(`refs/${ref}`, current, sha)) throw new Refusal(422, "Reference cannot be updated");
+      return { json: { ref: `refs/${ref}`, object: { sha } } };
     },
   ],
 };

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { HostedRepository } from "../hosted-repository.ts";
+import { BranchMoved, HostedRepository } from "../hosted-repository.ts";
 import { Hooks } from "./hooks.ts";
 import { FakeMergeRequest } from "./merge-request.ts";
 import { type Account, Members } from "./people.ts";
@@ -121,7 +121,12 @@ export class FakeProject {
     const parent = head ?? (start_sha && repository.resolve(start_sha));
     if (!parent) throw new ApiError(400, "You can only create or edit files when you are on a branch");
     const tree = actions.reduce((before, action) => this.#apply(action, parent, before), parent);
-    return this.showCommit(repository.commitTree(branch, parent, tree, commit_message, author.username));
+    try {
+      return this.showCommit(repository.commitTree(branch, parent, tree, commit_message, author.username));
+    } catch (error) {
+      if (!(error instanceof BranchMoved)) throw error;
+      throw new ApiError(400, `9:Could not update refs/heads/${branch}. Please refresh and try again.`);
+    }
   }
 
   #apply(fields, parent: string, tree: string) {
