@@ -7,7 +7,7 @@ import type { Offer } from "../src/model/answer.ts";
 import { once } from "../src/model/collections.ts";
 import { code } from "../src/model/words.ts";
 import { type Committer, latestFleet } from "../src/promote/committer.ts";
-import { Forbidden } from "../src/promote/promote.ts";
+import { Forbidden } from "../src/promote/people.ts";
 import { askerOn } from "../src/promote/rights.ts";
 import type { Reply } from "../src/publish/reply.ts";
 import type { JobContext } from "./context.ts";

@@ -1,8 +1,8 @@
 import { UserError } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import type { Fleet } from "../promote/committer.ts";
-import { approvalStops, Forbidden, moving, type People, personalStops, rehearse } from "../promote/promote.ts";
-import { cannotWrite, reaches } from "../promote/rights.ts";
+import { approvalStops, mustWrite, type People, personalStops } from "../promote/people.ts";
+import { moving, rehearse } from "../promote/promote.ts";
 import type { Step } from "../promote/step.ts";
 import type { Reply } from "../publish/reply.ts";
 import type { Desk } from "./desk.ts";
@@ -18,8 +18,7 @@ export async function dryRun(
 ): Promise<Reply> {
   const { committer, asker } = desk;
   // A typed version goes into templates, which someone who cannot push has no other way to reach.
-  if (asked.version.length > 0 && !reaches(await asker.role(), "write"))
-    throw new Forbidden(cannotWrite(asker, committer.repository));
+  if (asked.version.length > 0) await mustWrite(asker, committer);
   const fleet = merged ?? (await desk.fleet());
   const [first] = moving(steps);
   if (!first)

@@ -1,8 +1,7 @@
 import { code, sameName } from "../model/words.ts";
 import { type Committed, commitOnce } from "../promote/commit-once.ts";
-import { Forbidden, personalStops } from "../promote/promote.ts";
+import { Forbidden, mustWrite, personalStops } from "../promote/people.ts";
 import { freezeMessage } from "../promote/record.ts";
-import { cannotWrite, reaches } from "../promote/rights.ts";
 import type { Reply } from "../publish/reply.ts";
 import { freezeOf, freezePath, freezesIn, freezeText } from "../versions/freeze.ts";
 import { type Desk, idOf } from "./desk.ts";
@@ -18,7 +17,7 @@ export async function freeze(
   const { committer, asker, prefix } = desk;
   const id = idOf(desk);
   const committed = await commitOnce(committer, id, async (fleet) => {
-    if (!reaches(await asker.role(), "write")) throw new Forbidden(cannotWrite(asker, committer.repository));
+    await mustWrite(asker, committer);
     const environment = environmentNamed(typed, fleet, (meant) => commandText(prefix, ["freeze", meant, reason]));
     const standing = await freezeOf(fleet.tree, environment);
     if (standing) return { result: `Nothing to commit: ${standing.description}` };

@@ -1,7 +1,7 @@
 import type { Offer } from "../model/answer.ts";
 import { UserError } from "../model/errors.ts";
 import type { Fleet } from "../promote/committer.ts";
-import type { People } from "../promote/promote.ts";
+import type { People } from "../promote/people.ts";
 import { planStep, type Step } from "../promote/step.ts";
 import { withStage } from "../versions/services.ts";
 import type { Desk } from "./desk.ts";

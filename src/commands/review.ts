@@ -2,8 +2,8 @@ import { environmentConfig } from "../config/schema.ts";
 import { unique } from "../model/collections.ts";
 import { UserError } from "../model/errors.ts";
 import { code, count, listed, nearest } from "../model/words.ts";
-import { Forbidden } from "../promote/promote.ts";
-import { cannotWrite, reaches, whyNotPromoter } from "../promote/rights.ts";
+import { Forbidden, mustWrite } from "../promote/people.ts";
+import { reaches, whyNotPromoter } from "../promote/rights.ts";
 import { findingKey } from "../publish/acks.ts";
 import type { Reply } from "../publish/reply.ts";
 import type { Desk, DeskThread } from "./desk.ts";
@@ -40,8 +40,8 @@ export async function ack(
 ): Promise<Reply> {
   const { asker, committer, prefix } = desk;
   mustNotBeClosed(thread);
-  const role = await asker.role();
-  if (!reaches(role, "write") || !asker.user) throw new Forbidden(cannotWrite(asker, committer.repository));
+  const role = await mustWrite(asker, committer);
+  if (!asker.user) throw new Error("A thread always has a user.");
   const review = await thread.review({});
   const findings = review.findings.filter((finding) => finding.rule === rule);
   if (findings.length === 0) {

@@ -1,7 +1,8 @@
 import { UserError } from "../model/errors.ts";
 import { code } from "../model/words.ts";
 import type { Fleet } from "../promote/committer.ts";
-import { Forbidden, promote } from "../promote/promote.ts";
+import { Forbidden } from "../promote/people.ts";
+import { promote } from "../promote/promote.ts";
 import { planRollback } from "../promote/rollback.ts";
 import type { Step } from "../promote/step.ts";
 import type { Reply } from "../publish/reply.ts";

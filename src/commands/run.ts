@@ -1,7 +1,7 @@
 import type { Offer } from "../model/answer.ts";
 import { UserError } from "../model/errors.ts";
 import { code } from "../model/words.ts";
-import { Forbidden } from "../promote/promote.ts";
+import { Forbidden } from "../promote/people.ts";
 import { reaches } from "../promote/rights.ts";
 import type { Reply } from "../publish/reply.ts";
 import { approvalNamed } from "./approval.ts";

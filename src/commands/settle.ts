@@ -1,7 +1,6 @@
 import { UserError } from "../model/errors.ts";
 import { code, count } from "../model/words.ts";
-import { Forbidden } from "../promote/promote.ts";
-import { cannotWrite, reaches } from "../promote/rights.ts";
+import { mustWrite } from "../promote/people.ts";
 import { type Hold, liveHolds } from "../publish/records.ts";
 import type { Reply } from "../publish/reply.ts";
 import { isNamed, openApprovals } from "./approval.ts";
@@ -39,8 +38,7 @@ export async function settle(hold: Hold, desk: Desk, thread: DeskThread): Promis
 
 /** Withdraws this thread's holds and requests for approval, or those that `words` name. */
 export async function cancel(words: readonly string[], desk: Desk, thread: DeskThread): Promise<Reply> {
-  if (!reaches(await desk.asker.role(), "write"))
-    throw new Forbidden(cannotWrite(desk.asker, desk.committer.repository));
+  await mustWrite(desk.asker, desk.committer);
   const holds = liveHolds(thread.records).filter(({ offer }) => isNamed(offer, words));
   const approvals = openApprovals(thread).filter((offer) => isNamed(offer, words));
   const keys = [...holds.flatMap((held) => keysOf(held, thread)), ...approvals.map(({ id }) => id)];

@@ -5,9 +5,9 @@ import type { Json } from "../model/json.ts";
 import { BlobReader } from "../sources/blobs.ts";
 import type { Git } from "../sources/git.ts";
 import { foldersAbove } from "../system/paths.ts";
+import { fingerprintOf } from "../versions/naming.ts";
 import { readVersions } from "../versions/version-file.ts";
 import { type Recorded, recordedIn } from "./record.ts";
-import { fingerprintOf } from "./step.ts";
 
 /** Most questions are answered by the newest commits, and a branch may have a quarter of a million. */
 const PAGE_SIZES: readonly number[] = [200, 2000, 10_000, 40_000];

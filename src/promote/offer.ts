@@ -2,7 +2,8 @@ import { z } from "zod";
 import type { Button, Offer } from "../model/answer.ts";
 import { pathText } from "../model/json.ts";
 import { code, shortened } from "../model/words.ts";
-import { digestOf, type Step, shownValue } from "./step.ts";
+import { shownValue } from "../versions/naming.ts";
+import { digestOf, type Step } from "./step.ts";
 
 /** A button shows every value that it changes; past this it could not be read, and the command is the way. */
 const MAX_DETAIL_LENGTH = 2000;

@@ -1,4 +1,3 @@
-import { environmentConfig } from "../config/schema.ts";
 import { flatMapAsync, unique } from "../model/collections.ts";
 
 import { UserError } from "../model/errors.ts";
@@ -10,21 +9,11 @@ import { type Committed, commitOnce } from "./commit-once.ts";
 import type { Committer, Fleet } from "./committer.ts";
 import { type Stop, shutGates } from "./gates.ts";
 import { History } from "./history.ts";
+import { approvalStops, type People, personalStops } from "./people.ts";
 import { promotionMessage } from "./record.ts";
-import { type Asker, cannotWrite, needsIdentity, oneOf, reaches, whyNotPromoter } from "./rights.ts";
 import { digestOf, type Step } from "./step.ts";
 import { type Undoing, undoingsOf } from "./undone.ts";
 import { reviewAfter, reviewOf, wouldBe } from "./would-be.ts";
-
-/** No reason and no approval gets past it. */
-export class Forbidden extends UserError {}
-
-export interface People {
-  asker: Asker;
-  approver?: Asker | undefined;
-  /** An administrator's reason for passing the gates. */
-  force?: string | undefined;
-}
 
 /** A promotion or a rollback. */
 export interface Move extends People {
@@ -108,36 +97,6 @@ export function moving(steps: readonly Step[]): Step[] {
   return steps.filter(({ changes }) => changes.length > 0);
 }
 
-/** Throws `Forbidden` for someone who may not write at all, or may not use `--force`. */
-export async function personalStops(
-  { asker, approver, force }: People,
-  environment: string,
-  { config }: Pick<Fleet, "config">,
-  { repository }: Pick<Committer, "repository">,
-): Promise<Stop[]> {
-  const gates = environmentConfig(config, environment);
-  if (!asker.user && needsIdentity(gates)) {
-    const asks = gates?.approval ? "is guarded by approvals" : "names who may change it";
-    throw new Forbidden(
-      `${code(environment)} ${asks}, and a clone cannot prove who asks. Ask in a merge request or in chat.`,
-    );
-  }
-  if (approver && approver.user?.id === asker.user?.id)
-    throw new Forbidden(`${code(asker.name)} asked for this, so someone else must approve it.`);
-  const stops: Stop[] = [];
-  for (const person of approver ? [approver, asker] : [asker]) {
-    const role = await person.role();
-    if (!reaches(role, "write")) throw new Forbidden(cannotWrite(person, repository));
-    if (force && !reaches(role, "admin"))
-      throw new Forbidden(
-        `Only an administrator of ${code(repository)} may use \`--force\`, and ${code(person.name)} is none.`,
-      );
-    const message = await whyNotPromoter(person, role, gates);
-    if (message) stops.push({ gate: "promoters", message });
-  }
-  return stops;
-}
-
 export async function stopsOn(
   steps: readonly Step[],
   fleet: Fleet,
@@ -149,14 +108,6 @@ export async function stopsOn(
     flatMapAsync(moving(steps), (step) => shutGates(step, fleet, isMerged ? history : undefined)),
   );
   return stops.filter(({ message }, index) => stops.findIndex((other) => other.message === message) === index);
-}
-
-/** A rollback needs none: the person on call may be alone. */
-export function approvalStops({ approver }: People, { to, restores }: Step, { config }: Pick<Fleet, "config">): Stop[] {
-  const gates = environmentConfig(config, to.environment);
-  if (!gates?.approval || approver || restores) return [];
-  const who = gates.promoters.length > 0 ? `, from ${oneOf(gates.promoters)}` : "";
-  return [{ gate: "approval", message: `${code(to.environment)} needs a second person's approval${who}.` }];
 }
 
 function undoingStops(undoings: readonly Undoing[], despite: Move["despite"]): Stop[] {

@@ -3,7 +3,8 @@ import { pathText } from "../model/json.ts";
 import { count, listed, shortened } from "../model/words.ts";
 import type { Git } from "../sources/git.ts";
 import { PROMOTION_TRAILER } from "../sources/trailer.ts";
-import { type Step, shownValue } from "./step.ts";
+import { shownValue } from "../versions/naming.ts";
+import type { Step } from "./step.ts";
 
 const FREEZE_TRAILER = "Leadline-Freeze";
 const FORMAT = "v1";

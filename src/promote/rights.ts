@@ -41,10 +41,6 @@ export function reaches(role: Role, least: Role): boolean {
   return ROLES.indexOf(role) >= ROLES.indexOf(least);
 }
 
-export function cannotWrite({ name }: Asker, repository: string): string {
-  return `${code(name)} may not write to ${code(repository)}. Ask someone who may.`;
-}
-
 /** Whether an environment's gates ask who a person is, which a clone cannot tell. */
 export function needsIdentity(gates: EnvironmentConfig | undefined): boolean {
   return gates !== undefined && (gates.promoters.length > 0 || gates.approval || leastRole(gates) !== "write");

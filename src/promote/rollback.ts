@@ -3,11 +3,12 @@ import { UserError } from "../model/errors.ts";
 import { valueAt } from "../model/json.ts";
 import { code } from "../model/words.ts";
 import type { Git } from "../sources/git.ts";
+import { fingerprintOf, versionText } from "../versions/naming.ts";
 import type { Service } from "../versions/services.ts";
 import { promotedLeaves, readVersions } from "../versions/version-file.ts";
 import type { Fleet } from "./committer.ts";
 import { History, type Spell } from "./history.ts";
-import { changesOf, fingerprintOf, type Step, stagesFor, versionText } from "./step.ts";
+import { changesOf, type Step, stagesFor } from "./step.ts";
 
 export const DEEPEN = "This clone is shallow: run `git fetch --unshallow` first.";
 

@@ -2,12 +2,13 @@ import { durationText } from "../config/duration.ts";
 import { environmentConfig } from "../config/schema.ts";
 import { unlessMistaken } from "../model/errors.ts";
 import type { Git } from "../sources/git.ts";
+import { versionText } from "../versions/naming.ts";
 import type { Service, Stage } from "../versions/services.ts";
 import { readVersions } from "../versions/version-file.ts";
 import type { Fleet } from "./committer.ts";
 import { type Stop, shutGates } from "./gates.ts";
 import { History } from "./history.ts";
-import { planStep, versionText } from "./step.ts";
+import { planStep } from "./step.ts";
 import { undoingOf } from "./undone.ts";
 
 /** One service in one environment. */

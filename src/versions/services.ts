@@ -68,17 +68,21 @@ function matchUsualLayout(files: readonly TreeFile[], config: Config): Found[] {
     const [home, environment = ""] = [folderOf(path), environmentOf(path)];
     const lacking = byHome.get(home)?.every((stage) => !sameName(stage.environment, environment));
     if (!lacking || rankOf(environment, config) === undefined) return [];
-    return [
-      {
-        home,
-        environment,
-        path: inFolder(home, `versions/${nameOf(path)}`),
-        file: undefined,
-        pathFor: usualPath(home),
-      },
-    ];
+    return [awaitedBeside(path, environment)];
   });
   return [...versions, ...awaited];
+}
+
+/** A values file such as `apps/orders/prod.yaml` puts its environment in the chain before it has a version. */
+function awaitedBeside(values: string, environment: string): Found {
+  const home = folderOf(values);
+  return {
+    home,
+    environment,
+    path: inFolder(home, `versions/${nameOf(values)}`),
+    file: undefined,
+    pathFor: usualPath(home),
+  };
 }
 
 function usualPath(home: string): Service["pathFor"] {
@@ -93,15 +97,7 @@ export function newService(tree: FileTree, config: Config, typed: string): Servi
     const [home, environment = ""] = [folderOf(path), environmentOf(path)];
     const isNamed = [home, nameOf(home)].some((name) => sameName(name, typed));
     if (!isNamed || ignored(path) || rankOf(environment, config) === undefined) return [];
-    return [
-      {
-        home,
-        environment,
-        path: inFolder(home, `versions/${nameOf(path)}`),
-        file: undefined,
-        pathFor: usualPath(home),
-      },
-    ];
+    return [awaitedBeside(path, environment)];
   });
   const [only, another] = groupBy(values, ({ home }) => home).values();
   if (!only || another || nameOf(only[0].home) === "versions") return undefined;

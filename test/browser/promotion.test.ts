@@ -32,5 +32,4 @@ test("on Gitea, clicks on the checkbox take a version from dev to staging to pro
 
   await page.reload();
   expect(await page.locator(".task-list-item").count()).toBe(0);
-  if (process.env.SHOT) await page.screenshot({ path: process.env.SHOT, fullPage: true });
 });
