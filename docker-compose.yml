@@ -31,7 +31,7 @@ services:
     <<: *leadline
     command: [serve]
     ports:
-      - "3000:3000"
+      - "127.0.0.1:3000:3000"
 
   worker:
     <<: *leadline

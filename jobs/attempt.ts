@@ -1,8 +1,7 @@
-import { availableParallelism } from "node:os";
 import { DelayedError, type Job, UnrecoverableError, WaitingError } from "bullmq";
 import type { Logger } from "pino";
 import { ForgeError } from "../src/forges/forge.ts";
-import { messageOf, UserError } from "../src/model/errors.ts";
+import { MachineError, messageOf, UserError } from "../src/model/errors.ts";
 import { subjectOf } from "../src/queue/subject.ts";
 import { Turns } from "../src/queue/turns.ts";
 import { SharedSlots } from "../src/render/slots.ts";
@@ -25,7 +24,7 @@ export function processor(
   outOfTime: AbortSignal,
 ): (job: Job, token?: string) => Promise<void> {
   const turns = new Turns(concurrency);
-  const slots = new SharedSlots(availableParallelism());
+  const slots = new SharedSlots(services.tools.settings.renders);
   return async (job, token) => {
     const putOff = async (time: number): Promise<never> => {
       await job.moveToDelayed(time, token);
@@ -49,6 +48,7 @@ export function processor(
         onCacheRead: (result) => services.metrics.renderCache.inc({ result }),
       },
       isLastAttempt: attempt >= (job.opts.attempts ?? 1),
+      isRetry: attempt > 1,
       givenUp: job.stalledCounter >= MAX_STALLS ? stalledOut() : undefined,
     };
     const count = (outcome: string): void => services.metrics.jobs.inc({ name: job.name, outcome });
@@ -75,7 +75,8 @@ export function processor(
         return putOff(Date.now() + waitMs);
       }
       const outcome = isHopeless(error) ? "refused" : context.isLastAttempt ? "failed" : "retried";
-      const isUnderstood = isHopeless(error) || error instanceof ForgeError || !(error instanceof Error);
+      const isUnderstood =
+        isHopeless(error) || error instanceof ForgeError || error instanceof MachineError || !(error instanceof Error);
       log[outcome === "failed" ? "error" : "warn"](
         { outcome, cause: isUnderstood ? messageOf(error) : error.stack },
         "job failed",

@@ -1,14 +1,14 @@
 import { type Chat, toAsker } from "../src/chat/chat.ts";
 import { layOut } from "../src/chat/layout.ts";
 import { sealOffer } from "../src/chat/token.ts";
-import { type Forge, ForgeError } from "../src/forges/forge.ts";
+import type { Forge } from "../src/forges/forge.ts";
 import type { Answer, Offer } from "../src/model/answer.ts";
 import { messageOf, UserError } from "../src/model/errors.ts";
 import { shortened } from "../src/model/words.ts";
 import { offerSchema } from "../src/promote/offer.ts";
 import type { Reply } from "../src/publish/reply.ts";
 import type { ChatJob } from "../src/queue/jobs.ts";
-import { isHopeless, type JobContext } from "./context.ts";
+import { forgeNamed, isHopeless, type JobContext, publicCause } from "./context.ts";
 import { answerInChat } from "./desk.ts";
 
 /** A `response_url` lasts 30 minutes. What could not be reported is not begun. */
@@ -17,12 +17,11 @@ const MAX_WAIT_MS = 25 * 60_000;
 /** A slash command or a click. Nothing that follows the post can fail the job, so a retry does not post again. */
 export async function runChat(job: ChatJob, context: JobContext): Promise<void> {
   const chat = context.chats.find(({ name }) => name === job.chat);
-  const forge = context.forges.find(({ name }) => name === job.forge);
-  // Not hopeless: another worker on this queue may have them.
+  // Not hopeless: another worker on this queue may have its settings.
   if (!chat) throw new Error(`This worker has no settings for ${job.chat}.`);
   let answer: Reply | undefined;
   try {
-    if (!forge) throw new Error(`This worker has no credentials for ${job.forge}.`);
+    const forge = forgeNamed(job.forge, context);
     answer = await answerOf(job, forge, context);
     if (!answer) return;
     const seal = (offer: Offer): string => sealOffer(offer, job.place, forge.signingSecrets[0], Date.now());
@@ -46,7 +45,10 @@ async function answerOf(job: ChatJob, forge: Forge, context: JobContext): Promis
   const admission = await context.admitCommand(forge.name, { id: `chat:${login}`, login }, origin.eventId);
   if (!admission.admitted) return admission.notice ? { outcome: "refused", sentences: [admission.notice] } : undefined;
   const what = "text" in asked ? asked : { offer: offerSchema.parse(asked.offer) };
-  return answerInChat({ forge, repository, login, place, eventId: origin.eventId, ...what }, context);
+  return answerInChat(
+    { forge, repository, login, place, eventId: origin.eventId, askedAt: job.receivedAt, ...what },
+    context,
+  );
 }
 
 /** A button also gives way to the request for approval that its click has made. */
@@ -61,9 +63,7 @@ async function explain(
   error: unknown,
   { redact, log }: JobContext,
 ): Promise<void> {
-  // Other errors may name paths and hosts of the operator's.
-  const isPublic = error instanceof ForgeError || isHopeless(error);
-  const cause = isPublic ? messageOf(error) : "Something went wrong in the bot; its log has the cause.";
+  const cause = publicCause(error);
   const line = answer
     ? `⚠️ The whole answer could not be posted. ${cause} It begins: ${answer.sentences[0] ?? ""}`
     : `⚠️ That could not be finished. ${cause}`;

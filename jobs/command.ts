@@ -22,7 +22,16 @@ export function runCommandJob({ request, commentId, bodyDigest }: CommandJob, co
 
       // These say nothing of versions, so they need no GitOps repository.
       const isLocal = ["diff", "ack", "help", "mistake"].includes(command.name);
-      const asked = { request, conversation, mirror, comments, actor: comment.author, eventId, isLocal };
+      const asked = {
+        request,
+        conversation,
+        mirror,
+        comments,
+        actor: comment.author,
+        eventId,
+        isLocal,
+        askedAt: comment.createdAt.getTime(),
+      };
       await answerInThread(asked, context, (desk) => runCommand(command, desk));
     },
     replyWithFailure(eventId),

@@ -1,8 +1,15 @@
 import type { Logger } from "pino";
 import type { Chat } from "../src/chat/chat.ts";
 import type { ClusterGrant, SourceGrant } from "../src/config/bot-settings.ts";
-import { type Forge, ForgeError, type ProjectRef, type RequestRef, type User } from "../src/forges/forge.ts";
-import { ProblemError, UserError } from "../src/model/errors.ts";
+import {
+  type Forge,
+  ForgeError,
+  type ForgeName,
+  type ProjectRef,
+  type RequestRef,
+  type User,
+} from "../src/forges/forge.ts";
+import { messageOf, ProblemError, UserError } from "../src/model/errors.ts";
 import { Conversation, type Voice } from "../src/publish/conversation.ts";
 import { fencedForge } from "../src/publish/fenced-forge.ts";
 import { ProjectMirror } from "../src/publish/project-mirror.ts";
@@ -40,6 +47,8 @@ export interface JobContext extends Services {
   log: Logger;
   /** No retry follows, so a failure must be told to the person now. */
   isLastAttempt: boolean;
+  /** An earlier attempt failed. */
+  isRetry?: boolean;
   /** The job is not to be tried again: this attempt only tells the person so. */
   givenUp?: UserError;
 }
@@ -62,16 +71,28 @@ export function isHopeless(error: unknown): boolean {
   return error instanceof UserError || error instanceof ProblemError;
 }
 
+/** What people may be told of a failure. Other errors may name paths and hosts of the operator's. */
+export function publicCause(error: unknown): string {
+  return error instanceof ForgeError || isHopeless(error)
+    ? messageOf(error)
+    : "Something went wrong in the bot; its log has the cause.";
+}
+
+export function forgeNamed(name: ForgeName, { forges }: Pick<Services, "forges">): Forge {
+  const forge = forges.find((candidate) => candidate.name === name);
+  // Not hopeless: another worker on this queue may have the credentials.
+  if (!forge) throw new Error(`This worker has no credentials for ${name}.`);
+  return forge;
+}
+
 /** Opens a merge request and its mirror for as long as `work` runs. `explain` tells people of a failure that is final. */
 export async function withRequest(
   request: RequestRef,
   context: JobContext,
   work: (conversation: Conversation, mirror: ProjectMirror) => Promise<void>,
-  explain: (conversation: Conversation, cause: string) => Promise<void>,
+  explain: (conversation: Conversation, cause: string, error: unknown) => Promise<void>,
 ): Promise<void> {
-  const forge = context.forges.find(({ name }) => name === request.project.forge);
-  // Not hopeless: another worker on this queue may have the credentials.
-  if (!forge) throw new Error(`This worker has no credentials for ${request.project.forge}.`);
+  const forge = forgeNamed(request.project.forge, context);
   const project = context.serves(request.project) ? await forge.open(request.project) : undefined;
   // Asked again, because the repository may have been renamed or given away since the webhook.
   if (!project || !context.serves({ forge: forge.name, path: project.path }))
@@ -83,14 +104,7 @@ export async function withRequest(
     mirror = await ProjectMirror.open(project, request.project, context.tools.settings, context.forks);
     await work(conversation, mirror);
   } catch (error) {
-    if (isHopeless(error) || context.isLastAttempt) {
-      // Other errors may name paths and hosts of the operator's.
-      const isPublic = error instanceof ForgeError || isHopeless(error);
-      await explain(
-        conversation,
-        isPublic ? (error as Error).message : "Something went wrong in the bot; its log has the cause.",
-      );
-    }
+    if (isHopeless(error) || context.isLastAttempt) await explain(conversation, publicCause(error), error);
     throw error;
   } finally {
     await mirror?.close();

@@ -17,7 +17,7 @@ export function deskOn(
   project: Project,
   committer: Committer,
   user: User,
-  where: Pick<Desk, "place" | "placeName" | "eventId" | "isOutside">,
+  where: Pick<Desk, "place" | "placeName" | "eventId" | "isOutside" | "timing">,
 ): Desk {
   return {
     ...where,
@@ -31,7 +31,7 @@ export function deskOn(
 
 /** A slash command or a click, by the person whom the operator has mapped to `login`. Only a fault is thrown. */
 export async function answerInChat(
-  asked: { forge: Forge; repository: string; login: string; place: string; eventId: string } & (
+  asked: { forge: Forge; repository: string; login: string; place: string; eventId: string; askedAt: number } & (
     | { text: string }
     | { offer: Offer }
   ),
@@ -45,7 +45,8 @@ export async function answerInChat(
         throw new Forbidden(
           `The forge has no user ${code(login)}. Have the operator mend your entry in \`LEADLINE_CHAT_USERS\`.`,
         );
-      const desk = deskOn(project, committer, user, { place, placeName: place, eventId, isOutside: true });
+      const timing = "text" in asked ? { askedAt: asked.askedAt, isRetry: context.isRetry === true } : undefined;
+      const desk = deskOn(project, committer, user, { place, placeName: place, eventId, timing, isOutside: true });
       return "offer" in asked
         ? runPress(asked.offer, desk)
         : runCommand(parseCommand(wordsOf(asked.text), desk.prefix), desk);

@@ -1,4 +1,4 @@
-import type { MergeRequest, RequestRef } from "../src/forges/forge.ts";
+import { ForgeError, type MergeRequest, type RequestRef } from "../src/forges/forge.ts";
 import { messageOf } from "../src/model/errors.ts";
 import { withAcks } from "../src/publish/acks.ts";
 import type { Conversation } from "../src/publish/conversation.ts";
@@ -32,12 +32,12 @@ export function runReview({ request: ref }: ReviewJob, context: JobContext): Pro
       // The push that overtook us has queued a review too, unless its webhook was lost.
       await context.queues.review(ref);
     },
-    async (conversation, cause) => {
+    async (conversation, cause, error) => {
       const request = await conversation.thread.request();
       if (request.state === "closed" || (head && head !== request.head)) return;
       await publishFailure(conversation, request.head, cause);
       // Otherwise the cause may pass, and the sweep is to try again.
-      if (context.isLastAttempt) await context.ledger.forgetReview(ref);
+      if (context.isLastAttempt || error instanceof ForgeError) await context.ledger.forgetReview(ref);
       else
         await context.ledger.recordReview(ref, { head: request.head, targetBranch: request.targetBranch, inputs: [] });
     },

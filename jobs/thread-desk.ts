@@ -10,7 +10,7 @@ import { fillPreview, type Preview } from "../src/publish/previews.ts";
 import type { ProjectMirror } from "../src/publish/project-mirror.ts";
 import { publishReply, type Reply } from "../src/publish/reply.ts";
 import { pathOnForge } from "../src/sources/address.ts";
-import type { JobContext } from "./context.ts";
+import { forgeNamed, type JobContext } from "./context.ts";
 import { deskOn, noted } from "./desk.ts";
 import { forgeCommitter, reviewOn, withGitOps } from "./project.ts";
 
@@ -22,6 +22,8 @@ export interface AskedInThread {
   comments: readonly Comment[];
   actor: User;
   eventId: string;
+  /** For a command. A press or a hold is bound to its values instead. */
+  askedAt?: number;
   /** It is known to be about this repository, so the settings need not be asked for another. */
   isLocal: boolean;
 }
@@ -41,7 +43,12 @@ export async function answerInThread(
     await followUp(reply, asked, context);
   };
   const thread = await threadOf(asked, context);
-  const where = { place: conversation.key, placeName: thread.request.url, eventId };
+  const where = {
+    place: conversation.key,
+    placeName: thread.request.url,
+    eventId,
+    timing: asked.askedAt === undefined ? undefined : { askedAt: asked.askedAt, isRetry: context.isRetry === true },
+  };
   const committer = forgeCommitter(
     project,
     asked.mirror,
@@ -56,8 +63,7 @@ export async function answerInThread(
       : (await own.fleet()).config.promotion;
     const path = repository && pathOnForge(repository, project);
     if (!path || sameName(path, project.path)) return work({ ...own, thread, service });
-    const forge = context.forges.find(({ name }) => name === conversation.forge.name);
-    if (!forge) throw new Error(`This worker has no credentials for ${conversation.forge.name}.`);
+    const forge = forgeNamed(conversation.forge.name, context);
     // Published while that repository is open, since the preview reads it.
     return withGitOps({ forge, path, asker: actor.login }, context, async (gitOps, committer) => {
       const desk = deskOn(gitOps, committer, actor, { ...where, isOutside: true });

@@ -14,7 +14,9 @@ repositories: []
 existingSecret: ""
 
 # Variables that are not secret, such as LEADLINE_GITLAB_URL, LEADLINE_PUBLIC_URL or HTTPS_PROXY. See docs/settings.md.
-settings: {}
+settings:
+  # The default is the node's cores, which the memory limits below are not meant for.
+  LEADLINE_RENDERS: 2
 
 # How long a pod that is told to stop may work on. After that, its jobs go to another pod.
 shutdownSeconds: 120

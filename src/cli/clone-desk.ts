@@ -42,6 +42,7 @@ export async function runInClone(
   ];
   const command = parseCommand([...wordsOf(typed.join(" ")), ...flags], PREFIX);
   if (command.name === "mistake") throw new UserError(command.message);
+  const timing = { askedAt: Date.now(), isRetry: false };
   const isReading = command.name === "status" || dryRun === true;
   const own = await cloneAt(
     resolve(options.repo),
@@ -65,6 +66,7 @@ export async function runInClone(
       place: "clone",
       placeName: jobOf(settings.host) ?? "command-line",
       eventId: randomUUID(),
+      timing,
       prefix: PREFIX,
       isOutside: false,
     });

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { readSettings, type Settings } from "../config/settings.ts";
 import { ForgeError } from "../forges/forge.ts";
-import { ProblemError, UserError } from "../model/errors.ts";
+import { MachineError, ProblemError, UserError } from "../model/errors.ts";
 import { withoutControls } from "../report/escape.ts";
 import { GitError } from "../sources/git.ts";
 import { MirrorLost } from "../sources/mirror-git.ts";
@@ -63,7 +63,7 @@ async function main(): Promise<void> {
 
 function failureText(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
-  if ([UserError, ProblemError, GitError, ForgeError, MirrorLost].some((kind) => error instanceof kind))
+  if ([UserError, MachineError, ProblemError, GitError, ForgeError, MirrorLost].some((kind) => error instanceof kind))
     return error.message;
   if (!("syscall" in error && "path" in error)) return error.stack ?? error.message;
   return `${error.message}. LEADLINE_CACHE_DIR, LEADLINE_DATA_DIR and TMPDIR must be folders that can be written to.`;

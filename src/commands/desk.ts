@@ -3,6 +3,7 @@ import type { MergeRequest, User } from "../forges/forge.ts";
 import type { Offer } from "../model/answer.ts";
 import type { Review } from "../model/review.ts";
 import type { Committer, Fleet } from "../promote/committer.ts";
+import type { Timing } from "../promote/overtaken.ts";
 import type { Asker } from "../promote/rights.ts";
 import type { ThreadRecord } from "../publish/records.ts";
 import type { MergeSides } from "../sources/merge.ts";
@@ -21,6 +22,8 @@ export interface Desk {
   placeName: string;
   /** The same for every delivery of this command or press. */
   eventId: string;
+  /** Set for a command, which may reach the branch after one that was given later. */
+  timing?: Timing | undefined;
   /** What a command starts with here. */
   prefix: string;
   /** Being here does not show that the asker may read the GitOps repository. */

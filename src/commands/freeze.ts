@@ -1,5 +1,6 @@
 import { code, sameName } from "../model/words.ts";
 import { type Committed, commitOnce } from "../promote/commit-once.ts";
+import { isOvertaken, overtakenBy } from "../promote/overtaken.ts";
 import { Forbidden, mustWrite, personalStops } from "../promote/people.ts";
 import { freezeMessage } from "../promote/record.ts";
 import type { Reply } from "../publish/reply.ts";
@@ -22,7 +23,11 @@ export async function freeze(
     const standing = await freezeOf(fleet.tree, environment);
     if (standing) return { result: `Nothing to commit: ${standing.description}` };
     const files = [
-      { path: freezePath(environment), blobId: undefined, content: freezeText(reason, asker.name, new Date()) },
+      {
+        path: freezePath(environment),
+        blobId: undefined,
+        content: freezeText(reason, asker.name, new Date(desk.timing?.askedAt ?? Date.now())),
+      },
     ];
     const message = freezeMessage(environment, reason, { id, thread: desk.placeName, actor: asker.name });
     return { result: environment, edit: { files, message, environment, isUrgent: true } };
@@ -46,6 +51,8 @@ export async function unfreeze(
     if (stop && !force) throw new Forbidden(stop.message);
     const standing = (await freezesIn(fleet.tree)).filter((found) => sameName(found.environment, environment));
     if (standing.length === 0) return { result: `Nothing to commit: ${code(environment)} is not frozen.` };
+    const later = standing.find(({ since }) => desk.timing && isOvertaken(desk.timing, since));
+    if (later) throw overtakenBy(`${code(environment)} was frozen`);
     const files = standing.map(({ path, file }) => ({ path, blobId: file.id, content: undefined }));
     const forced = force ? { reason: force, gates: [] } : undefined;
     const message = freezeMessage(environment, undefined, { id, thread: desk.placeName, actor: asker.name, forced });

@@ -58,7 +58,11 @@ export async function carryOut(order: Order, desk: Desk): Promise<Reply> {
     throw new OutOfDate();
   };
   try {
-    return await replyTo(await promote({ ...order, thread: desk.placeName, plan }, desk.committer), order, desk);
+    return await replyTo(
+      await promote({ ...order, thread: desk.placeName, timing: desk.timing, plan }, desk.committer),
+      order,
+      desk,
+    );
   } catch (error) {
     if (error instanceof OutOfDate) return outOfDate(order, desk);
     throw error;

@@ -41,7 +41,10 @@ export async function rollBack(command: MoveCommand, desk: Desk): Promise<Reply>
   const people = { asker, force: command.force };
   if (command.dryRun) return dryRun({ ...wish, ...people }, await plan(await desk.fleet()), undefined, desk);
 
-  const committed = await promote({ ...people, id: idOf(desk), thread: desk.placeName, environment, plan }, committer);
+  const committed = await promote(
+    { ...people, id: idOf(desk), thread: desk.placeName, timing: desk.timing, environment, plan },
+    committer,
+  );
   if ("earlier" in committed) return repeated(committed.earlier, committer);
   const { result, landing } = committed;
   const [step] = result.steps;

@@ -95,7 +95,7 @@ export function readBotSettings(host: Environment, role: "serve" | "worker"): Bo
       : undefined,
     publicUrl: setting(host, "LEADLINE_PUBLIC_URL") && reader.url("LEADLINE_PUBLIC_URL"),
     redisUrl,
-    concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [1, 100]),
+    concurrency: numberSetting(host, "LEADLINE_CONCURRENCY", 4, [role === "serve" ? 0 : 1, 100]),
     serves: servedRepositories(setting(host, "LEADLINE_REPOSITORIES"), {
       github: forges.github?.apiUrl.replace(/\/api\/v3$/, "").replace("://api.", "://"),
       gitlab: forges.gitlab?.url,

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { availableParallelism, homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { UserError } from "../model/errors.ts";
 import { type Limits, SETTABLE_LIMITS } from "../model/limits.ts";
@@ -18,6 +18,8 @@ export interface Settings {
   templatesFolder: string | undefined;
   limits: Limits;
   sandbox: SandboxPolicy;
+  /** How many renderers one review may run at once. */
+  renders: number;
   credentials: Credential[];
   /** The templates of helmfiles may be run. */
   helmfileTemplates: boolean;
@@ -39,6 +41,7 @@ export function readSettings(host: Environment): Settings {
     templatesFolder: folder("LEADLINE_TEMPLATES_DIR"),
     limits: readLimits(host),
     sandbox: choiceSetting(host, "LEADLINE_SANDBOX", SANDBOX_POLICIES) ?? "auto",
+    renders: numberSetting(host, "LEADLINE_RENDERS", availableParallelism(), [1, 256]),
     credentials: parseCredentials(secretSetting(host, "LEADLINE_CHART_CREDENTIALS") ?? ""),
     helmfileTemplates: switchSetting(host, "LEADLINE_HELMFILE_TEMPLATES"),
     host,

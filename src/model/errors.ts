@@ -5,6 +5,11 @@ export class UserError extends Error {
   override readonly name = "UserError";
 }
 
+/** Something is wrong with this machine, and not with what was asked. It may pass, and only the operator is told its text. */
+export class MachineError extends Error {
+  override readonly name = "MachineError";
+}
+
 /** A place in the repository under review. */
 export interface Position {
   file?: string;

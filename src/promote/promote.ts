@@ -9,6 +9,7 @@ import { type Committed, commitOnce } from "./commit-once.ts";
 import type { Committer, Fleet } from "./committer.ts";
 import { type Stop, shutGates } from "./gates.ts";
 import { History } from "./history.ts";
+import { mustBeLatest, type Timing } from "./overtaken.ts";
 import { approvalStops, type People, personalStops } from "./people.ts";
 import { promotionMessage } from "./record.ts";
 import { digestOf, type Step } from "./step.ts";
@@ -20,6 +21,7 @@ export interface Move extends People {
   id: string;
   thread: string;
   environment: string;
+  timing?: Timing | undefined;
   /** Set for a button or a hold, which may be older than a rollback: the rollbacks that its asker knew of. */
   despite?: readonly string[] | undefined;
   /** Throws a `UserError` if there are no such steps. */
@@ -50,6 +52,7 @@ export function promote(move: Move, committer: Committer): Promise<Committed<Ass
     const steps = await move.plan(fleet);
     const [first, ...others] = moving(steps);
     if (!first) return { result: { steps, stops: [] } };
+    if (move.timing) await mustBeLatest(move.timing, moving(steps), fleet, committer.git);
     const [shut, undoings] = await Promise.all([
       stopsOn(steps, fleet, committer),
       undoingsOf(steps, fleet, committer.git),
@@ -66,6 +69,7 @@ export function promote(move: Move, committer: Committer): Promise<Committed<Ass
     const message = promotionMessage([first, ...others], {
       ...move,
       actor: move.asker.name,
+      askedAt: move.timing?.askedAt,
       approver: move.approver?.name,
       forced: move.force ? { reason: move.force, gates: unique(stops.map(({ gate }) => gate)) } : undefined,
     });

@@ -18,6 +18,8 @@ export interface Provenance {
   /** A merge request's address, a chat channel or a CI job. */
   thread: string;
   actor: string;
+  /** When the command was given, in milliseconds. A press counts from its commit. */
+  askedAt?: number | undefined;
   approver?: string | undefined;
   /** An administrator's reason, and the gates that it passed. */
   forced?: { reason: string; gates: string[] } | undefined;
@@ -28,6 +30,7 @@ export interface Recorded {
   actor: string | undefined;
   /** By `rollback`, or by `git revert` of anything but a rollback. */
   isRollback: boolean;
+  askedAt?: number | undefined;
 }
 
 type Trailer = [key: string, value: string | undefined];
@@ -76,9 +79,10 @@ export function freezeMessage(environment: string, reason: string | undefined, p
   );
 }
 
-function closing(key: string, { thread, id }: Provenance): Trailer[] {
+function closing(key: string, { thread, id, askedAt = Date.now() }: Provenance): Trailer[] {
   return [
     ["Leadline-Thread", thread.replace(/\s+/g, "-")],
+    ["Leadline-Asked", new Date(askedAt).toISOString()],
     [key, `${FORMAT} ${id}`],
   ];
 }
@@ -114,7 +118,13 @@ export function recordedIn(summary: string): Recorded {
   const value = (key: string): string | undefined => new RegExp(`\n${key}: (.+)`).exec(summary)?.[1];
   if (value(PROMOTION_TRAILER) === undefined)
     return { actor: undefined, isRollback: /^Revert "(?!Roll |Revert )/.test(summary) };
-  return { actor: value("Promoted-By"), isRollback: value("Leadline-Restores") !== undefined };
+  const askedAt = Date.parse(value("Leadline-Asked") ?? "");
+  return {
+    actor: value("Promoted-By"),
+    isRollback: value("Leadline-Restores") !== undefined,
+    // One from a clock that runs ahead would otherwise refuse every command until then.
+    askedAt: askedAt <= Date.now() ? askedAt : undefined,
+  };
 }
 
 /** The commit, at or below `head`, that carried out the request with that id. */

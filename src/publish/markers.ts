@@ -1,4 +1,5 @@
 import type { Comment } from "../forges/forge.ts";
+import { UserError } from "../model/errors.ts";
 
 /** What a comment of ours is. These strings live on in threads: a new shape needs a new version, and the old one read. */
 export type MarkerKind = "summary" | "continued" | "running" | "inline" | "resolved" | "offer" | "reply";
@@ -55,4 +56,13 @@ export function withoutPreview(body: string): string {
 export function keepingPreview(earlier: string, body: string): string {
   const preview = previewIn(earlier);
   return preview ? body.replace(preview.slot, () => preview.filled) : body;
+}
+
+/** Hiding a password such as `leadline` would also wipe out markers and buttons, and nobody would be told. */
+export function mustNotMaskOurOwn(redact: (text: string) => string): void {
+  const own = `<!-- leadline:button v1 leadline:record v1 ${previewSlot("")} ${PREVIEW_END}`;
+  if (redact(own) === own) return;
+  throw new UserError(
+    "One of the bot's passwords or tokens is a word that it must write itself, such as `leadline`. Use a random one.",
+  );
 }

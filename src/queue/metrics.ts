@@ -23,7 +23,15 @@ export class Metrics {
   readonly reviewSeconds = this.#histogram("review_duration", "From the start of a review to its comment.");
   readonly waitSeconds = this.#histogram("job_wait", "From queueing a job to its first start.", "name");
 
-  constructor(queues: Pick<Queues, "backlog">) {
+  constructor(queues: Pick<Queues, "backlog">, isUp: () => Promise<boolean>, forges: readonly string[]) {
+    // Prometheus sees no increase in a series that is born at 1, so those that alerts watch start at 0.
+    for (const name of ["review", "command", "promote", "settle", "chat"])
+      this.jobs.inc({ name, outcome: "failed" }, 0);
+    for (const forge of forges) {
+      this.forgeErrors.inc({ forge, kind: "refused" }, 0);
+      this.sweeps.inc({ forge, outcome: "failed" }, 0);
+      for (const status of [401, 503]) this.webhooks.inc({ forge, status }, 0);
+    }
     collectDefaultMetrics({ register: this.registry });
     const jobs = this.#gauge("queue_jobs", "Jobs in the queue, which all processes share.", "queue", "state");
     const age = this.#gauge(
@@ -31,10 +39,10 @@ export class Metrics {
       "The age of the oldest job that waits to run, or to run again.",
       "queue",
     );
-    const up = this.#gauge("queue_up", "Whether Redis answers.");
+    const up = this.#gauge("queue_up", "Whether Redis answers, and takes writes.");
     this.#refresh = async () => {
       const backlog = await queues.backlog().catch(() => undefined);
-      up.set(backlog ? 1 : 0);
+      up.set(backlog && (await isUp()) ? 1 : 0);
       // No figure is better than an old one.
       for (const gauge of [jobs, age]) gauge.reset();
       for (const { queue, counts, oldestMs } of backlog ?? []) {

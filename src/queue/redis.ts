@@ -41,7 +41,7 @@ export async function builtInRedis(settings: Settings, programs: Programs, maySt
       `${socket} is too long for a socket. Set LEADLINE_DATA_DIR to a shorter path, or set LEADLINE_REDIS_URL.`,
     );
   }
-  if (await isListening(socket)) return externalRedis(socket);
+  if (await isListening(socket)) return mayStart ? adopted(socket) : externalRedis(socket);
   if (!mayStart) {
     throw new UserError(
       "There is no queue to work on. Set LEADLINE_REDIS_URL, or start `leadline serve` on this machine first.",
@@ -82,6 +82,28 @@ export async function builtInRedis(settings: Settings, programs: Programs, maySt
   };
 }
 
+/** One that a killed `serve` left behind. Its end must end us too, so that the next start makes a new one. */
+function adopted(socket: string): RedisServer {
+  const watch = connect(socket).resume();
+  let stopping = false;
+  const died = new Promise<never>((_resolve, reject) => {
+    watch.on("error", () => {}).on("close", () => stopping || reject(new UserError("The built-in queue stopped.")));
+  });
+  const stop = async (): Promise<void> => {
+    stopping = true;
+    watch.destroy();
+  };
+  return { address: socket, died, stop };
+}
+
+/** A Redis that is full, or has become a replica, still answers a ping. */
+export function takesWrites(redis: Redis): Promise<boolean> {
+  return redis.set("leadline:probe:v1", "", "PX", 1000).then(
+    () => true,
+    () => false,
+  );
+}
+
 function isListening(socket: string): Promise<boolean> {
   return new Promise((resolve) => {
     const probe = connect(socket, () => resolve(Boolean(probe.destroy()))).on("error", () => resolve(false));
@@ -96,7 +118,12 @@ export async function connectRedis(
 ): Promise<Redis> {
   const options: RedisOptions =
     mode === "failing" ? { enableOfflineQueue: false, commandTimeout: 5000 } : { maxRetriesPerRequest: null };
-  const redis = new Redis(address, { ...options, lazyConnect: true });
+  const redis = new Redis(address, {
+    ...options,
+    lazyConnect: true,
+    // After a failover, the old primary stays connected and refuses every write.
+    reconnectOnError: ({ message }) => message.includes("READONLY"),
+  });
   let cause: Error | undefined;
   const remember = (error: Error): void => {
     cause ??= error;

@@ -1,4 +1,3 @@
-import { availableParallelism } from "node:os";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Settings } from "../config/settings.ts";
 import { Programs } from "../system/programs.ts";
@@ -34,7 +33,7 @@ export function renderTools(
     settings,
     programs,
     sandbox: new Sandbox(settings.sandbox, settings.host, programs, onProgress),
-    slots: pLimit(availableParallelism()),
+    slots: pLimit(settings.renders),
     readings: new Readings(),
   };
 }

@@ -3,9 +3,11 @@ import { startWorkers } from "../../jobs/worker.ts";
 import { configuredChats } from "../chat/index.ts";
 import { readBotSettings } from "../config/bot-settings.ts";
 import { readChatSettings } from "../config/chat-settings.ts";
+import { misspeltSettings } from "../config/misspelt.ts";
 import { readOperationSettings } from "../config/operation-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import { configuredForges } from "../forges/index.ts";
+import { mustNotMaskOurOwn } from "../publish/markers.ts";
 import { ReportStore } from "../publish/report-store.ts";
 import { sharedRenders } from "../publish/shared-renders.ts";
 import { commandRate } from "../queue/command-rate.ts";
@@ -14,7 +16,7 @@ import { Locks } from "../queue/locks.ts";
 import { Metrics } from "../queue/metrics.ts";
 import { Pauses } from "../queue/pauses.ts";
 import { Queues } from "../queue/queues.ts";
-import { builtInRedis, connectRedis, externalRedis } from "../queue/redis.ts";
+import { builtInRedis, connectRedis, externalRedis, takesWrites } from "../queue/redis.ts";
 import { renderTools } from "../render/tools.ts";
 import { Templates } from "../report/templates.ts";
 import { redactor } from "../system/redact.ts";
@@ -31,6 +33,8 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
   const chat = readChatSettings(settings.host, role, bot);
   const redact = redactor([...bot.secrets, ...chat.secrets]);
   const log = pino({ level: bot.logLevel, base: undefined, hooks: { streamWrite: redact } });
+  for (const sentence of misspeltSettings(settings.host)) log.warn(sentence);
+  mustNotMaskOurOwn(redact);
   const operation = readOperationSettings(settings.host);
   const templates = new Templates(settings.templatesFolder);
   const tools = renderTools(settings, (message) => log.info(message));
@@ -59,7 +63,11 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
     const queues = Queues.open(failing, operation.retryDelayMs, onRedisError);
     cleanUps.push(() => queues.close());
 
-    const metrics = new Metrics(queues);
+    const metrics = new Metrics(
+      queues,
+      () => takesWrites(failing),
+      forges.map(({ name }) => name),
+    );
     let isStopping = false;
     const probes = {
       metrics,
@@ -67,10 +75,9 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       whyNotReady: async () =>
         isStopping
           ? "Stopping."
-          : failing.ping().then(
-              () => undefined,
-              () => "Redis does not answer.",
-            ),
+          : (await takesWrites(failing))
+            ? undefined
+            : "Redis does not answer, or takes no writes.",
     };
     const probeServer =
       bot.metricsPort === undefined
@@ -106,7 +113,8 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
         : undefined;
     // Closed after the workers, since no forge sends a webhook again.
     cleanUps.push(() => server?.close());
-    cleanUps.push(startWorkers(waiting, { ...operation, concurrency: bot.concurrency }, services, log));
+    if (bot.concurrency > 0)
+      cleanUps.push(startWorkers(waiting, { ...operation, concurrency: bot.concurrency }, services, log));
     cleanUps.push(startChores(services, operation, log));
     const about = { forges: forges.map(({ name }) => name), metricsPort: probeServer?.port };
     if (server) log.info({ address: bot.address, port: server.port, ...about }, "listening");

@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptionsWithoutStdio, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
-import { UserError } from "../model/errors.ts";
+import { MachineError } from "../model/errors.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -53,7 +53,7 @@ export function run(program: string, args: readonly string[], options: RunOption
       return chunks;
     };
     child.on("error", (error: NodeJS.ErrnoException) =>
-      reject(new UserError(`Could not start ${program} (${error.code}). Check that it is installed.`)),
+      reject(new MachineError(`Could not start ${program} (${error.code}). Check that it is installed.`)),
     );
     if (child.pid === undefined) return;
     const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];

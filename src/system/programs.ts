@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import { remembered } from "../model/collections.ts";
-import { messageOf, UserError } from "../model/errors.ts";
+import { MachineError, messageOf } from "../model/errors.ts";
 import { digest } from "./digest.ts";
 import { readIfPresent, withScratchFolder, writeAtomically } from "./disk.ts";
 import { installFromCondaForge } from "./mise.ts";
@@ -77,7 +77,7 @@ export class Programs {
       if (version && satisfies(version, spec.suitable)) return { title, path, version, versionArgs };
     }
     if (named) {
-      throw new UserError(
+      throw new MachineError(
         `${spec.setting} is ${named}, which is not ${spec.title} ${spec.suitable}. Correct or unset it.`,
       );
     }
@@ -106,7 +106,7 @@ export class Programs {
       await writeAtomically(note, path);
       return path;
     } catch (error) {
-      throw new UserError(
+      throw new MachineError(
         `${spec.title} ${spec.suitable} is not on PATH and could not be fetched: ${messageOf(error)} ` +
           `Install it, or set ${spec.setting} to its path.`,
       );

@@ -12,6 +12,8 @@ export interface Freeze {
   environment: string;
   path: string;
   file: TreeFile;
+  /** In milliseconds; not a number where the file does not say. */
+  since: number;
   /** Who froze it, when and why, as far as the file says. */
   description: string;
 }
@@ -41,6 +43,7 @@ export function freezesIn(tree: FileTree): Promise<Freeze[]> {
         environment,
         path: `${FOLDER}/${name}`,
         file,
+        since: Date.parse(since ?? ""),
         description: `${code(environment)} is frozen${by ? ` by ${code(by)}` : ""}${when}${why}.`,
       };
     }),

@@ -34,7 +34,7 @@ describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
     await stage?.stop();
   });
 
-  test("100 promotions at once, each delivered twice, are 100 commits, past an outside writer and a killed worker", {
+  test("100 promotions at once, each delivered twice, are one commit each, past an outside writer and a killed worker", {
     timeout: 900_000,
   }, async () => {
     const change = await play(now, DOCS, fleet(forge.url), "gitops-rush");
@@ -74,10 +74,16 @@ describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
     isOver = true;
     const notes = await outsider;
 
-    expect((await change.promotions()).map((message) => message.trim().split("\n")[0]).sort()).toEqual(
-      asked.map(({ service, tag }) => `Promote ${service} ${tag} to dev`).sort(),
-    );
-    expect((await replies()).map(({ body }) => body)).toEqual(asked.map(() => expect.stringContaining("✅")));
+    const subjects = (await change.promotions()).map((message) => message.trim().split("\n")[0]);
+    const answers = (await replies()).map(({ body }) => body);
+    expect(answers).toEqual(asked.map(() => expect.stringMatching(/✅|overtaken by a later one/)));
+    const accepted = answers.flatMap((body) => {
+      const [, service, tag] = /✅.*?(shop\d+)[` ]+([\d.]+)/.exec(body) ?? [];
+      return service ? `Promote ${service} ${tag} to dev` : [];
+    });
+    expect(subjects.sort()).toEqual(accepted.sort());
+    // One is overtaken only if the forge took over five seconds to store a service's five comments.
+    expect(new Set(accepted).size).toBeGreaterThan(80);
     expect(notes.length).toBeGreaterThan(5);
     for (const { path, note } of notes) expect(await change.clone.git("show", `FETCH_HEAD:${path}`)).toContain(note);
   });

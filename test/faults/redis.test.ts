@@ -128,7 +128,7 @@ describe("a sweep", () => {
       locks: await Locks.open(redis, 60_000),
       ledger: new Ledger(redis),
       pauses: new Pauses(redis),
-      metrics: new Metrics(queues),
+      metrics: new Metrics(queues, async () => true, []),
       serves: ({ path }) => path.startsWith("acme/"),
     };
     const once = () => sweep("gitea", services, { sweepEveryMs: 300_000, leaseMs: 15_000 }, log, never);

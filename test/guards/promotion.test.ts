@@ -208,6 +208,27 @@ describe("at the commit", () => {
     expect(await commits()).toBe(4);
   });
 
+  test.each([
+    ["a minute late", 60_000, false, 2],
+    ["retried, and of the same moment", 0, true, 2],
+    ["control: of the same moment", 1000, false, 3],
+  ])("a command that a later one has overtaken: %s", async (_name, earlierBy, isRetry, expected) => {
+    const { committer, commits } = await setUp({});
+    const typed = (tag, timing) => ({
+      ...move,
+      id: tag,
+      timing,
+      environment: "dev",
+      plan: (fleet) => stepsFor({ ...wish, environment: "dev", version: [tag] }, fleet),
+    });
+    const askedAt = Date.now();
+    await promote(typed("2.0.2", { askedAt, isRetry: false }), committer);
+    const late = await promote(typed("2.0.1", { askedAt: askedAt - earlierBy, isRetry }), committer).catch(
+      (error) => error,
+    );
+    expect([await commits(), /overtaken/.test(late.message)]).toEqual([expected, expected === 2]);
+  });
+
   test("a forge that cannot say who may write, and settings that cannot be read, allow no commit", async () => {
     const { committer, commits } = await setUp({});
     const unknown = { ...writer, role: () => Promise.reject(new ForgeError("transient", "down")) };

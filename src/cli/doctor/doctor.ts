@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { pino } from "pino";
 import { type BotSettings, readBotSettings } from "../../config/bot-settings.ts";
 import { readChatSettings } from "../../config/chat-settings.ts";
+import { misspeltSettings } from "../../config/misspelt.ts";
 import { readOperationSettings } from "../../config/operation-settings.ts";
 import { type Settings, setting } from "../../config/settings.ts";
 import { ForgeError, type ProjectRef } from "../../forges/forge.ts";
@@ -41,7 +42,8 @@ export async function runDoctor(paths: readonly string[], options: DoctorOptions
     if (found.length > 0) process.stdout.write(withoutControls(redact(`${title}\n${found.map(linesOf).join("")}\n`)));
   };
 
-  print(["Settings", ofSettings]);
+  const misspelt = misspeltSettings(settings.host).map((sentence) => warning(sentence, "Correct or unset it."));
+  print(["Settings", [...misspelt, ...ofSettings]]);
   const tools = renderTools(settings, (message) => process.stderr.write(`${message}\n`));
   print(["This machine", await examineMachine(tools, bot?.redisUrl)]);
   if (bot) for await (const section of examineForges(bot, paths, options, settings)) print(section);
