@@ -1,6 +1,10 @@
+import { commandIn } from "../src/commands/comment.ts";
+import { commandDigest, commandEventId } from "../src/commands/events.ts";
 import { settle } from "../src/commands/settle.ts";
+import { ownMarked } from "../src/publish/markers.ts";
 import { liveHolds } from "../src/publish/records.ts";
 import type { SettleJob } from "../src/queue/jobs.ts";
+import { runCommandJob } from "./command.ts";
 import { type JobContext, replyWithFailure, withRequest } from "./context.ts";
 import { answerInThread } from "./thread-desk.ts";
 
@@ -11,7 +15,19 @@ export function runSettle({ request }: SettleJob, context: JobContext): Promise<
     request,
     context,
     async (conversation, mirror) => {
-      const comments = await conversation.thread.comments();
+      const seen = await conversation.thread.comments();
+      if (liveHolds(conversation.recordsIn(seen)).length === 0) return;
+      // A `cancel` whose webhook is late or lost was still said before the merge.
+      const cancels = seen.filter(
+        ({ own, edited, body, id }) =>
+          !own &&
+          !edited &&
+          commandIn(body)?.name === "cancel" &&
+          ownMarked(seen, "reply", commandEventId(id)).length === 0,
+      );
+      for (const { id, body } of cancels)
+        await runCommandJob({ v: 1, request, commentId: id, bodyDigest: commandDigest(body) }, context);
+      const comments = cancels.length > 0 ? await conversation.thread.comments() : seen;
       for (const hold of liveHolds(conversation.recordsIn(comments))) {
         key = hold.key;
         const asked = {

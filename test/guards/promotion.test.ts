@@ -85,6 +85,14 @@ describe("in a thread", () => {
     expect(await change.promotions()).toEqual([]);
   });
 
+  test("a cancel whose webhook was lost still stops its hold", async () => {
+    const change = await play(now, { [version("dev")]: tagged("1.6.0") });
+    await change.press();
+    await now().stage.unheard(() => change.request.comment("writer", "/leadline cancel"));
+    expect(await change.merge()).toContain("cancelled 1 waiting promotion");
+    expect(await change.promotions()).toEqual([]);
+  });
+
   test("no button and no approval from before a rollback brings its version back", async () => {
     const change = await play(now, REPLICAS, gated("approval: true"));
     await change.say("writer", "promote orders prod");
