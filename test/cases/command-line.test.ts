@@ -50,10 +50,12 @@ test.each([
   expect(result.stderr).not.toMatch(/^\s+at /m);
 });
 
-test("a cache folder that cannot be made is named, with its setting", async () => {
+test("a review does without a cache folder; a scratch folder that cannot be made is named, with its setting", async () => {
   const tree = await repositoryWith({}, { "kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": configMap("a") });
-  const result = await leadline(tree.folder, "--base main", { LEADLINE_CACHE_DIR: "a.yaml/cache" });
-  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("LEADLINE_CACHE_DIR") });
+  const uncached = await leadline(tree.folder, "--base main", { LEADLINE_CACHE_DIR: "a.yaml/cache" });
+  expect(uncached).toMatchObject({ code: 0, stdout: expect.stringContaining("ConfigMap/a") });
+  const result = await leadline(tree.folder, "--base main", { TMPDIR: "a.yaml/tmp" });
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("TMPDIR") });
 });
 
 test("check prints in colour, and explains its rules in SARIF", async () => {
