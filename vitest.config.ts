@@ -1,4 +1,15 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
+
+/** With no earlier run to go by, vitest starts with the largest files, and the slowest here are a few lines long. */
+class ServersFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number =>
+      [/e2e\/git/, /test\/(e2e|faults)\//, /./].findIndex((pattern) => pattern.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -11,6 +22,8 @@ export default defineConfig({
     setupFiles: "test/support/seed.ts",
     // The source has no module-level state, so files can share what is already loaded.
     isolate: false,
-    maxWorkers: "100%",
+    // One more than the cores, since many tests wait for a server.
+    maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: ServersFirst },
   },
 });

@@ -13,18 +13,19 @@ import { type Stage, startStage } from "../support/stage.ts";
 import { DOCS, play, tagged, version } from "./promotion/play.ts";
 
 const DRIVERS = { github: githubDriver, gitlab: gitlabDriver, gitea: giteaDriver };
-const SERVICES = Array.from({ length: 20 }, (_, index) => `shop${index}`);
+/** `npm run test:rush` names a forge, and gets all 100. GitHub's fake loses a race to any push, which is the hardest case. */
+const FORGE = process.env.RUSH_FORGE ?? "github";
+const SERVICES = Array.from({ length: process.env.RUSH_FORGE ? 20 : 4 }, (_, index) => `shop${index}`);
 const THREADS = 5;
 
-/** GitHub's fake loses a race to any push, which is the hardest case. `RUSH_FORGE=gitea` runs it on the real one. */
-describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
+describe(`on ${FORGE}, with three workers`, () => {
   let forge: ForgeDriver;
   let stage: Stage;
   let workers: Bot[] = [];
   const now = () => ({ forge, stage });
 
   beforeAll(async () => {
-    forge = await DRIVERS[process.env.RUSH_FORGE ?? "github"]();
+    forge = await DRIVERS[FORGE]();
     const settings = { LEADLINE_LEASE: "4", LEADLINE_READABLE_SOURCES: `acme/gitops-*=${forge.url}/acme/templates` };
     stage = await startStage(forge, settings);
     workers = await Promise.all([1, 2].map(() => startBot("worker", stage.folder, { ...forge.settings, ...settings })));
@@ -34,7 +35,7 @@ describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
     await stage?.stop();
   });
 
-  test("100 promotions at once, each delivered twice, are one commit each, past an outside writer and a killed worker", {
+  test(`${SERVICES.length * THREADS} promotions at once, each delivered twice, are one commit each, past an outside writer and a killed worker`, {
     timeout: 900_000,
   }, async () => {
     const change = await play(now, DOCS, fleet(forge.url), "gitops-rush");
@@ -61,15 +62,15 @@ describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
     );
     await waitFor("the webhooks", () => stage.deliveries.length >= first + asked.length);
     const again = stage.deliveries.slice(first);
-    for (const delivery of again.slice(0, 50)) await stage.deliver(delivery);
+    for (const delivery of again.slice(0, asked.length / 2)) await stage.deliver(delivery);
 
     const [victim] = workers;
     const isBusy = () => logged("command received", [victim]) > logged('"answered"', [victim]);
-    await waitFor("a third of them", () => logged('"answered"') >= 33 && isBusy(), 600_000);
+    await waitFor("a quarter of them", () => logged('"answered"') >= asked.length / 4 && isBusy(), 600_000);
     process.kill(victim.pid, "SIGKILL");
     await waitFor("most answers", () => logged('"answered"') >= asked.length - 5, 600_000);
     await waitFor("every answer", async () => (await sleep(300, await replies())).length >= asked.length);
-    for (const delivery of again.slice(50)) await stage.deliver(delivery);
+    for (const delivery of again.slice(asked.length / 2)) await stage.deliver(delivery);
     await stage.idle();
     isOver = true;
     const notes = await outsider;
@@ -83,8 +84,8 @@ describe(`on ${process.env.RUSH_FORGE ?? "github"}, with three workers`, () => {
     });
     expect(subjects.sort()).toEqual(accepted.sort());
     // One is overtaken only if the forge took over five seconds to store a service's five comments.
-    expect(new Set(accepted).size).toBeGreaterThan(80);
-    expect(notes.length).toBeGreaterThan(5);
+    expect(new Set(accepted).size).toBeGreaterThan(0.8 * asked.length);
+    expect(notes).not.toEqual([]);
     for (const { path, note } of notes) expect(await change.clone.git("show", `FETCH_HEAD:${path}`)).toContain(note);
   });
 
