@@ -3,7 +3,7 @@ import type { Json } from "../model/json.ts";
 import { SEVERITIES } from "../model/review.ts";
 import { DURATION, durationMs } from "./duration.ts";
 
-export const DEFAULT_KUBE_VERSION = "1.34";
+const DEFAULT_KUBE_VERSION = "1.34";
 const OLDEST_KUBE_MINOR = 28;
 
 export const kubeVersionSchema = z

@@ -20,7 +20,7 @@ const BY_HAND: ApplyPolicy = {
 const KEEP = { annotation: "helm.sh/resource-policy", values: ["keep"] };
 
 /** Any Helm release, whoever runs Helm. It keeps its record in a Secret, so no annotation limits an object's size. */
-export const HELM_POLICY: ApplyPolicy = {
+const HELM_POLICY: ApplyPolicy = {
   ...BY_HAND,
   prunes: true,
   cascades: true,
@@ -41,7 +41,7 @@ export const FLUX_RELEASE_POLICY: ApplyPolicy = {
   unknownFields: "dropped",
 };
 
-export const ARGO_SYNC_OPTIONS = "argocd.argoproj.io/sync-options";
+const ARGO_SYNC_OPTIONS = "argocd.argoproj.io/sync-options";
 
 const argoOption = (...values: string[]) => ({ annotation: ARGO_SYNC_OPTIONS, values });
 const fluxMark = (name: string, value: string) => ({

@@ -101,7 +101,7 @@ export function moving(steps: readonly Step[]): Step[] {
   return steps.filter(({ changes }) => changes.length > 0);
 }
 
-export async function stopsOn(
+async function stopsOn(
   steps: readonly Step[],
   fleet: Fleet,
   { git }: Committer,

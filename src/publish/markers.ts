@@ -23,7 +23,7 @@ export function keyIn(body: string, kind: MarkerKind): string | undefined {
 }
 
 /** Only the first line counts, since the rest may quote a merge request. */
-export function hasMarker(body: string, kind: MarkerKind, key = ""): boolean {
+function hasMarker(body: string, kind: MarkerKind, key = ""): boolean {
   return body.startsWith(marker(kind, key));
 }
 

@@ -45,7 +45,7 @@ export const crdTooLarge: Rule = {
 };
 
 /** The size of the object's annotations once the deployer has added its copy. Zero where it adds none. */
-export function annotationBytes({ body, fromCrds, sourceIndex }: Resource, { policy, sources }: Target): number {
+function annotationBytes({ body, fromCrds, sourceIndex }: Resource, { policy, sources }: Target): number {
   const source = sources[sourceIndex];
   if (
     policyFor(policy, body).appliesWithoutAnnotation ||

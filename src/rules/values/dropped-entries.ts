@@ -25,7 +25,7 @@ function entryOf(value: Json): Entry {
 }
 
 /** What Helm ends up with at that key. */
-export function finalEntries(layers: readonly Layer[], at: readonly string[]): Entry[] {
+function finalEntries(layers: readonly Layer[], at: readonly string[]): Entry[] {
   const value = layers.map(({ values }) => valueAt(values, ...at)).findLast((found) => found !== undefined);
   return Array.isArray(value) ? value.map(entryOf) : [];
 }
