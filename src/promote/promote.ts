@@ -101,12 +101,7 @@ export function moving(steps: readonly Step[]): Step[] {
   return steps.filter(({ changes }) => changes.length > 0);
 }
 
-async function stopsOn(
-  steps: readonly Step[],
-  fleet: Fleet,
-  { git }: Committer,
-  isMerged = true,
-): Promise<Stop[]> {
+async function stopsOn(steps: readonly Step[], fleet: Fleet, { git }: Committer, isMerged = true): Promise<Stop[]> {
   const paths = steps.flatMap(({ from }) => from?.path ?? []);
   const stops = await History.read({ git, head: fleet.tree.revision, paths, config: fleet.config }, (history) =>
     flatMapAsync(moving(steps), (step) => shutGates(step, fleet, isMerged ? history : undefined)),
