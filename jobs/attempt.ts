@@ -43,7 +43,7 @@ export function processor(
       ...contextFor(services, { delivery, log }, ended.signal),
       tools: {
         ...services.tools,
-        slots: slots.of(repository),
+        slots: (render) => slots.of(repository)(() => services.arrivals.lull().then(render)),
         shared: secret && repository ? services.sharedRenders(secret, repository) : undefined,
         onCacheRead: (result) => services.metrics.renderCache.inc({ result }),
       },

@@ -14,6 +14,7 @@ import { Conversation, type Voice } from "../src/publish/conversation.ts";
 import { fencedForge } from "../src/publish/fenced-forge.ts";
 import { ProjectMirror } from "../src/publish/project-mirror.ts";
 import type { ReportStore } from "../src/publish/report-store.ts";
+import type { Arrivals } from "../src/queue/arrivals.ts";
 import type { AdmitCommand } from "../src/queue/command-rate.ts";
 import type { Ledger } from "../src/queue/ledger.ts";
 import type { Locks } from "../src/queue/locks.ts";
@@ -31,6 +32,7 @@ export interface Services extends Voice {
   locks: Locks;
   ledger: Ledger;
   pauses: Pauses;
+  arrivals: Arrivals;
   metrics: Metrics;
   reports: ReportStore;
   sharedRenders(secret: string, repository: string): SharedRenders;

@@ -10,6 +10,7 @@ import { configuredForges } from "../forges/index.ts";
 import { mustNotMaskOurOwn } from "../publish/markers.ts";
 import { ReportStore } from "../publish/report-store.ts";
 import { sharedRenders } from "../publish/shared-renders.ts";
+import { Arrivals } from "../queue/arrivals.ts";
 import { commandRate } from "../queue/command-rate.ts";
 import { Ledger } from "../queue/ledger.ts";
 import { Locks } from "../queue/locks.ts";
@@ -101,6 +102,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       locks: await Locks.open(failing, operation.leaseMs),
       ledger: new Ledger(failing),
       pauses: new Pauses(failing),
+      arrivals: new Arrivals(),
       serves: bot.serves,
       forks: bot.forks,
       admitCommand: commandRate(failing, settings.limits.commandsPerMinute),

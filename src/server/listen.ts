@@ -18,8 +18,12 @@ export async function listen(
   port: number,
   portSetting: string,
   handle: RequestListener,
+  onConnection: () => void = () => {},
 ): Promise<Listener> {
-  const server = createServer({ requestTimeout: REQUEST_MS, headersTimeout: REQUEST_MS }, handle);
+  const server = createServer({ requestTimeout: REQUEST_MS, headersTimeout: REQUEST_MS }, handle).on(
+    "connection",
+    onConnection,
+  );
   await new Promise<void>((resolve, reject) => {
     server.once("error", ({ code }: NodeJS.ErrnoException) =>
       reject(new UserError(`Cannot listen on ${address}:${port} (${code}). Set LEADLINE_HOST or ${portSetting}.`)),

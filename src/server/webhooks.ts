@@ -7,6 +7,7 @@ import { type Forge, WebhookRefusal } from "../forges/forge.ts";
 import { messageOf } from "../model/errors.ts";
 import { type Limits, MIB, raising } from "../model/limits.ts";
 import { REPORTS_PATH, type ReportStore } from "../publish/report-store.ts";
+import type { Arrivals } from "../queue/arrivals.ts";
 import type { Queues } from "../queue/queues.ts";
 import { answer, readBody } from "../system/http.ts";
 import { answerChat, type ChatServices } from "./chat.ts";
@@ -17,6 +18,7 @@ import { answerReport } from "./reports.ts";
 export interface WebhookServices extends Probes, ChatServices {
   forges: readonly Forge[];
   queues: Queues;
+  arrivals: Arrivals;
   reports: ReportStore;
   serves: Serves;
   limits: Limits;
@@ -24,13 +26,19 @@ export interface WebhookServices extends Probes, ChatServices {
 }
 
 export function listenForWebhooks(address: string, port: number, services: WebhookServices): Promise<Listener> {
-  return listen(address, port, "LEADLINE_PORT", (request, response) => {
-    const delivery = deliveryOf(request);
-    route(request, response, services, delivery).catch((error) => {
-      services.log.error({ delivery, cause: messageOf(error) }, "webhook not queued");
-      answer(response, 503, "The event could not be queued. Deliver it again.");
-    });
-  });
+  return listen(
+    address,
+    port,
+    "LEADLINE_PORT",
+    (request, response) => {
+      const delivery = deliveryOf(request);
+      route(request, response, services, delivery).catch((error) => {
+        services.log.error({ delivery, cause: messageOf(error) }, "webhook not queued");
+        answer(response, 503, "The event could not be queued. Deliver it again.");
+      });
+    },
+    () => services.arrivals.note(),
+  );
 }
 
 /** The id under which the forge lists the delivery. It is read before any signature is checked, so only for logs. */

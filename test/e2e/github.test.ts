@@ -1,4 +1,4 @@
 import { githubDriver } from "../support/github/driver.ts";
 import { describeBot } from "./scenarios.ts";
 
-describeBot(githubDriver);
+describeBot(githubDriver, { commands: true });

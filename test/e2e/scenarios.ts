@@ -11,7 +11,10 @@ import { REPLICAS } from "./promotion/play.ts";
 const PUBLIC_URL = "https://bot.example.com/leadline";
 
 /** What the bot does alike on every forge. In the example, dev and staging run 1.5.0 and prod runs 1.4.0. */
-export function describeBot(startForge: () => Promise<ForgeDriver>) {
+export function describeBot(
+  startForge: () => Promise<ForgeDriver>,
+  { commands = process.env.EVERY_FORGE === "1" } = {},
+) {
   let forge: ForgeDriver;
   let stage: Stage;
   beforeAll(async () => {
@@ -102,9 +105,12 @@ export function describeBot(startForge: () => Promise<ForgeDriver>) {
 
   const now = () => ({ forge, stage });
   describeButton(now);
-  describeCommands(now);
-  describeGates(now);
   describeFlows(now);
+  // What these ask of a forge is in its contract test, so `npm test` runs them on one.
+  if (commands) {
+    describeCommands(now);
+    describeGates(now);
+  }
 
   describe("webhooks", () => {
     test("one that the forge did not sign is refused, and nothing is queued", async () => {
