@@ -96,10 +96,15 @@ export function serviceNamed(typed: string, fleet: Fleet, spell: (meant: string)
   if (twins.length > 0)
     throw new UserError(`${code(typed)} could be ${listed(twins.map(code), 5)}. Give the whole path.`);
   const meant = nearest(typed, names);
-  const layout = fleet.config.promotion.file ?? "<service>/versions/<ENV>.yaml";
+  const layout = versionFileLayout(fleet);
   const known =
     names.length > 0
       ? `${names.length > 1 ? "The services are" : "The only one is"} ${listed(names.map(code), 10)}.`
       : `No ${code(layout)} is on the default branch.`;
   throw new UserError(`There is no service ${code(typed)}. ${meant ? `Did you mean ${spell(meant)}?` : known}`);
+}
+
+/** Where version files are looked for, as an answer says it. */
+export function versionFileLayout({ config }: Fleet): string {
+  return config.promotion.file ?? "<service>/versions/<ENV>.yaml";
 }

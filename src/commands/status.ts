@@ -9,7 +9,7 @@ import { freezesIn, timeText } from "../versions/freeze.ts";
 import type { Stage } from "../versions/services.ts";
 import { pendingApprovals } from "./approval.ts";
 import type { Desk, DeskThread } from "./desk.ts";
-import { environmentsOf, serviceNamed } from "./names.ts";
+import { environmentsOf, serviceNamed, versionFileLayout } from "./names.ts";
 import { commandText } from "./parse.ts";
 
 const OBSTACLES: Readonly<Partial<Record<Stop["gate"], string>>> = {
@@ -39,7 +39,7 @@ export async function status(words: readonly string[], desk: Desk): Promise<Repl
   const standings = await standingsOf(services, isShown, fleet, committer.git);
   const unlisted = unique(services.flatMap((service) => service.unlisted)).map(code);
   const where = `${code(committer.branch)} at ${code(fleet.tree.revision.slice(0, 7))}`;
-  const layout = fleet.config.promotion.file ?? "<service>/versions/<ENV>.yaml";
+  const layout = versionFileLayout(fleet);
   const waiting = standings.filter((standing) => standing.waiting).length;
   return {
     outcome: "told",

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import type { Commit } from "../forges/forge.ts";
 import { UserError } from "../model/errors.ts";
 import type { FileTree, TreeFile } from "../model/files.ts";
 import type { Review } from "../model/review.ts";
 import { code } from "../model/words.ts";
 import { environmentFrozen } from "../rules/versions/environment-frozen.ts";
+import { blobIdOf } from "../sources/blob-id.ts";
 import { withFiles } from "../sources/overlay.ts";
 import { withLeaves } from "../versions/version-file.ts";
 import { readSavedText } from "../yaml/file.ts";
@@ -53,6 +53,5 @@ async function editedFile(
 /** With the id that git will give it, so that its renders serve again once it is committed. */
 function draft(path: string, content: string): TreeFile {
   const bytes = Buffer.from(content);
-  const id = createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex");
-  return { path, id, origin: undefined, read: async () => bytes };
+  return { path, id: blobIdOf(bytes, "sha1"), origin: undefined, read: async () => bytes };
 }

@@ -1,7 +1,8 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, readFile, rename, rm, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Environment, RunResult } from "../system/process.ts";
+import { blobIdOf } from "./blob-id.ts";
 import { Git, type GitLimits } from "./git.ts";
 
 /** Tells one mirror from its replacement in the same place. Its time is that of the last use. */
@@ -57,9 +58,7 @@ export class MirrorGit extends Git {
 
   /** Git itself does not compare what it reads with its id. */
   override async confirmBlob(id: string, content: Buffer | "missing"): Promise<void> {
-    const hash = createHash(id.length === 40 ? "sha1" : "sha256");
-    if (content === "missing" || hash.update(`blob ${content.length}\0`).update(content).digest("hex") !== id)
-      await this.#discard();
+    if (content === "missing" || blobIdOf(content, id.length === 40 ? "sha1" : "sha256") !== id) await this.#discard();
   }
 
   /** Another job may have deleted it. */
