@@ -1,39 +1,88 @@
-// Bundles the command line into dist/. Node loads a few large files several times as fast as thousands of small ones,
-// and an installed leadline then runs the very libraries that package-lock.json names.
+// Bundles leadline into dist/. Node loads a few large files several times as fast as thousands of small ones, and an
+// installed leadline then runs the very libraries that package-lock.json names.
+import { hash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+/** Libraries that most commands do not need. They get files of their own, which are read on first use. */
+const LARGE_LIBRARY = /^(@(gitbeaker|kubernetes|kubernetes-models|octokit|slack)\/|(bullmq|ioredis|pino|probot|prom-client)$)/;
+const OUT = "dist/src/cli";
 
-rmSync("dist", { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: ["src/cli/main.ts"],
-  outdir: "dist/src/cli",
-  chunkNames: "chunks/[name]-[hash]",
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const common = {
   bundle: true,
-  splitting: true,
-  format: "esm",
   platform: "node",
   target: "node20.19",
-  // Some libraries tell their errors apart by the name of the class.
-  keepNames: true,
   // What is listed under `dependencies` is installed beside the bundle. Every other library is in it.
   external: Object.keys(dependencies),
-  // This library reads a WebAssembly file from its own folder, which a bundle does not have.
-  alias: { "re2-wasm": "./src/kubernetes/packaged-schemas/re2.ts" },
-  // CommonJS libraries require Node's own modules.
-  banner: {
-    js: 'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);',
-  },
   metafile: true,
   logLevel: "warning",
-});
+};
 
-const libraries = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
-);
+rmSync("dist", { recursive: true, force: true });
+const largeLibraries = new Set();
+const results = [await bundleProgram(), ...(await Promise.all([bundleLargeLibraries(), bundleLauncher()]))];
+writeFileSync("dist/build-id.txt", hash("sha256", readFileSync(`${OUT}/program.cjs`)));
+
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 writeFileSync("dist/licenses.txt", [...libraries].sort().map(describeLibrary).join("\n"));
+
+function bundleLauncher() {
+  return build({ ...common, entryPoints: ["src/cli/main.ts"], outdir: OUT, format: "esm" });
+}
+
+/** It is CommonJS, because Node 20 can keep compiled code only for a script. */
+function bundleProgram() {
+  const requireLargeLibraries = (bundler) => {
+    bundler.onResolve({ filter: LARGE_LIBRARY }, ({ path }) => ({ path, namespace: "large" }));
+    bundler.onResolve({ filter: /./, namespace: "large" }, ({ path }) => ({ path, external: true }));
+    bundler.onLoad({ filter: /./, namespace: "large" }, ({ path }) => {
+      largeLibraries.add(path);
+      return { contents: `module.exports = require("./libraries/${getFileName(path)}.js").library;` };
+    });
+  };
+  return build({
+    ...common,
+    entryPoints: ["src/cli/program.ts"],
+    outfile: `${OUT}/program.cjs`,
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__filename" },
+    plugins: [{ name: "large libraries", setup: requireLargeLibraries }],
+  });
+}
+
+function bundleLargeLibraries() {
+  const exportWhole = (bundler) => {
+    bundler.onResolve({ filter: /^whole:/ }, ({ path }) => ({ path: path.slice("whole:".length), namespace: "whole" }));
+    bundler.onLoad({ filter: /./, namespace: "whole" }, ({ path }) => ({
+      contents: `export * as library from "${path}";`,
+      resolveDir: ".",
+    }));
+  };
+  return build({
+    ...common,
+    entryPoints: [...largeLibraries].map((name) => ({ in: `whole:${name}`, out: getFileName(name) })),
+    outdir: `${OUT}/libraries`,
+    splitting: true,
+    format: "esm",
+    // Some libraries tell their errors apart by the name of the class.
+    keepNames: true,
+    // This library reads a WebAssembly file from its own folder, which a bundle does not have.
+    alias: { "re2-wasm": "./src/kubernetes/packaged-schemas/re2.ts" },
+    // CommonJS libraries require Node's own modules.
+    banner: {
+      js: 'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);',
+    },
+    plugins: [{ name: "whole libraries", setup: exportWhole }],
+  });
+}
+
+function getFileName(library) {
+  return library.replace("@", "").replace(/[/.]/g, "-");
+}
 
 function describeLibrary(folder) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));

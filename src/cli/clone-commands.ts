@@ -20,7 +20,7 @@ import { formatCommand } from "../promotion/requests/command.ts";
 import { formatAnswerText } from "../report/answer.ts";
 import { Templates } from "../report/templates.ts";
 import { reviewMerge } from "../review/pipeline/review.ts";
-import { ParseCache } from "../review/render/parse-cache.ts";
+import { ParseMemory } from "../review/render/parse-cache.ts";
 import { withLocalRepository } from "./local-repository.ts";
 import type { PromotionOptions } from "./options.ts";
 import { wantsColour, withTerminalTools } from "./terminal.ts";
@@ -117,12 +117,12 @@ export async function withCommitter<Result>(
   const mapRepo = [...(clone.url ? [{ url: clone.url, folder }] : []), ...options.mapRepo];
   const repository = new Repository(clone.git);
   // The search for services and the review read the same files.
-  const parseCache = new ParseCache();
+  const parseMemory = new ParseMemory();
   const withSources: SourceOpener = ({ revision }, inspect) =>
     withLocalRepository(
       { ...options, repo: folder, mapRepo, base: revision, head: revision, branch: clone.branch },
       settings,
-      (_same, git) => withTerminalTools(settings, (tools) => inspect(git, { ...tools, parseCache })),
+      (_same, git) => withTerminalTools(settings, (tools) => inspect(git, { ...tools, parseMemory })),
     );
   const review: Committer["review"] = (trees) =>
     withSources(trees.tip, (git, tools) => reviewMerge({ trees, git, assumed: {} }, tools));

@@ -1,11 +1,10 @@
-import { availableParallelism, homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { availableParallelism } from "node:os";
 import { LearnedSecrets } from "../lib/learned-secrets.ts";
 import { type Limits, SETTABLE_LIMITS } from "../lib/limits.ts";
 import type { Environment } from "../lib/process/run.ts";
 import type { SandboxPolicy } from "../lib/process/sandbox.ts";
 import { ChartCredentials } from "./credentials.ts";
-import { getEnvText } from "./variable-types.ts";
+import { readCacheFolder, readDataFolder, readProgramsFolder } from "./folders.ts";
 import { readVariable } from "./variables.ts";
 
 /** What the operator sets for every command. A repository can change none of these. */
@@ -32,12 +31,11 @@ export interface Settings {
 }
 
 export function readSettings(env: Environment): Settings {
-  const dataFolder = readVariable(env, "LEADLINE_DATA_DIR") ?? getXdgFolder(env, "XDG_DATA_HOME", ".local/share");
   const learnedSecrets = new LearnedSecrets();
   return {
-    cacheFolder: readVariable(env, "LEADLINE_CACHE_DIR") ?? getXdgFolder(env, "XDG_CACHE_HOME", ".cache"),
-    dataFolder,
-    programsFolder: readVariable(env, "LEADLINE_PROGRAMS_DIR") ?? join(dataFolder, "programs"),
+    cacheFolder: readCacheFolder(env),
+    dataFolder: readDataFolder(env),
+    programsFolder: readProgramsFolder(env),
     templatesFolder: readVariable(env, "LEADLINE_TEMPLATES_DIR"),
     limits: readLimits(env),
     // With forks, anyone at all chooses what the renderers read, next to a credential that can commit.
@@ -49,12 +47,6 @@ export function readSettings(env: Environment): Settings {
     helmfileTemplates: readVariable(env, "LEADLINE_HELMFILE_TEMPLATES"),
     env,
   };
-}
-
-function getXdgFolder(env: Environment, variable: string, defaultInHome: string): string {
-  const parent = getEnvText(env, variable);
-  if (parent) return resolve(parent, "leadline");
-  return join(getEnvText(env, "HOME") ?? homedir(), defaultInHome, "leadline");
 }
 
 function readLimits(env: Environment): Limits {

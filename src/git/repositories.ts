@@ -50,6 +50,11 @@ export class GitSources {
     return [...this.#ownAddresses][0];
   }
 
+  /** Tells the repository under review from others, also if it has no remote. */
+  get ownKey(): string {
+    return this.ownAddress ?? this.#options.own.repository.git.folder;
+  }
+
   isOwn(url: string): boolean {
     return this.#ownAddresses.has(this.#normalizeAddress(url));
   }

@@ -11,11 +11,15 @@ const SUBMODULE_MODE = "160000";
 /** No file system holds a longer link. */
 const MAX_LINK_BYTES = 4096;
 
+type ListedEntry = [path: string, entry: SnapshotEntry];
+
 /** Reads snapshots from one git repository. Close it when done. */
 export class Repository {
   readonly git: Git;
   readonly #blobs: BlobReader;
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
+  /** By origin, and then by git's row. Snapshots share their equal files, and so all that is remembered about those. */
+  readonly #entries = new Map<string | undefined, Map<string, ListedEntry | Promise<ListedEntry>>>();
   readonly #links = new Map<string, Promise<string>>();
   readonly #listingMiB: number;
   readonly #verifiedBlobs = new Map<string, Promise<Blob>>();
@@ -33,15 +37,13 @@ export class Repository {
     return getOrCreate(this.#snapshots, `${commit} ${tree} ${origin?.label}`, async () => {
       const listing = await this.#listTree(tree);
       const entries = new Map<string, SnapshotEntry>();
-      for (const row of listing.split("\0").filter(Boolean)) {
-        // `mode type id<tab>path`
-        const tab = row.indexOf("\t");
-        const path = row.slice(tab + 1);
-        const id = row.slice(row.lastIndexOf(" ", tab) + 1, tab);
-        if (row.startsWith(SUBMODULE_MODE)) entries.set(path, { type: "submodule", commit: id });
-        else if (!row.startsWith(LINK_MODE))
-          entries.set(path, { type: "file", file: this.#createTreeFile(path, id, origin) });
-        else entries.set(path, { type: "link", target: await this.#readLinkTarget(id) });
+      const shared = getOrCreate(this.#entries, origin?.label, () => new Map());
+      for (const row of listing.split("\0")) {
+        if (row === "") continue;
+        const known = shared.get(row) ?? this.#parseRow(row, origin);
+        const [path, entry] = known instanceof Promise ? await known : known;
+        shared.set(row, known);
+        entries.set(path, entry);
       }
       return new Snapshot(origin, commit, entries);
     });
@@ -62,6 +64,16 @@ export class Repository {
     }
     if (result.code !== 0) throw createGitError(args, result);
     return result.stdout.toString();
+  }
+
+  /** Reads `mode type id<tab>path`. Only a link has to wait. */
+  #parseRow(row: string, origin: Origin | undefined): ListedEntry | Promise<ListedEntry> {
+    const tab = row.indexOf("\t");
+    const path = row.slice(tab + 1);
+    const id = row.slice(row.lastIndexOf(" ", tab) + 1, tab);
+    if (row.startsWith(SUBMODULE_MODE)) return [path, { type: "submodule", commit: id }];
+    if (!row.startsWith(LINK_MODE)) return [path, { type: "file", file: this.#createTreeFile(path, id, origin) }];
+    return this.#readLinkTarget(id).then((target) => [path, { type: "link", target }]);
   }
 
   #readLinkTarget(id: string): Promise<string> {

@@ -1,5 +1,8 @@
-import { createHash } from "node:crypto";
-import { getOrCreate } from "../lib/collections.ts";
+import { hash } from "node:crypto";
+import { getOrCreate, once } from "../lib/collections.ts";
+import { digestExactly } from "../lib/digest.ts";
+import type { Json } from "../lib/json.ts";
+import { formatYaml } from "../lib/yaml/print.ts";
 import { ignoreProblem, renderError, uncheckableError } from "../lib/errors.ts";
 import { MAX_FILES_IN_SOURCE } from "../lib/limits.ts";
 import { basename, dirname, joinPath, resolveInTree } from "../lib/paths.ts";
@@ -19,6 +22,7 @@ export class Snapshot implements FileTree {
   readonly #entries: ReadonlyMap<string, SnapshotEntry>;
   readonly #files: TreeFile[] = [];
   readonly #folders = new Map<string, Set<string>>([["", new Set()]]);
+  readonly #listings = new Map<string, FileSet>();
   readonly #holdsOnlyFiles: boolean = true;
 
   constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, SnapshotEntry>) {
@@ -75,11 +79,11 @@ export class Snapshot implements FileTree {
   }
 
   listFolder(folder: string, { recurse }: { recurse: boolean }): FileSet {
-    return this.#collect(folder, { recurse, strict: true });
+    return getOrCreate(this.#listings, `${recurse} ${folder}`, () => this.#collect(folder, { recurse, strict: true }));
   }
 
   listFolderLeniently(folder: string): FileSet {
-    return this.#collect(folder, { recurse: true, strict: false });
+    return getOrCreate(this.#listings, `lenient ${folder}`, () => this.#collect(folder, { recurse: true, strict: false }));
   }
 
   #collect(folder: string, { recurse, strict }: { recurse: boolean; strict: boolean }): FileSet {
@@ -101,8 +105,11 @@ export class Snapshot implements FileTree {
       if (entry?.type === "file" && !isTop) files.set(name, entry.file);
       if (!recurse && !isTop) return;
       if (ancestors.includes(target)) throw this.#createLinkError(path, "is a link to a folder that holds it");
-      for (const child of [...(this.#folders.get(target) ?? [])].sort()) {
-        tryVisit(joinPath(target, child), joinPath(name, child), [...ancestors, target]);
+      const children = this.#folders.get(target);
+      if (!children) return;
+      const chain = [...ancestors, target];
+      for (const child of [...children].sort()) {
+        tryVisit(joinPath(target, child), joinPath(name, child), chain);
       }
     };
     const tryVisit: typeof visit = (...args) => {
@@ -119,7 +126,10 @@ export class Snapshot implements FileTree {
 
   #resolve(path: string): string {
     if (this.#entries.get(path)?.type === "file") return path;
-    if (this.#holdsOnlyFiles && !UNSAFE_PATH.test(path)) return path;
+    // A folder that is listed by this very path has no link above it.
+    if (this.#folders.has(path)) return path;
+    const mayHaveLink = !this.#holdsOnlyFiles && (this.#entries.has(path) || !this.#folders.has(dirname(path)));
+    if (!mayHaveLink && !UNSAFE_PATH.test(path)) return path;
     const remaining = resolveInTree("", path).split("/");
     let resolved = "";
     let link = path;
@@ -166,5 +176,11 @@ export class Snapshot implements FileTree {
 /** A file that exists only in memory, such as inline values. */
 export function createMemoryFile(path: string, content: string | Buffer, origin: Origin): TreeFile {
   const bytes = Buffer.from(content);
-  return { path, origin, id: createHash("sha256").update(bytes).digest("hex"), read: async () => bytes };
+  return { path, origin, id: hash("sha256", bytes), read: async () => bytes };
+}
+
+/** A file in memory that holds `value` as YAML. Most are never read, so it is printed only then. */
+export function createYamlFile(path: string, value: Json, origin: Origin): TreeFile {
+  const print = once(() => Buffer.from(formatYaml(value)));
+  return { path, origin, id: digestExactly(value), read: async () => print() };
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -31,6 +32,11 @@ export async function readIfPresent(path: string): Promise<Buffer | undefined> {
     if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     throw error;
   }
+}
+
+/** Differs between any two builds whose code differs, whatever their version numbers. */
+export function readBuildId(): string {
+  return readFileSync(getPackagePath("dist/build-id.txt"), "utf8");
 }
 
 /** A file or folder that ships in leadline's own package. */

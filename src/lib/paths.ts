@@ -2,8 +2,12 @@ import { posix } from "node:path";
 import { renderError } from "./errors.ts";
 import { code } from "./text.ts";
 
+/** A path that needs no normalising. */
+const PLAIN_PATH = /^\w[\w.-]*(?:\/\w[\w.-]*)*$/;
+
 /** `relative` as seen from `folder`, as a path from the tree's root. Throws if it leaves the tree. */
 export function resolveInTree(folder: string, relative: string): string {
+  if (PLAIN_PATH.test(relative) && (folder === "" || PLAIN_PATH.test(folder))) return joinPath(folder, relative);
   const joined = posix.join(folder === "" ? "." : folder, relative).replace(/\/$/, "");
   if (relative.startsWith("/") || joined === ".." || joined.startsWith("../") || joined.includes("\0")) {
     throw renderError(`${code(relative)} points outside the repository.`, { fix: "Use a path inside the repository." });
@@ -27,5 +31,7 @@ export function joinPath(folder: string, name: string): string {
 
 /** The folders above `path`, nearest first, ending with the root. */
 export function listParentFolders(path: string): string[] {
-  return path === "" ? [] : [dirname(path), ...listParentFolders(dirname(path))];
+  const folders: string[] = [];
+  for (let inner = path; inner !== ""; inner = dirname(inner)) folders.push(dirname(inner));
+  return folders;
 }

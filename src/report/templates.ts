@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Liquid, type Template } from "liquidjs";
+import { once } from "../lib/collections.ts";
 import { getPackagePath } from "../lib/disk.ts";
 import { getErrorMessage, UserError } from "../lib/errors.ts";
 import { paintText } from "./colour.ts";
@@ -21,7 +22,7 @@ const SUFFIX = ".liquid";
  * Renders the Liquid templates. In a `.md` template every output is escaped, unless one of leadline's filters wrote it.
  */
 export class Templates {
-  readonly #parsed = new Map<string, { engine: Liquid; template: Template[] }>();
+  readonly #parsed = new Map<string, { engine: Liquid; parse(): Template[] }>();
   readonly #overrides: string | undefined;
 
   /** A file in `overrides` replaces the built-in one of its name. Throws a `UserError` for one that does not parse. */
@@ -44,7 +45,10 @@ export class Templates {
     const plain = createPlainEngine(sources);
     for (const [name, source] of Object.entries(sources)) {
       const engine = name.endsWith(".md") ? markdown : plain;
-      this.#parsed.set(name, { engine, template: withTemplateErrors(name, () => engine.parse(source)) });
+      const parse = once(() => withTemplateErrors(name, () => engine.parse(source)));
+      // An operator's mistake should show at the start. A command needs only a few of the built-in templates.
+      if (overrides) parse();
+      this.#parsed.set(name, { engine, parse });
     }
   }
 
@@ -60,7 +64,7 @@ export class Templates {
     const found = this.#parsed.get(name);
     if (!found) throw new Error(`There is no template ${name}.`);
     const text: string = withTemplateErrors(name, () =>
-      found.engine.renderSync(found.template, variables, { globals: { colour } }),
+      found.engine.renderSync(found.parse(), variables, { globals: { colour } }),
     );
     return `${text.trim()}\n`;
   }

@@ -5,10 +5,15 @@ import { MAX_ALIASED_VALUES, MAX_YAML_DEPTH } from "../limits.ts";
 import { TOO_DEEP } from "./bounded.ts";
 import { findSyntaxMistake } from "./error-position.ts";
 import { parseLikeGo } from "./lenient.ts";
-import { createKubernetesYamlOptions } from "./scalars.ts";
+import { createQuickSchema, parseQuickly } from "./quick.ts";
+import { createKubernetesYamlOptions, readPlainScalar } from "./scalars.ts";
 
 /** A long string counts as several values. */
 const CHARACTERS_PER_VALUE = 64;
+
+const QUICK_SCHEMA = createQuickSchema(readPlainScalar);
+/** Go ranks merged keys unlike either library. */
+const MERGE_KEY = /<<(?![\w'"<-]|\ [\w'"])/;
 
 export class YamlError extends Error {
   override readonly name = "YamlError";
@@ -60,7 +65,8 @@ export function parseTree({ text, line }: DocumentText, options = createKubernet
 }
 
 export function parseValue(document: DocumentText): Json {
-  return convertYamlTree(parseTree(document), document);
+  const quick = MERGE_KEY.test(document.text) ? undefined : parseQuickly(document.text, QUICK_SCHEMA);
+  return quick === undefined ? convertYamlTree(parseTree(document), document) : (quick as Json);
 }
 
 /** Every document that is not empty, as Kubernetes reads it. Throws a `YamlError`. */

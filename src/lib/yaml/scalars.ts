@@ -1,5 +1,7 @@
 import type { DocumentOptions, ParseOptions, ScalarTag, SchemaOptions, Tags } from "yaml";
 
+const MAYBE_NO_STRING = /^[-+.\d]|^.{0,5}$/;
+export const NULL: RegExp = /^(?:~|null|Null|NULL|)$/;
 const TRUE = /^(?:y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(?:n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
 const WHOLE = /^(?<sign>[-+]?)(?<digits>0[xX][\da-fA-F]+|0[bB][01]+|0[oO]?[0-7]+|[1-9]\d*|0)$/;
@@ -21,6 +23,12 @@ function readNumber(text: string): number | bigint | undefined {
     if (BigInt.asIntN(64, exact) === exact) return exact;
   }
   return DECIMAL.test(compact) && Number.isFinite(Number(compact)) ? Number(compact) : undefined;
+}
+
+/** What Kubernetes reads an unquoted scalar as, unless that is a string. */
+export function readPlainScalar(text: string): null | boolean | number | bigint | undefined {
+  if (!MAYBE_NO_STRING.test(text)) return undefined;
+  return NULL.test(text) ? null : (readBoolean(text) ?? readNumber(text));
 }
 
 function createImplicitTag(name: string, read: (text: string) => unknown): ScalarTag {

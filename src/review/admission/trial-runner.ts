@@ -8,7 +8,7 @@ import { uncheckableError } from "../../lib/errors.ts";
 import { formatCanonical, type Json } from "../../lib/json.ts";
 import { suggestRaisingLimit } from "../../lib/limits.ts";
 import type { Program } from "../../lib/process/programs.ts";
-import { readRender, writeRender } from "../render/render-cache.ts";
+import { readCached, writeCached } from "../render/disk-cache.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { runTrial } from "./run-trial.ts";
 
@@ -31,11 +31,11 @@ export class TrialRunner {
       const { programs, settings, apiServers } = this.#tools;
       const apiServer = await programs.find(KUBE_APISERVER);
       const key = digest("admission", CACHE_FORMAT, apiServer.version, formatCanonical(trial as unknown as Json));
-      const cached = await readRender(settings.cacheFolder, key);
-      if (cached !== undefined) return JSON.parse(cached);
+      const cached = readCached<ObjectVerdicts[]>(settings.cacheFolder, key);
+      if (cached !== undefined) return cached;
       const etcd = await programs.find(ETCD);
       const verdicts = await apiServers(() => this.#runOnNewServer(trial, { etcd, apiServer }));
-      if (!verdicts.some(mayBeTransient)) await writeRender(settings.cacheFolder, key, JSON.stringify(verdicts));
+      if (!verdicts.some(mayBeTransient)) await writeCached(settings.cacheFolder, key, verdicts);
       return verdicts;
     });
   }

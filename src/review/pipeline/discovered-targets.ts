@@ -9,6 +9,7 @@ import { TrialRunner } from "../admission/trial-runner.ts";
 import { discoverTargets } from "../discovery/discover.ts";
 import { TemplateEngine } from "../discovery/helmfile/engine.ts";
 import type { TargetPair } from "../discovery/target-tree.ts";
+import { ParseCache } from "../render/parse-cache.ts";
 import { Renderer } from "../render/renderer.ts";
 import { createRenderServices } from "../render/services.ts";
 import type { RenderTools } from "../render/tools.ts";
@@ -50,7 +51,8 @@ export function withDiscoveredTargets<Result>(
 ): Promise<Result> {
   const { config, git, assumed } = input;
   return withScratchFolder(async (scratch) => {
-    const services = createRenderServices(tools, scratch, config.helmVersion);
+    const parseCache = new ParseCache(tools.parseMemory, tools.settings.cacheFolder, git.ownKey);
+    const services = createRenderServices(tools, parseCache, scratch, config.helmVersion);
     const shared: ReviewDependencies = {
       ...services,
       config,
@@ -64,6 +66,8 @@ export function withDiscoveredTargets<Result>(
     };
     const sides = { base: new RevisionRenderer(input.base, shared), head: new RevisionRenderer(input.head, shared) };
     const admission = new TrialRunner(tools);
-    return work({ sides, shared, admission, pairs: await discoverTargets(sides, shared) });
+    const result = await work({ sides, shared, admission, pairs: await discoverTargets(sides, shared) });
+    await parseCache.save(input.head.listFiles());
+    return result;
   });
 }

@@ -1,10 +1,9 @@
 import { overlayFiles } from "../../git/overlay.ts";
-import { createMemoryFile } from "../../git/snapshot.ts";
+import { createYamlFile } from "../../git/snapshot.ts";
 import { flatMapAsync, getOrCreate } from "../../lib/collections.ts";
 import { ignoreProblem } from "../../lib/errors.ts";
 import { getList, getObject, type JsonObject } from "../../lib/json.ts";
 import { basename, dirname, joinPath } from "../../lib/paths.ts";
-import { formatYaml } from "../../lib/yaml/print.ts";
 import { KUSTOMIZATION_FILES } from "../render/kustomize/closure.ts";
 import { createChartSource } from "../render/kustomize/helm-charts.ts";
 import type { Renderer } from "../render/renderer.ts";
@@ -43,7 +42,7 @@ export function createKustomizationQueries(
       }),
     async build({ folder, file }, fields, { unrestricted }, cluster) {
       const path = joinPath(folder.path, basename(file.path));
-      const copy = createMemoryFile(path, formatYaml(fields), { label: "the build", fetch: [] });
+      const copy = createYamlFile(path, fields, { label: "the build", fetch: [] });
       const tree = overlayFiles(folder.tree, new Map([[path, copy]]));
       const plan = await renderer.plan({ type: "kustomize", folder: { ...folder, tree }, unrestricted }, cluster);
       return getOrCreate(builds, plan.key, async () => {

@@ -14,8 +14,6 @@ import { getProblem } from "../../lib/errors.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
 import { formatJson, getString, getValue } from "../../lib/json.ts";
 import type { Limits } from "../../lib/limits.ts";
-import { readSavedText } from "../../lib/yaml/file.ts";
-import { YamlError } from "../../lib/yaml/parse.ts";
 import type { FileTree, TreeFile } from "../../model/files.ts";
 import type { RenderedObject, RenderOptions } from "../../model/output.ts";
 import { CRD_KIND, type Resource } from "../../model/resource.ts";
@@ -135,23 +133,15 @@ export class RevisionRenderer implements Revision {
    * `naming`. A file that does not parse is skipped.
    */
   findPlainObjects(kind: string, naming: string = kind): Promise<Resource[]> {
-    const { scanner, parser, parseCache } = this.#shared;
+    const { scanner, parser } = this.#shared;
     return getOrCreate(this.#objectsInFiles, `${kind} ${naming}`, async () => {
       const files = await scanner.filter(
         this.#listYamlFiles(),
         ({ kinds }) => kinds.includes(kind) && kinds.includes(naming),
       );
       return flatMapAsync(files, async (file) => {
-        try {
-          const all = await parseCache.getOrRead(file, "saved objects", async () =>
-            parser.parseObjects(await readSavedText(file)),
-          );
-          const bodies = all.filter((body) => body.kind === kind);
-          return bodies.map((body) => createResource({ body, file, fromCrds: false }, undefined, 0));
-        } catch (error) {
-          if (error instanceof YamlError) return [];
-          throw error;
-        }
+        const bodies = (await parser.parseSavedObjects(file)).filter((body) => body.kind === kind);
+        return bodies.map((body) => createResource({ body, file, fromCrds: false }, undefined, 0));
       });
     });
   }

@@ -1,6 +1,7 @@
 import { getOrCreate } from "../../lib/collections.ts";
 import { getList, getString, getValue, isObject, type Json, type JsonObject } from "../../lib/json.ts";
 import { MAX_YAML_DOCUMENTS } from "../../lib/limits.ts";
+import { readSavedText } from "../../lib/yaml/file.ts";
 import { type DocumentText, parseValue, splitDocuments, YamlError } from "../../lib/yaml/parse.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
 import type { ParseCache } from "./parse-cache.ts";
@@ -45,6 +46,18 @@ export class ManifestParser {
     return getOrCreate(this.#objects, file.id, async () =>
       this.#parseCache.getOrRead(file, "objects", async () => this.parseObjects(await this.readFileText(file))),
     );
+  }
+
+  /** The objects of a file in any encoding that Go reads. A file that does not parse has none. */
+  async parseSavedObjects(file: TreeFile): Promise<JsonObject[]> {
+    return this.#parseCache.getOrRead(file, "saved objects", async () => {
+      try {
+        return this.parseObjects(await readSavedText(file));
+      } catch (error) {
+        if (error instanceof YamlError) return [];
+        throw error;
+      }
+    });
   }
 
   #parse(document: DocumentText): Json {

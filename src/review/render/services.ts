@@ -20,10 +20,10 @@ export interface RenderServices {
 
 export function createRenderServices(
   tools: RenderTools,
+  parseCache: ParseCache,
   scratchFolder: string,
   helmVersion: number | undefined,
 ): RenderServices {
-  const { parseCache } = tools;
   return {
     reader: new SourceReader(parseCache),
     scanner: new Scanner(parseCache),

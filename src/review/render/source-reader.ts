@@ -1,16 +1,18 @@
+import { TreeMemo } from "../../git/tree-memo.ts";
 import { getOrCreate } from "../../lib/collections.ts";
-import type { Json } from "../../lib/json.ts";
-import { readDocuments } from "../../lib/yaml/file.ts";
+import { formatJson, type Json, type PathSegment } from "../../lib/json.ts";
+import { findLineInFile, readDocuments } from "../../lib/yaml/file.ts";
 import type { FileTree, TreeFile } from "../../model/files.ts";
 import type { Folder } from "../../model/target.ts";
-import { type Closure, collectClosure } from "./kustomize/closure.ts";
+import { type Closure, type ClosureReader, collectClosure } from "./kustomize/closure.ts";
+import { type KustomizationFile, parseKustomizationFile } from "./kustomize/kustomization-file.ts";
 import type { ParseCache } from "./parse-cache.ts";
 
 /** Reads YAML files and kustomizations, each once for a whole review. */
-export class SourceReader {
+export class SourceReader implements ClosureReader {
   readonly #parseCache: ParseCache;
   readonly #documents = new Map<string, Promise<Json[]>>();
-  readonly #closures = new Map<FileTree, Map<string, Promise<Closure>>>();
+  readonly #closures = new TreeMemo<Closure>();
   readonly #filteredTrees = new Map<FileTree, Map<string, Promise<FileTree>>>();
 
   constructor(parseCache: ParseCache) {
@@ -25,6 +27,18 @@ export class SourceReader {
     );
   }
 
+  /** Throws a `ProblemError`. */
+  async readKustomization(file: TreeFile): Promise<KustomizationFile> {
+    return this.#parseCache.getOrRead(file, "kustomization", () =>
+      parseKustomizationFile(file, (same) => this.readDocuments(same)),
+    );
+  }
+
+  /** The line of a field in the file's first document. */
+  async findLine(file: TreeFile, at: readonly PathSegment[]): Promise<number | undefined> {
+    return this.#parseCache.getOrRead(file, `line of ${formatJson(at)}`, () => findLineInFile(file, at));
+  }
+
   /** Filters a tree once for each `key`, so that all who read the result share its closures. */
   filterTree(tree: FileTree, key: string, filter: () => Promise<FileTree>): Promise<FileTree> {
     return getOrCreate(
@@ -35,8 +49,7 @@ export class SourceReader {
   }
 
   /** The files that `kustomize build` would read for the folder. */
-  readClosure(folder: Folder): Promise<Closure> {
-    const closuresByPath = getOrCreate(this.#closures, folder.tree, () => new Map());
-    return getOrCreate(closuresByPath, folder.path, () => collectClosure(folder, (file) => this.readDocuments(file)));
+  readClosure({ tree, path }: Folder): Promise<Closure> {
+    return this.#closures.get(tree, path, (asked) => collectClosure({ tree: asked, path }, this));
   }
 }

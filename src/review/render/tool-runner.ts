@@ -7,7 +7,7 @@ import { createYielder } from "../../lib/event-loop.ts";
 import { resolveInTree } from "../../lib/paths.ts";
 import type { Program, ProgramSpec } from "../../lib/process/programs.ts";
 import type { FileSet } from "../../model/files.ts";
-import { readRender, writeRender } from "./render-cache.ts";
+import { readCached, writeCached } from "./disk-cache.ts";
 import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";
 
@@ -35,6 +35,15 @@ export interface Invocation {
   repeat?: boolean;
   /** Shrinks the output before it is cached. The result must depend only on the inputs. */
   condense?(output: string): Promise<string>;
+}
+
+/** How Go words a fault of the machine, or its own crash. */
+const MACHINE_FAULT =
+  /no space left|quota exceeded|too many open files|cannot allocate|temporarily unavailable|permission denied|not permitted|input\/output error|read-only file|broken pipe|interrupted system|timeout|deadline exceeded|^(panic|fatal error|runtime):/im;
+
+/** Whether the same inputs would fail again. */
+function isLastingFailure(error: string): boolean {
+  return /^Error: /m.test(error) && !MACHINE_FAULT.test(error);
 }
 
 function hashFileSet(files: FileSet): string {
@@ -85,17 +94,18 @@ export class ToolRunner {
       program.title,
       program.version,
       inputKeys,
+      invocation.env,
       invocation.args(Object.fromEntries(inputKeys)),
     );
     if (invocation.repeat) return this.#execute(program, invocation);
     return getOrCreate(this.#outcomes, key, async () => {
       if (!invocation.repeatable) return this.#execute(program, invocation);
       const { cacheFolder } = this.#tools.settings;
-      const cached = await readRender(cacheFolder, key);
+      const cached = readCached<Outcome>(cacheFolder, key);
       this.#tools.onCacheRead?.(cached === undefined ? "miss" : "hit");
-      if (cached !== undefined) return { ok: true, output: cached };
+      if (cached !== undefined) return cached;
       const outcome = await this.#execute(program, invocation);
-      if (outcome.ok) await writeRender(cacheFolder, key, outcome.output);
+      if (outcome.ok || isLastingFailure(outcome.error)) await writeCached(cacheFolder, key, outcome);
       return outcome;
     });
   }

@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Settings } from "../../config/settings.ts";
 import { Programs } from "../../lib/process/programs.ts";
 import { Sandbox } from "../../lib/process/sandbox.ts";
-import { ParseCache } from "./parse-cache.ts";
+import { ParseMemory } from "./parse-cache.ts";
 
 /** Each takes some hundreds of megabytes, and a whole core while it starts. */
 const MAX_API_SERVERS = 2;
@@ -16,7 +16,7 @@ export interface RenderTools {
   slots<Result>(render: () => Promise<Result>): Promise<Result>;
   /** Bounds how many throwaway API servers run at once. */
   apiServers<Result>(work: () => Promise<Result>): Promise<Result>;
-  parseCache: ParseCache;
+  parseMemory: ParseMemory;
   /** Called each time a renderer has run. */
   onRendered?: () => void;
   onCacheRead?: (result: "hit" | "miss") => void;
@@ -33,6 +33,6 @@ export function createRenderTools(
     sandbox: new Sandbox(settings.sandbox, settings.env, programs, onProgress),
     slots: pLimit(settings.renders),
     apiServers: pLimit(Math.min(settings.renders, MAX_API_SERVERS)),
-    parseCache: new ParseCache(),
+    parseMemory: new ParseMemory(),
   };
 }

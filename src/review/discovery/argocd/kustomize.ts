@@ -1,11 +1,10 @@
 import { overlayFiles } from "../../../git/overlay.ts";
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { renderError } from "../../../lib/errors.ts";
 import { getObject, isSameValue } from "../../../lib/json.ts";
 import { joinPath, resolveInTree } from "../../../lib/paths.ts";
 import { code } from "../../../lib/text.ts";
 import { findLineInFile } from "../../../lib/yaml/file.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import { describeFile, getEditablePath } from "../../../model/files.ts";
 import type { Folder, KustomizeSource } from "../../../model/target.ts";
 import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
@@ -71,7 +70,7 @@ async function createEditedSource(scope: SourceScope, folder: Folder): Promise<K
   );
   if (isSameValue(original, edited)) return unedited;
   scope.alsoRead.push(file);
-  const copy = { ...createMemoryFile(file.path, formatYaml(edited), { label: path, fetch: [] }), origin: file.origin };
+  const copy = { ...createYamlFile(file.path, edited, { label: path, fetch: [] }), origin: file.origin };
   return { ...unedited, folder: { ...folder, tree: overlayFiles(tree, new Map([[path, copy]])) } };
 }
 

@@ -1,11 +1,10 @@
 import picomatch from "picomatch";
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { renderError, uncheckableError } from "../../../lib/errors.ts";
 import { getValue, isObject, type Json } from "../../../lib/json.ts";
 import { basename, joinPath, resolveInTree } from "../../../lib/paths.ts";
 import { code } from "../../../lib/text.ts";
 import { readDocuments } from "../../../lib/yaml/file.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import type { Copy } from "./schema.ts";
 
@@ -48,7 +47,7 @@ function listCopiedFiles(copy: Copy, source: FileTree, artifact: ReadonlyMap<str
 
 async function mergeYamlFiles(path: string, old: TreeFile, added: TreeFile): Promise<TreeFile> {
   const [[oldValues = {}], [addedValues = {}]] = await Promise.all([readDocuments(old), readDocuments(added)]);
-  return createMemoryFile(path, formatYaml(mergeValues(oldValues, addedValues)), {
+  return createYamlFile(path, mergeValues(oldValues, addedValues), {
     label: "the ArtifactGenerator",
     fetch: [],
   });

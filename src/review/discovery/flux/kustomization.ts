@@ -1,9 +1,8 @@
 import { overlayFiles } from "../../../git/overlay.ts";
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { renderError } from "../../../lib/errors.ts";
 import { formatJson, type JsonObject } from "../../../lib/json.ts";
 import { joinPath } from "../../../lib/paths.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import { describeFile, type FileSet } from "../../../model/files.ts";
 import type { ApplyPolicy, Folder, Source } from "../../../model/target.ts";
 import { findKustomizationFile, KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
@@ -95,7 +94,7 @@ async function prepareBuildFolder(
     joinPath(folder.path, "kustomization.yaml");
   const writeFiles = (kustomization: JsonObject, others: FileSet): Folder => {
     const origin = { label: `Kustomization/${declaration.name}`, fetch: [] };
-    const copy = createMemoryFile(path, formatYaml(kustomization), origin);
+    const copy = createYamlFile(path, kustomization, origin);
     return { ...folder, tree: overlayFiles(folder.tree, new Map([...others, [path, copy]])) };
   };
   const edited = editKustomization(document, spec, folder);

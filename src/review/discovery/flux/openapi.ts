@@ -1,4 +1,4 @@
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { ignoreProblem } from "../../../lib/errors.ts";
 import { getString, type JsonObject } from "../../../lib/json.ts";
 import { basename, joinPath, resolveInTree } from "../../../lib/paths.ts";
@@ -34,7 +34,7 @@ export function keepBuiltInSchema(
   const files = new Map<string, TreeFile>();
   const addFile = (name: string, content: JsonObject): void => {
     const at = joinPath(path, name);
-    files.set(at, createMemoryFile(at, formatYaml(content), { label: "the build", fetch: [] }));
+    files.set(at, createYamlFile(at, content, { label: "the build", fetch: [] }));
   };
   addFile(`${BUILT_IN}/object.yaml`, PLACEHOLDER);
   addFile(`${BUILT_IN}/kustomization.yaml`, {

@@ -1,10 +1,9 @@
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createMemoryFile, createYamlFile } from "../../../git/snapshot.ts";
 import { digest } from "../../../lib/digest.ts";
 import { type Problem, renderError } from "../../../lib/errors.ts";
 import { getObject, isObject, type Json } from "../../../lib/json.ts";
 import { code } from "../../../lib/text.ts";
 import { readDocuments } from "../../../lib/yaml/file.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { HelmParameter } from "../../../model/target.ts";
 import type { ReferenceLookup } from "./lookup.ts";
@@ -59,7 +58,7 @@ export async function readReleaseValues(spec: ReleaseSpec, lookup: ReferenceLook
   }
   if (Object.keys(spec.values).length > 0) {
     files.push(
-      createMemoryFile("values", formatYaml(spec.values), {
+      createYamlFile("values", spec.values, {
         label: `HelmRelease/${lookup.declaration.name}`,
         fetch: [],
       }),

@@ -1,5 +1,5 @@
 import satisfies from "semver/functions/satisfies.js";
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createMemoryFile, createYamlFile } from "../../../git/snapshot.ts";
 import { flatMapAsync } from "../../../lib/collections.ts";
 import { renderError, type UncheckedPart, uncheckableError } from "../../../lib/errors.ts";
 import {
@@ -15,7 +15,6 @@ import {
 import { dirname, joinPath, resolveInTree } from "../../../lib/paths.ts";
 import { redactUrlPasswords } from "../../../lib/redact.ts";
 import { code, formatList } from "../../../lib/text.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import { readText, type TreeFile } from "../../../model/files.ts";
 import type { HelmParameter, PackagedChart, Source } from "../../../model/target.ts";
 import { USUAL_CRD_HANDLING } from "../crd-handling.ts";
@@ -79,7 +78,7 @@ export async function buildReleaseSource(release: JsonObject, state: State, cont
     createMemoryFile(path, text, { label: file.path, fetch: [] });
   const values = await flatMapAsync(getList(release, "values"), async (entry) =>
     isObject(entry)
-      ? [createFile("values", formatYaml(entry))]
+      ? [createYamlFile("values", entry, { label: file.path, fetch: [] })]
       : flatMapAsync(await findFiles(entry), async (one) => [
           one.path.endsWith(".gotmpl") ? createFile(one.path, await evaluate(await readText(one), one)) : one,
         ]),

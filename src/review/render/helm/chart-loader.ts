@@ -1,7 +1,6 @@
 import type { ChartStore } from "../../../charts/store.ts";
-import { getOrCreate } from "../../../lib/collections.ts";
+import { TreeMemo } from "../../../git/tree-memo.ts";
 import { formatJson } from "../../../lib/json.ts";
-import type { FileTree } from "../../../model/files.ts";
 import type { Folder, PackagedChart } from "../../../model/target.ts";
 import { assembleChart, type DependencySupply } from "./assemble.ts";
 import type { Chart } from "./chart.ts";
@@ -9,7 +8,7 @@ import type { Chart } from "./chart.ts";
 /** Assembles charts with their dependencies, each once for a whole review. Both methods throw a `ProblemError`. */
 export class ChartLoader {
   readonly #store: ChartStore;
-  readonly #charts = new Map<FileTree, Map<string, Promise<Chart>>>();
+  readonly #charts = new TreeMemo<Chart>();
 
   constructor(store: ChartStore) {
     this.#store = store;
@@ -27,8 +26,7 @@ export class ChartLoader {
   }
 
   #assemble(folder: Folder, supply: DependencySupply): Promise<Chart> {
-    const chartsInTree = getOrCreate(this.#charts, folder.tree, () => new Map());
     const key = formatJson([folder.path, supply.store !== undefined, supply.without ?? []]);
-    return getOrCreate(chartsInTree, key, () => assembleChart(folder, supply, this.#store.unpacker));
+    return this.#charts.get(folder.tree, key, (tree) => assembleChart({ ...folder, tree }, supply, this.#store.unpacker));
   }
 }

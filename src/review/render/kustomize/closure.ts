@@ -12,13 +12,14 @@ import type { Json, PathSegment } from "../../../lib/json.ts";
 import { joinPath, listParentFolders, resolveInTree } from "../../../lib/paths.ts";
 import { redactUrlPasswords } from "../../../lib/redact.ts";
 import { code } from "../../../lib/text.ts";
-import { findLineInFile, readDocuments, readSavedText } from "../../../lib/yaml/file.ts";
+import { readSavedText } from "../../../lib/yaml/file.ts";
 import { parseAll } from "../../../lib/yaml/parse.ts";
 import { describeFile, getEditablePath, type TreeFile } from "../../../model/files.ts";
 import type { Folder } from "../../../model/target.ts";
 import { extractObjects } from "../manifests.ts";
 import { getEffect, isExternalPlugin, type Omission, omitPlugins, splitRemoteAddress } from "./omissions.ts";
-import { findKustomizeField, findPluginPaths, findReferences, type Reference } from "./references.ts";
+import { assertUnambiguous, type KustomizationFile } from "./kustomization-file.ts";
+import { findPluginPaths, type Reference } from "./references.ts";
 
 export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -56,6 +57,13 @@ export interface Importer {
   omissions: Omission[];
 }
 
+/** Reads the files that a closure follows. The first two throw a `ProblemError`. */
+export interface ClosureReader {
+  readKustomization(file: TreeFile): Promise<KustomizationFile>;
+  readDocuments(file: TreeFile): Promise<Json[]>;
+  findLine(file: TreeFile, at: readonly PathSegment[]): Promise<number | undefined>;
+}
+
 export function findKustomizationFile({ tree, path }: Folder): TreeFile | undefined {
   return KUSTOMIZATION_FILES.map((name) => tree.getFile(joinPath(path, name))).find(Boolean);
 }
@@ -63,10 +71,7 @@ export function findKustomizationFile({ tree, path }: Folder): TreeFile | undefi
 /**
  * Collects every file that a kustomization reads. Kustomize is given only these, so it cannot read an unchecked file.
  */
-export async function collectClosure(
-  root: Folder,
-  read: (file: TreeFile) => Promise<Json[]> = readDocuments,
-): Promise<Closure> {
+export async function collectClosure(root: Folder, reader: ClosureReader): Promise<Closure> {
   const { tree } = root;
   const closure: Closure = {
     files: new Map(),
@@ -93,21 +98,16 @@ export async function collectClosure(
         },
       );
     }
-    assertUnambiguous(await readSavedText(file), describeFile(file), false);
-    const [kustomization = null] = await read(file);
-    const legacy = findKustomizeField(kustomization, "helmChartInflationGenerator");
-    if (legacy) {
+    const { fields: kustomization, references, ...facts } = await reader.readKustomization(file);
+    if (facts.legacyChartsKey) {
       const message = `${describeFile(file)} inflates a chart in a deprecated way, which is not rendered.`;
-      await recordProblem(uncheckableError(message, { fix: "Use `helmCharts`." }), file, [legacy.key]);
+      await recordProblem(uncheckableError(message, { fix: "Use `helmCharts`." }), file, [facts.legacyChartsKey]);
     }
-    for (const kind of ["ConfigMap", "Secret"]) {
-      if (findKustomizeField(kustomization, `${kind}Generator`)) closure.generatedKinds.add(kind);
-    }
-    const references = findReferences(kustomization);
+    for (const kind of facts.generatedKinds) closure.generatedKinds.add(kind);
     const remotes = references.filter(({ path, role }) => role === "resource" && !asPlugin && REMOTE.test(path));
     const omissions: Omission[] = [];
     const omit = async (omission: Omission): Promise<void> => {
-      const line = getEditablePath(file) === undefined ? undefined : await findLineInFile(file, omission.at);
+      const line = getEditablePath(file) === undefined ? undefined : await reader.findLine(file, omission.at);
       const problem = { ...omission.problem, file: getEditablePath(file), line };
       closure.problems.push(problem);
       if (!asPlugin) omissions.push({ ...omission, problem });
@@ -143,7 +143,7 @@ export async function collectClosure(
         await recordProblem(error, file, reference.at);
       }
     }
-    if (remotes.length + omissions.length > 0 || findKustomizeField(kustomization, "helmCharts")) {
+    if (remotes.length + omissions.length > 0 || facts.hasCharts) {
       closure.importers.push({ path: joinPath(folder, names[0] ?? ""), file, kustomization, remotes, omissions });
     }
     const distinct = unique(gathered);
@@ -163,7 +163,7 @@ export async function collectClosure(
       if (!listParentFolders(target).includes(folder)) closure.leavesFolder = true;
       if (!asPlugin) return [];
       assertUnambiguous(await readSavedText(file), describeFile(file), true);
-      return read(file);
+      return reader.readDocuments(file);
     }
     if (role !== "data" && tree.isFolder(target)) return visit(target, asPlugin);
     throw renderError(`${describeFile({ path: target, origin: tree.origin })} is listed, but does not exist.`, {
@@ -192,7 +192,7 @@ export async function collectClosure(
     const problem = getProblem(error);
     const canPointAtLine = problem.file === undefined && getEditablePath(file) !== undefined;
     closure.problems.push(
-      canPointAtLine ? { ...problem, file: file.path, line: await findLineInFile(file, at) } : problem,
+      canPointAtLine ? { ...problem, file: file.path, line: await reader.findLine(file, at) } : problem,
     );
   }
 
@@ -212,23 +212,6 @@ function describeRemoteFile(path: string): UncheckedPart {
 function omitRemoteFile({ path, at }: Reference): Omission {
   const { name } = splitRemoteAddress(path);
   return { at, name, key: path, effect: getEffect(at[0]), problem: describeRemoteFile(path) };
-}
-
-/**
- * Refuses YAML that Kustomize parses differently from us, since it could hide a remote resource from `assertLocal`.
- */
-function assertUnambiguous(text: string, subject: string, isPlugin: boolean): void {
-  if (/[\u0085\u2028\u2029]|\r(?![\r\n]|$)/.test(text) && !text.includes("\0")) {
-    throw uncheckableError(`${subject} has a line break that is neither LF nor CRLF, so it is not read.`, {
-      fix: "Remove the stray CR, U+0085, U+2028 or U+2029.",
-    });
-  }
-  // In a plugin's configuration, Kustomize ranks merged keys differently.
-  if (isPlugin && /<<["']?\s*:|\?\s+<</.test(text)) {
-    throw uncheckableError(`${subject} configures a plugin with \`<<\`, so it is not read.`, {
-      fix: "Write the keys out.",
-    });
-  }
 }
 
 function parseInlineDocuments(text: string, isPlugin: boolean): Json[] {

@@ -1,9 +1,8 @@
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { renderError, uncheckableError } from "../../../lib/errors.ts";
 import { formatJson, getString, isObject, type Json } from "../../../lib/json.ts";
 import { joinPath, resolveInTree } from "../../../lib/paths.ts";
 import { code } from "../../../lib/text.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { Folder, Source } from "../../../model/target.ts";
 import { findKustomizeField } from "./references.ts";
@@ -31,7 +30,7 @@ export function createChartSource(entry: Json, kustomization: Json, { tree, path
     readList(field).flatMap((file) => (file && tree.getFile(resolveInTree(path, file))) || []);
   const inlineValues = findKustomizeField(entry, "valuesInline")?.value;
   const inline = isObject(inlineValues)
-    ? [createMemoryFile("valuesInline", formatYaml(inlineValues), { label: "helmCharts", fetch: [] })]
+    ? [createYamlFile("valuesInline", inlineValues, { label: "helmCharts", fetch: [] })]
     : [];
   const merge = inline.length > 0 ? readField("valuesMerge") : "";
   const valuesFiles = findFiles("valuesFile");

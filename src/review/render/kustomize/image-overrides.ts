@@ -1,8 +1,7 @@
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { ignoreProblem } from "../../../lib/errors.ts";
 import { getList } from "../../../lib/json.ts";
 import { basename } from "../../../lib/paths.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { SourceReader } from "../source-reader.ts";
 import { KUSTOMIZATION_FILES } from "./closure.ts";
@@ -14,5 +13,5 @@ export async function collectImageOverrides(files: readonly TreeFile[], reader: 
     const [kustomization] = (await reader.readDocuments(file).catch(ignoreProblem)) ?? [];
     images.push(...getList(kustomization, "images"));
   }
-  return images.length > 0 ? [createMemoryFile("images", formatYaml({ images }), { label: "images", fetch: [] })] : [];
+  return images.length > 0 ? [createYamlFile("images", { images }, { label: "images", fetch: [] })] : [];
 }

@@ -1,9 +1,8 @@
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { mapAsync } from "../../../lib/collections.ts";
 import { digest } from "../../../lib/digest.ts";
 import { getProblem, type Problem, ProblemError, type UncheckedPart } from "../../../lib/errors.ts";
 import type { JsonObject } from "../../../lib/json.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { KustomizeSource } from "../../../model/target.ts";
 import type { RenderServices } from "../services.ts";
 import { buildKustomization } from "./build.ts";
@@ -57,7 +56,7 @@ export async function buildWithOmissions(
       isPruned = true;
       const pruned = new Map(files);
       for (const { path, fields } of edits)
-        pruned.set(path, createMemoryFile(path, formatYaml(fields), { label: "the build", fetch: [] }));
+        pruned.set(path, createYamlFile(path, fields, { label: "the build", fetch: [] }));
       return buildKustomization(source, { ...laidOut, files: pruned }, services);
     })
     .catch((error) => {

@@ -1,4 +1,4 @@
-import { isObject, type Json, type PathSegment } from "../../../lib/json.ts";
+import { getValue, isObject, type Json, type PathSegment } from "../../../lib/json.ts";
 
 /** A path or address that a kustomization names. */
 export interface Reference {
@@ -17,8 +17,15 @@ function foldCase(key: string): string {
 
 /** Finds a field as Kustomize does: in any letter case, and with the last duplicate winning. */
 export function findKustomizeField(map: Json | undefined, name: string): { key: string; value: Json } | undefined {
-  const entry = Object.entries(isObject(map) ? map : {}).findLast(([key]) => foldCase(key) === foldCase(name));
-  return entry && entry[1] !== null ? { key: entry[0], value: entry[1] } : undefined;
+  const key = listMatchingKeys(map, name).at(-1);
+  const value = key === undefined ? null : getValue(map, key);
+  return key === undefined || value === undefined || value === null ? undefined : { key, value };
+}
+
+function listMatchingKeys(map: Json | undefined, name: string): string[] {
+  const wanted = name.toLowerCase();
+  // Folding is slow, and never makes a key shorter.
+  return isObject(map) ? Object.keys(map).filter((key) => key.length <= name.length && foldCase(key) === wanted) : [];
 }
 
 /**
@@ -62,7 +69,5 @@ function findTexts(
   if (Array.isArray(value)) return value.flatMap((item, index) => findTexts(item, route, [...at, index]));
   const [name, ...rest] = route;
   if (name === undefined) return value === null || typeof value === "object" ? [] : [{ text: String(value), at }];
-  return Object.entries(isObject(value) ? value : {})
-    .filter(([key]) => foldCase(key) === foldCase(name))
-    .flatMap(([key, item]) => findTexts(item, rest, [...at, key]));
+  return listMatchingKeys(value, name).flatMap((key) => findTexts(getValue(value, key), rest, [...at, key]));
 }

@@ -1,9 +1,8 @@
 import { overlayFiles } from "../../../git/overlay.ts";
-import { createMemoryFile } from "../../../git/snapshot.ts";
+import { createYamlFile } from "../../../git/snapshot.ts";
 import { flatMapAsync, mapAsync } from "../../../lib/collections.ts";
 import { getObject, isObject, type Json, listLeaves } from "../../../lib/json.ts";
 import { joinPath } from "../../../lib/paths.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { HelmParameter, HelmSource, Source, Target } from "../../../model/target.ts";
 import type { ChartFiles, KustomizeLayer, RuleContext } from "../rule.ts";
@@ -55,7 +54,7 @@ export async function omitKeys(
 ): Promise<Release["source"]> {
   const rewrite = async (file: TreeFile): Promise<TreeFile> => {
     const values = paths.reduce<Json>(omitKey, getObject(await context.readValuesFile(file)));
-    return createMemoryFile(file.path, formatYaml(values), { label: "the trial", fetch: [] });
+    return createYamlFile(file.path, values, { label: "the trial", fetch: [] });
   };
   const edited = {
     ...source,

@@ -4,7 +4,7 @@ import { ignoreProblem } from "../../../../lib/errors.ts";
 import { getList, getObject, getString, isObject, type Json, type JsonObject } from "../../../../lib/json.ts";
 import { basename, dirname } from "../../../../lib/paths.ts";
 import type { TreeFile } from "../../../../model/files.ts";
-import { collectClosure, KUSTOMIZATION_FILES } from "../../../render/kustomize/closure.ts";
+import { KUSTOMIZATION_FILES } from "../../../render/kustomize/closure.ts";
 import type { DeclarationContext } from "../../deployer.ts";
 import { mergeTemplates } from "./applications.ts";
 import { fillLiterals, type Literals, listLiterals } from "./literals.ts";
@@ -42,9 +42,7 @@ export async function findPossibleInputs(
   const bases = await flatMapAsync(
     deployed.filter(({ path }) => KUSTOMIZATION_FILES.includes(basename(path))),
     async ({ path }) => {
-      const closure = await collectClosure({ tree, path: dirname(path) }, (file) => reader.readDocuments(file)).catch(
-        ignoreProblem,
-      );
+      const closure = await reader.readClosure({ tree, path: dirname(path) }).catch(ignoreProblem);
       return [...(closure?.files.values() ?? [])];
     },
   );
