@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { build } from "esbuild";
 
 /** Libraries that most commands do not need. They get files of their own, which are read on first use. */
-const LARGE_LIBRARY = /^(@(gitbeaker|kubernetes|kubernetes-models|octokit|slack)\/|(bullmq|ioredis|pino|probot|prom-client)$)/;
+const LARGE_LIBRARY =
+  /^(@(gitbeaker|kubernetes|kubernetes-models|octokit|slack)\/|(bullmq|ioredis|pino|probot|prom-client)$)/;
 const OUT = "dist/src/cli";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));

@@ -38,13 +38,15 @@ export function withLocalRepository<Result>(
     const open = (folder: string, flag: string): Promise<Git> =>
       openClone(resolve(folder), settings.env, join(scratch, digest(folder)), flag);
     const git = await open(options.repo, "--repo");
-    const baseCommit = options.base === undefined ? undefined : await resolveCommit(git, options.base, "--base");
-    const isBare = (await git.readOutput(["rev-parse", "--is-bare-repository"])) === "true";
-    const headRevision = options.head ?? (isBare && !baseCommit ? "HEAD" : undefined);
-    const head = headRevision ? await resolveCommit(git, headRevision, "--head") : await commitWorkTree(git, scratch);
+    const [baseCommit, givenHead, ownUrls, followed] = await Promise.all([
+      options.base === undefined ? undefined : resolveCommit(git, options.base, "--base"),
+      options.head ? resolveCommit(git, options.head, "--head") : undefined,
+      listRemoteUrls(git),
+      options.branch ? ["HEAD", options.branch] : listFollowedRevisions(git, options.base ?? "HEAD"),
+    ]);
+    const head = givenHead ?? (await findOwnHead(git, scratch, baseCommit === undefined));
     const base = baseCommit ?? head;
 
-    const ownUrls = await listRemoteUrls(git);
     const mapped = new Map<string, Git>();
     for (const { url, folder } of options.mapRepo) {
       const other = await open(folder, "--map-repo");
@@ -54,7 +56,7 @@ export function withLocalRepository<Result>(
     const repository = new Repository(git);
     const sources = new GitSources({
       ownUrls,
-      followed: options.branch ? ["HEAD", options.branch] : await listFollowedRevisions(git, options.base ?? "HEAD"),
+      followed,
       own: createCloneRevisionSource(repository),
       fetcher: new Fetcher(settings, createUserDownloadPolicy(options.offline === true)),
       openOther: (url) => openOtherRepository(url, mapped.get(normalizeGitAddress(url)), options, settings),
@@ -65,6 +67,12 @@ export function withLocalRepository<Result>(
       await Promise.all([repository.close(), sources.close()]);
     }
   });
+}
+
+/** The work tree, or the `HEAD` of a bare repository where there is nothing to compare it with. */
+async function findOwnHead(git: Git, scratch: string, isAlone: boolean): Promise<string> {
+  const isBare = isAlone && (await git.readOutput(["rev-parse", "--is-bare-repository"])) === "true";
+  return isBare ? resolveCommit(git, "HEAD", "--head") : commitWorkTree(git, scratch);
 }
 
 async function resolveCommit(git: Git, revision: string, flag: string): Promise<string> {

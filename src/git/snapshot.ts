@@ -1,11 +1,11 @@
 import { hash } from "node:crypto";
 import { getOrCreate, once } from "../lib/collections.ts";
 import { digestExactly } from "../lib/digest.ts";
-import type { Json } from "../lib/json.ts";
-import { formatYaml } from "../lib/yaml/print.ts";
 import { ignoreProblem, renderError, uncheckableError } from "../lib/errors.ts";
+import type { Json } from "../lib/json.ts";
 import { MAX_FILES_IN_SOURCE } from "../lib/limits.ts";
 import { basename, dirname, joinPath, resolveInTree } from "../lib/paths.ts";
+import { formatYaml } from "../lib/yaml/print.ts";
 import { describeFile, type FileSet, type FileTree, type Origin, type TreeFile } from "../model/files.ts";
 
 const MAX_LINK_HOPS = 40;
@@ -83,7 +83,9 @@ export class Snapshot implements FileTree {
   }
 
   listFolderLeniently(folder: string): FileSet {
-    return getOrCreate(this.#listings, `lenient ${folder}`, () => this.#collect(folder, { recurse: true, strict: false }));
+    return getOrCreate(this.#listings, `lenient ${folder}`, () =>
+      this.#collect(folder, { recurse: true, strict: false }),
+    );
   }
 
   #collect(folder: string, { recurse, strict }: { recurse: boolean; strict: boolean }): FileSet {

@@ -1,15 +1,19 @@
 import { closest, distance } from "fastest-levenshtein";
 
+/** With commas between the thousands. `toLocaleString` would load a locale, which takes as long as a render. */
+export function formatNumber(amount: number): string {
+  return String(amount).replace(/(?<!\..*)\B(?=(\d{3})+(?!\d))/g, ",");
+}
+
 export function formatCount(amount: number, noun: string, plural: string = `${noun}s`): string {
-  return `${amount.toLocaleString("en")} ${amount === 1 ? noun : plural}`;
+  return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
 }
 
 /** `a, b and c`, or `a, b and 5 more` past `limit`. */
 export function formatList(items: readonly string[], limit: number = Number.POSITIVE_INFINITY): string {
-  // Making a formatter is slow, and most lists need none.
   if (items.length < 2) return items[0] ?? "";
   const shown = items.length > limit + 1 ? [...items.slice(0, limit), `${items.length - limit} more`] : items;
-  return new Intl.ListFormat("en-GB").format(shown);
+  return `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}`;
 }
 
 /** Marks text as code inside a message. */

@@ -30,6 +30,8 @@ export interface Target {
   guess?: Guess;
   /** Set on a guessed kustomization that a root of the repository most likely deploys. */
   isOverlay?: boolean;
+  /** Set on a guessed kustomization in a folder that a Flux Kustomization from elsewhere names. */
+  isSynced?: boolean;
   /** Set on the placeholder for an unreadable file: the id prefix of the targets that the file may declare. */
   standsFor?: string;
   /** The files that ask for it, where no object does, such as a helmfile and its environments' values. */

@@ -1,5 +1,5 @@
 import { groupBy, unique } from "../lib/collections.ts";
-import { code, formatCount, formatList, shorten } from "../lib/text.ts";
+import { code, formatCount, formatList, formatNumber, shorten } from "../lib/text.ts";
 import { CRD_KIND } from "../model/resource.ts";
 import type { Finding, Review } from "../model/review.ts";
 import { buildChangeSections, type SectionView } from "./changes-view.ts";
@@ -143,7 +143,7 @@ export function formatFooter(review: Review): string {
     ...(review.wholeRepository
       ? [`${formatCount(review.targetCount, "target")} checked at ${head}`]
       : [
-          `${review.targets.length.toLocaleString("en")} of ${formatCount(review.targetCount, "target")} affected`,
+          `${formatNumber(review.targets.length)} of ${formatCount(review.targetCount, "target")} affected`,
           describeHiddenNoise(review),
           `${head} merged into ${base}`,
         ]),

@@ -13,7 +13,7 @@ const CHARACTERS_PER_VALUE = 64;
 
 const QUICK_SCHEMA = createQuickSchema(readPlainScalar);
 /** Go ranks merged keys unlike either library. */
-const MERGE_KEY = /<<(?![\w'"<-]|\ [\w'"])/;
+const MERGE_KEY = /<<(?![\w'"<-]| [\w'"])/;
 
 export class YamlError extends Error {
   override readonly name = "YamlError";

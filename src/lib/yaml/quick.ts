@@ -66,8 +66,10 @@ function rethrow(warning: Error): never {
 /** What is left of `budget` once the value's aliases are expanded. Negative if it is too large, or holds itself. */
 function measure(value: unknown, depth: number, budget: number): number {
   if (depth > MAX_DEPTH) return -1;
-  if (typeof value !== "object" || value === null) return budget - 1 - (typeof value === "string" ? value.length / 64 : 0);
+  if (typeof value !== "object" || value === null)
+    return budget - 1 - (typeof value === "string" ? value.length / 64 : 0);
   let left = budget - 1;
-  for (const [key, item] of Object.entries(value)) if (left >= 0) left = measure(item, depth + 1, left - 1 - key.length / 64);
+  for (const [key, item] of Object.entries(value))
+    if (left >= 0) left = measure(item, depth + 1, left - 1 - key.length / 64);
   return left;
 }

@@ -10,7 +10,7 @@ import { findDormantRoots, isPhantom } from "./dormant.ts";
 import type { DiscoveryDependencies, Revision, Revisions } from "./revision.ts";
 import { type Root, selectRoots } from "./roots.ts";
 import { type Inventory, takeInventory } from "./standalone/inventory.ts";
-import { findStandaloneTargets, type StandaloneTarget } from "./standalone/targets.ts";
+import { createStandaloneFinder, type StandaloneTarget } from "./standalone/targets.ts";
 import { TargetResolver } from "./target-resolver.ts";
 import { flattenTree, pairById, SIDE_NAMES, type TargetPair, type TargetTree } from "./target-tree.ts";
 
@@ -20,25 +20,29 @@ import { flattenTree, pairById, SIDE_NAMES, type TargetPair, type TargetTree } f
  */
 export async function discoverTargets(sides: Revisions, dependencies: DiscoveryDependencies): Promise<TargetPair[]> {
   const { config } = dependencies;
+  const taking = takeInventory(sides.base.tree, config, dependencies);
   const [baseInventory, headInventory] = await Promise.all([
-    takeInventory(sides.base.tree, config, dependencies),
-    takeInventory(sides.head.tree, config, dependencies),
+    taking,
+    sides.base.tree === sides.head.tree ? taking : takeInventory(sides.head.tree, config, dependencies),
   ]);
+  const findAtBase = createStandaloneFinder(baseInventory, headInventory, config);
+  const findAtHead = createStandaloneFinder(headInventory, baseInventory, config);
   const findStandalone = (claimedPaths: ReadonlySet<string>): StandalonePairs =>
-    pairStandalone(
-      findStandaloneTargets(baseInventory, headInventory, config, claimedPaths),
-      findStandaloneTargets(headInventory, baseInventory, config, claimedPaths),
-    );
+    pairStandalone(findAtBase(claimedPaths), findAtHead(claimedPaths));
 
   const inventories = [headInventory, baseInventory];
-  const { roots, dormantPaths } = await findRoots(findStandalone(new Set()), inventories, sides, dependencies);
+  const found = findStandalone(new Set());
+  const { roots, dormantPaths } = await findRoots(found, inventories, sides, dependencies);
   const declared = roots.flatMap(({ members }) => members);
   const deployedPaths = await flatMapAsync(declared, (pair) => listClaimedPaths(pair, sides, "if-affected"));
   const claimedPaths = new Set([...deployedPaths, ...dormantPaths]);
 
   const { pairs, anchors } = findStandalone(claimedPaths);
   const isClaimed = (target: Target | undefined): boolean => claimedPaths.has(anchors.get(target)?.[0] ?? "");
-  const unclaimed = pairs.filter(({ base, head }) => !isClaimed(base) && !isClaimed(head));
+  const holders = new Map(found.pairs.flatMap((pair) => (pair.deferred ? [[pair.head, pair]] : [])));
+  const unclaimed = pairs
+    .filter(({ base, head }) => !isClaimed(base) && !isClaimed(head))
+    .map((pair) => holders.get(pair.head) ?? pair);
   await joinLocalClusters([...unclaimed, ...declared], sides, config);
   return pairMovedTargets([...pairMovedFolders(unclaimed, declared), ...declared]);
 }
@@ -76,7 +80,8 @@ async function findRoots(
   const declaredByFiles = await resolver.findDeclaredByFiles();
   const fileRoots = await mapAsync(declaredByFiles, async (pair) => createRoot(await resolver.expand(pair)));
   const selected = await selectRoots(standalone.pairs, fileRoots, async (pair) => {
-    const { children } = await resolver.expand(pair);
+    const { children, deferred } = await resolver.expand(pair);
+    pair.deferred = deferred;
     const mayHavePhantoms = isDefaultsBesideEnvironments(pair, standalone.pairs);
     return mapAsync(mayHavePhantoms ? children.filter((child) => !isPhantom(child)) : children, createRoot);
   });
@@ -110,10 +115,7 @@ async function listClaimedPaths(
 ): Promise<string[]> {
   const present = unique(SIDE_NAMES.map((name) => pair[name] && { side: sides[name], target: pair[name] }));
   const declaring = await filterAsync(present, ({ side, target }) => side.mayRender(target, DECLARING_KINDS));
-  if (
-    (declaring.length > 0 && !pair.isUnexpanded) ||
-    (testRender === "if-affected" && (await isAffected(pair, sides)))
-  ) {
+  if ((declaring.length > 0 && !pair.deferred) || (testRender === "if-affected" && (await isAffected(pair, sides)))) {
     const working = await filterAsync(present, ({ side, target }) => hasWorkingSource(target, side));
     if (working.length === 0) return [];
   }

@@ -54,6 +54,7 @@ export function createEnvironmentFinder(config: Config): (target: Omit<Target, "
     for (const pattern of NAMED_BY_PATH) {
       for (const path of paths) {
         const name = pattern.exec(path)?.[1];
+        if (name && configured.length === 0) return name;
         if (name) named.push(name);
       }
     }

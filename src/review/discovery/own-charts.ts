@@ -1,4 +1,5 @@
 import satisfies from "semver/functions/satisfies.js";
+import { groupBy } from "../../lib/collections.ts";
 import { ignoreProblem } from "../../lib/errors.ts";
 import { getValue } from "../../lib/json.ts";
 import { basename, dirname, joinPath } from "../../lib/paths.ts";
@@ -35,18 +36,12 @@ export async function findConfiguredChart(
 }
 
 /** The only chart of that name in this repository, to render if the chart's repository turns out to be out of reach. */
-export function guessChart(chart: PackagedChart, alias: string, { tree }: FileContext): HelmSource["guessedChart"] {
-  const suffix = `${chart.name}/Chart.yaml`;
-  const [path, other] = tree
-    .listFiles()
-    .filter((file) => file.path.endsWith(suffix) && !describeNotDeployed(file.path))
-    .map((file) => dirname(file.path))
-    .filter((folder) => basename(folder) === chart.name)
-    // A subchart is not published by itself.
-    .filter(
-      (folder) =>
-        basename(dirname(folder)) !== "charts" || !tree.getFile(joinPath(dirname(dirname(folder)), "Chart.yaml")),
-    );
+export function guessChart(
+  chart: PackagedChart,
+  alias: string,
+  { tree, once }: FileContext,
+): HelmSource["guessedChart"] {
+  const [path, other] = once(groupChartFolders).get(chart.name) ?? [];
   if (path === undefined || other !== undefined) return undefined;
   const version = chart.version === "*" ? "" : ` for version ${code(chart.version)}`;
   return {
@@ -54,6 +49,17 @@ export function guessChart(chart: PackagedChart, alias: string, { tree }: FileCo
     message: `The chart repository ${code(alias)} is out of reach, so ${code(path)} is rendered as a guess${version}.`,
     fix: `If its charts do live here, set ${code(`chartRepositories: {${JSON.stringify(alias)}: ${dirname(path) || "."}}`)} in \`.leadline.yaml\`.`,
   };
+}
+
+/** By their last name. A subchart is left out, since it is not published by itself. */
+function groupChartFolders({ tree }: FileContext): Map<string, string[]> {
+  const isSubchart = (folder: string): boolean =>
+    basename(dirname(folder)) === "charts" && Boolean(tree.getFile(joinPath(dirname(dirname(folder)), "Chart.yaml")));
+  const manifests = tree.listFiles().filter(({ path }) => path.endsWith("/Chart.yaml") && !describeNotDeployed(path));
+  return groupBy(
+    manifests.map(({ path }) => dirname(path)).filter((folder) => !isSubchart(folder)),
+    basename,
+  );
 }
 
 function normalizeAddress(address: string): string {

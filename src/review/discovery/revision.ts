@@ -1,4 +1,4 @@
-import type { FileTree } from "../../model/files.ts";
+import type { FileTree, TreeFile } from "../../model/files.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import type { Plan } from "../render/plan.ts";
@@ -9,6 +9,8 @@ import type { DeployerServices } from "./deployer.ts";
 export interface Revision {
   readonly tree: FileTree;
   getPlans(target: Target): Promise<Plan[]>;
+  listFiles(target: Target): Promise<TreeFile[]>;
+  getFileId(path: string): string | undefined;
   /** Equal at base and head if the change leaves the target's inputs alone. */
   getRenderKey(target: Target): Promise<string>;
   /** Equal at base and head if the change leaves the repository's CRDs alone. */
@@ -21,6 +23,7 @@ export interface Revision {
   findObjectsByKind(targets: readonly Target[], kind: string, name?: string): Promise<TargetResource[]>;
   /** The objects of a kind in plain manifests anywhere in the repository. */
   findPlainObjects(kind: string): Promise<Resource[]>;
+  findPlainObjectsIn(paths: readonly string[], kinds: readonly string[]): Promise<Resource[]>;
 }
 
 export interface Revisions {

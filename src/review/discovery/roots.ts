@@ -5,6 +5,7 @@ import type { TargetPair, TargetTree } from "./target-tree.ts";
 
 /** A folder of more files than this is more likely a root's children than a root. */
 const MANY_FILES = 20;
+const AFTER_ANY_DEPTH = 10_000;
 
 /** A target that a standalone target or a file declares, with all the targets below it. */
 export interface Root {
@@ -41,13 +42,15 @@ export async function selectRoots(
   }
 }
 
-/** An overlay's kustomization file. Once a root deploys that file, the overlay need not be built by itself too. */
+/** The file of a kustomization that a root probably deploys. If one does, it need not be built by itself too. */
 function listOverlayPaths({ base, head }: TargetPair): string[] | undefined {
   const {
     isOverlay,
+    isSynced,
     sources: [source],
   } = (head ?? base) as Target;
-  const file = isOverlay && source?.type === "kustomize" ? findKustomizationFile(source.folder) : undefined;
+  const file =
+    (isOverlay || isSynced) && source?.type === "kustomize" ? findKustomizationFile(source.folder) : undefined;
   return file && [file.path];
 }
 
@@ -58,10 +61,12 @@ function listManifestPaths({ base, head }: TargetPair): string[] | undefined {
   return unique(sources.flatMap(({ files }) => [...files.values()].map(({ path }) => path)));
 }
 
-/** Lowest first: charts and kustomizations, then folders of manifests by depth, then overlays and large folders. */
+/** Lowest first: charts and kustomizations, then folders of manifests by depth, then the kustomizations that Flux names, by depth, then overlays and large folders. */
 function getFollowOrder({ base, head }: TargetPair, paths: readonly string[] | undefined): number {
   if (!paths?.[0]) return 0;
-  return paths.length > MANY_FILES || (head ?? base)?.isOverlay ? Number.MAX_SAFE_INTEGER : paths[0].split("/").length;
+  const { isOverlay, isSynced } = (head ?? base) as Target;
+  if (paths.length > MANY_FILES || isOverlay) return Number.MAX_SAFE_INTEGER;
+  return paths[0].split("/").length + (isSynced ? AFTER_ANY_DEPTH : 0);
 }
 
 /**

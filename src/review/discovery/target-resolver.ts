@@ -1,4 +1,4 @@
-import { flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../lib/collections.ts";
+import { filterAsync, flatMapAsync, getOrCreate, groupBy, mapAsync, once, unique } from "../../lib/collections.ts";
 import { hasNewBlindSpot, type Problem, UserError } from "../../lib/errors.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
 import { isSameValue } from "../../lib/json.ts";
@@ -11,7 +11,13 @@ import { indexByIdentity } from "../diff/compare.ts";
 import type { DeclarationContext, DeclaredTarget, FileContext } from "./deployer.ts";
 import { DECLARING_KINDS, DEPLOYERS } from "./deployers.ts";
 import { createEnvironmentFinder } from "./environment.ts";
-import { areReleasesSelfContained, holdsOnlyReleases } from "./flux/release-holders.ts";
+import {
+  listChangedPlainObjects,
+  listChangedRenderedObjects,
+  listReferringNames,
+  mayDeferReleases,
+} from "./flux/changed-references.ts";
+import { countReleases, holdsOnlyReleases, mayHoldRelease, mayMention } from "./flux/release-holders.ts";
 import { applyChartRepositories } from "./own-charts.ts";
 import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { flattenTree, pairById, SIDE_NAMES, type SideName, type TargetPair, type TargetTree } from "./target-tree.ts";
@@ -35,7 +41,7 @@ interface Attempt {
   openLookups: number;
 }
 
-/** A target whose declarations are listed only if the change touches its root. */
+/** A Flux Kustomization whose HelmReleases are listed only if the change reaches them, or a rule asks for them. */
 interface Postponed {
   subtree: TargetTree;
   depth: number;
@@ -59,8 +65,10 @@ export class TargetResolver {
   readonly #findEnvironment: ReturnType<typeof createEnvironmentFinder>;
   readonly #isIgnored: (path: string) => boolean;
   readonly #answers: Record<SideName, Map<unknown, unknown>> = { base: new Map(), head: new Map() };
+  readonly #contexts = new Map<SideName, FileContext>();
   #targetCount = 0;
-  #areReleasesSelfContained: Promise<boolean> | undefined;
+  #mayDeferReleases: Promise<boolean> | undefined;
+  #changedPlainObjects: Promise<Resource[]> | undefined;
 
   constructor(sides: Revisions, dependencies: DiscoveryDependencies) {
     this.#sides = sides;
@@ -75,7 +83,7 @@ export class TargetResolver {
       SIDE_NAMES.map(async (name) => {
         const found = await flatMapAsync(
           DEPLOYERS,
-          async (deployer) => (await deployer.findTargets?.(this.#createFileContext(name))) ?? [],
+          async (deployer) => (await deployer.findTargets?.(this.#getFileContext(name))) ?? [],
         );
         return found.map((target) => ({ ...target, environment: target.environment ?? this.#findEnvironment(target) }));
       }),
@@ -94,20 +102,44 @@ export class TargetResolver {
    * target renders. Each round accepts the declarations with the fewest open look-ups.
    */
   async expand(pair: TargetPair): Promise<TargetTree> {
-    const root: TargetTree = { ...pair, children: [] };
+    const root: TargetTree = { base: pair.base, head: pair.head, children: [] };
     const postponed: Postponed[] = [];
-    await this.#resolve(root, await this.#listPending(root, 0), postponed);
+    if (await this.#mayPostpone(root)) postponed.push({ subtree: root, depth: 0 });
+    else await this.#resolve(root, await this.#listPending(root, 0), postponed);
     if (postponed.length === 0) return root;
-    // In a fleet, most clusters are untouched, and building all their Kustomizations would take most of the review.
-    if (await this.#isUntouched(root)) {
-      for (const { subtree } of postponed) subtree.isUnexpanded = true;
-    } else {
-      await this.#resolve(
-        root,
-        await flatMapAsync(postponed, ({ subtree, depth }) => this.#listPending(subtree, depth)),
-      );
-    }
+    const reached = await this.#selectReached(postponed, root);
+    await this.#resolve(root, await flatMapAsync(reached, ({ subtree, depth }) => this.#listPending(subtree, depth)));
+    for (const holder of postponed) if (!reached.includes(holder)) this.#defer(holder, root);
     return root;
+  }
+
+  /** The Kustomizations whose releases the change may reach: by their own files, or by an object that they refer to. */
+  async #selectReached(postponed: readonly Postponed[], root: TargetTree): Promise<readonly Postponed[]> {
+    const sides = this.#sides;
+    const touched = await filterAsync(flattenTree(root), (pair) => isTouched(pair, sides));
+    this.#changedPlainObjects ??= listChangedPlainObjects(sides);
+    const rendered = await flatMapAsync(touched, (pair) => listChangedRenderedObjects(pair, sides));
+    const names = await listReferringNames([...(await this.#changedPlainObjects), ...rendered], sides);
+    if (!names) return postponed;
+    const context = this.#getFileContext("head");
+    return filterAsync(postponed, async ({ subtree }) => {
+      if (!subtree.head || touched.includes(subtree)) return true;
+      const files = await sides.head.listFiles(subtree.head);
+      for (const name of names) if (await mayMention(subtree.head, files, name, context)) return true;
+      return false;
+    });
+  }
+
+  #defer({ subtree, depth }: Postponed, root: TargetTree): void {
+    const [holder, side, context] = [subtree.head as Target, this.#sides.head, this.#getFileContext("head")];
+    subtree.deferred = {
+      count: () => countReleases(holder, side, context),
+      mayMatch: (search) => mayHoldRelease(holder, search, side, context),
+      list: once(async () => {
+        await this.#resolve(root, await this.#listPending(subtree, depth));
+        return subtree.children.flatMap(flattenTree);
+      }),
+    };
   }
 
   /** Adds the waiting declarations and all below them to the root, except below those that it adds to `postponed`. */
@@ -137,18 +169,10 @@ export class TargetResolver {
     }
   }
 
-  async #mayPostpone(pair: TargetPair): Promise<boolean> {
-    if (!(await holdsOnlyReleases(pair, this.#sides.head, this.#dependencies.parseCache))) return false;
-    this.#areReleasesSelfContained ??= areReleasesSelfContained(this.#sides, this.#dependencies.config);
-    return this.#areReleasesSelfContained;
-  }
-
-  async #isUntouched(root: TargetTree): Promise<boolean> {
-    for (const { base, head } of flattenTree(root)) {
-      if (!base || !head) return false;
-      if ((await this.#sides.base.getRenderKey(base)) !== (await this.#sides.head.getRenderKey(head))) return false;
-    }
-    return true;
+  async #mayPostpone({ head }: TargetPair): Promise<boolean> {
+    if (!head || !(await holdsOnlyReleases(head, this.#sides.head, this.#getFileContext("head")))) return false;
+    this.#mayDeferReleases ??= mayDeferReleases(this.#sides, this.#dependencies.config);
+    return this.#mayDeferReleases;
   }
 
   #checkLimits(parent: TargetPair, depth: number): void {
@@ -200,7 +224,7 @@ export class TargetResolver {
     if (target.sources.length > 0 && target.sources.every(({ type }) => type === "unrenderable")) return undefined;
     const implied = await flatMapAsync(
       DEPLOYERS,
-      async (deployer) => (await deployer.findImplied?.(target, this.#createFileContext(name))) ?? [],
+      async (deployer) => (await deployer.findImplied?.(target, this.#getFileContext(name))) ?? [],
     );
     if (implied.length > 0) return implied;
     if (!(await side.mayRender(target, DECLARING_KINDS))) return [];
@@ -253,7 +277,7 @@ export class TargetResolver {
         if (!parent || !declaration || !deployer) return { target: undefined, misses };
         const context: DeclarationContext = {
           parent,
-          ...this.#createFileContext(name),
+          ...this.#getFileContext(name),
           async find(kind, objectName, namespace) {
             const candidates = await findObjects(name, kind, objectName);
             const found = candidates.findLast((item) => !item.namespace || !namespace || item.namespace === namespace);
@@ -292,6 +316,10 @@ export class TargetResolver {
     return target;
   }
 
+  #getFileContext(name: SideName): FileContext {
+    return getOrCreate(this.#contexts, name, () => this.#createFileContext(name));
+  }
+
   #createFileContext(name: SideName): FileContext {
     const { config, git, allowsHelmfileTemplates, reader, scanner, parser, parseCache, toolRunner, helm } =
       this.#dependencies;
@@ -311,9 +339,15 @@ export class TargetResolver {
       helm,
       findPlainObjects: (kind) => side.findPlainObjects(kind),
       once: <Answer>(question: (context: FileContext) => Answer) =>
-        getOrCreate(this.#answers[name], question, () => question(this.#createFileContext(name))) as Answer,
+        getOrCreate(this.#answers[name], question, () => question(this.#getFileContext(name))) as Answer,
     };
   }
+}
+
+/** Whether the change edits the target's declaration, or anything that it renders from. */
+async function isTouched({ base, head }: TargetPair, sides: Revisions): Promise<boolean> {
+  if (!base || !head || !isSameValue(base.declaration?.body, head.declaration?.body)) return true;
+  return (await sides.base.getRenderKey(base)) !== (await sides.head.getRenderKey(head));
 }
 
 /** The problems of the unreadable files that may declare the target with that id. */

@@ -8,11 +8,12 @@ import type { Finding } from "../../model/review.ts";
 import { TrialRunner } from "../admission/trial-runner.ts";
 import { discoverTargets } from "../discovery/discover.ts";
 import { TemplateEngine } from "../discovery/helmfile/engine.ts";
-import type { TargetPair } from "../discovery/target-tree.ts";
+import { addDeferredReleases, type TargetPair } from "../discovery/target-tree.ts";
 import { ParseCache } from "../render/parse-cache.ts";
 import { Renderer } from "../render/renderer.ts";
 import { createRenderServices } from "../render/services.ts";
 import type { RenderTools } from "../render/tools.ts";
+import type { ReleaseSearch } from "../rules/rule.ts";
 import { CrdIndex } from "./crd-index.ts";
 import type { Sides } from "./revision-renderer.ts";
 import { type ReviewDependencies, RevisionRenderer } from "./revision-renderer.ts";
@@ -35,7 +36,12 @@ export interface DiscoveryInput {
 /** Every target of two trees, ready to render. */
 export interface DiscoveredTargets {
   sides: Sides;
+  /** Without the HelmReleases that the change cannot reach. */
   pairs: TargetPair[];
+  /** `pairs`, and those of the other HelmReleases that may fit the search. */
+  listPairs(search: ReleaseSearch): Promise<readonly TargetPair[]>;
+  /** `pairs`, and all that `listPairs` has added so far. */
+  seenPairs: ReadonlySet<TargetPair>;
   shared: ReviewDependencies;
   admission: TrialRunner;
 }
@@ -66,7 +72,14 @@ export function withDiscoveredTargets<Result>(
     };
     const sides = { base: new RevisionRenderer(input.base, shared), head: new RevisionRenderer(input.head, shared) };
     const admission = new TrialRunner(tools);
-    const result = await work({ sides, shared, admission, pairs: await discoverTargets(sides, shared) });
+    const pairs = await discoverTargets(sides, shared);
+    const seenPairs = new Set(pairs);
+    const listPairs: DiscoveredTargets["listPairs"] = async (search) => {
+      const all = await addDeferredReleases(pairs, search);
+      if (all !== pairs) for (const pair of all) seenPairs.add(pair);
+      return all;
+    };
+    const result = await work({ sides, shared, admission, pairs, listPairs, seenPairs });
     await parseCache.save(input.head.listFiles());
     return result;
   });

@@ -1,8 +1,9 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { NEWEST_KUBE_MINOR, parseKubeMinor } from "../../kubernetes/builtin-apis.ts";
-import { filterAsync, once, unique } from "../../lib/collections.ts";
+import { filterAsync, mapAsync, once, unique } from "../../lib/collections.ts";
 import { type Review, sortBySeverity } from "../../model/review.ts";
+import type { Target } from "../../model/target.ts";
 import { accountForFiles } from "../account/account.ts";
 import { createAccountFindings } from "../account/findings.ts";
 import { listTargetSecrets, Masker } from "../diff/mask.ts";
@@ -13,13 +14,14 @@ import { runRules } from "../rules/run.ts";
 import { compareTarget } from "./compare-target.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import { type DiscoveryInput, withDiscoveredTargets } from "./discovered-targets.ts";
+import { type DiscoveredTargets, type DiscoveryInput, withDiscoveredTargets } from "./discovered-targets.ts";
 import { applyIgnoreComments } from "./ignore-comments.ts";
 import { listReviewInputs } from "./inputs.ts";
 import { listPolicyFiles, readPolicyFolders } from "./policy-folders.ts";
 import { reportPolicyMistakes } from "./policy-mistakes.ts";
 import { createRuleContext } from "./rule-context.ts";
 import { findChangedServices } from "./services.ts";
+import { findPromotedServices } from "./stage-edits.ts";
 import { maskFinding, summariseTargets } from "./summarise.ts";
 import { findSwitchedOffTemplates } from "./switched-off-templates.ts";
 
@@ -32,6 +34,9 @@ const COMPARED_AT_ONCE = 16 * availableParallelism();
 /** Reviews one repository: discovers its targets, compares the affected ones, runs the rules, and masks the result. */
 export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<Review> {
   const { config } = input;
+  // Git reads the history on another core meanwhile. If that fails, the `await` below throws.
+  const findingPromoted = findPromotedServices(input);
+  findingPromoted.catch(() => undefined);
   return withDiscoveredTargets(input, tools, async (discovered) => {
     const { sides, pairs } = discovered;
     const { toolRunner } = discovered.shared;
@@ -41,7 +46,11 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
     const targets = unique(pairs.flatMap(({ base, head }) => [base, head]));
     const policies = await readPolicyFolders(config, input.tip ?? input.head, targets);
     const findServices = once(() => findChangedServices(input, discovered, affected));
-    const context = createRuleContext(input, discovered, affected, policies.folders, findServices);
+    const context = createRuleContext(input, discovered, affected, {
+      policyFolders: policies.folders,
+      promoted: await findingPromoted,
+      findServices,
+    });
     const switchedOff = await findSwitchedOffTemplates(affected, sides);
     const files = input.isWholeRepository ? [] : await accountForFiles(context, switchedOff);
     const ruleFindings = await runRules(context);
@@ -55,7 +64,10 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
     const { findings, silenced } = await applyIgnoreComments(allFindings, input.head);
     const unchecked = new Set(files.filter(({ status }) => status === "not-checked").map(({ path }) => path));
 
-    const masker = createMasker(input, affected, pairs);
+    const services = (await input.needsServices?.(findings)) ? await findServices() : undefined;
+    const deferredCounts = await mapAsync(unique(pairs.map(({ deferred }) => deferred)), ({ count }) => count());
+    const seenPairs = [...discovered.seenPairs];
+    const masker = createMasker(input, affected, seenPairs);
     const kubeMinors = unique(
       affected.map(({ target }) => parseKubeMinor(sides.head.getClusterProfile(target).kubeVersion)),
     ).sort();
@@ -66,9 +78,9 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
       switchedOffTemplates: switchedOff.filter((path) => !unchecked.has(path)),
       files: files.map((file) => ({ ...file, reason: file.reason && masker.maskText(file.reason) })),
       inputs: unique([...(await listReviewInputs(touched, sides)), ...policies.folders.flatMap(listPolicyFiles)]),
-      deployments: listDeployments(unique(pairs.map(({ head }) => head)), input.git),
-      services: (await input.needsServices?.(findings)) ? await findServices() : undefined,
-      targetCount: pairs.length,
+      deployments: listDeployments(listDeployedTargets(discovered, services), input.git),
+      services,
+      targetCount: deferredCounts.reduce((sum, count) => sum + count, pairs.length),
       findings: findings.map((finding) => maskFinding(finding, masker)),
       silenced: silenced.map((finding) => ({
         ...maskFinding(finding, masker),
@@ -83,6 +95,13 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
       renderedWith: [...toolRunner.listProgramsUsed(), ...kubeMinors.map((minor) => `Kubernetes 1.${minor}`)],
     };
   });
+}
+
+/** Of the HelmReleases that the change cannot reach, only those of the changed services count. */
+function listDeployedTargets({ pairs, seenPairs }: DiscoveredTargets, services: Review["services"] = []): Target[] {
+  const ids = new Set(services.flatMap(({ environments }) => environments.flatMap(({ targetIds }) => targetIds)));
+  const releases = unique([...seenPairs].slice(pairs.length).map(({ head }) => head)).filter(({ id }) => ids.has(id));
+  return [...unique(pairs.map(({ head }) => head)), ...releases.sort((a, b) => (a.id < b.id ? -1 : 1))];
 }
 
 /** The masker learns the credentials in every render. Paths and target names are public, so it leaves those readable. */

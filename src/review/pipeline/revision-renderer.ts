@@ -8,7 +8,7 @@ import {
   type ClusterProfile,
   listCrdApis,
 } from "../../kubernetes/profile.ts";
-import { flatMapAsync, getOrCreate, unique } from "../../lib/collections.ts";
+import { filterAsync, flatMapAsync, getOrCreate, unique } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import { getProblem } from "../../lib/errors.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
@@ -22,6 +22,7 @@ import { createCachingDiffer, type Differ } from "../diff/compare.ts";
 import type { TemplateEngine } from "../discovery/helmfile/engine.ts";
 import type { Revision } from "../discovery/revision.ts";
 import type { Plan } from "../render/plan.ts";
+import { listPossibleKinds, mayRenderName } from "../render/possible-objects.ts";
 import type { Renderer } from "../render/renderer.ts";
 import type { FileHints } from "../render/scanner.ts";
 import type { RenderServices } from "../render/services.ts";
@@ -61,6 +62,7 @@ export class RevisionRenderer implements Revision {
   readonly #shared: ReviewDependencies;
   readonly #plans = new Map<Target, Promise<Plan[]>>();
   readonly #keys = new Map<Target, Promise<string>>();
+  readonly #possibleKinds = new Map<Target, Promise<ReadonlySet<string> | undefined>>();
   readonly #hints = new Map<Target, Promise<FileHints>>();
   readonly #defaultRenders = new Map<Target, Promise<DefaultRender>>();
   readonly #clusters = new Map<string | undefined, ClusterProfile>();
@@ -106,22 +108,21 @@ export class RevisionRenderer implements Revision {
     );
   }
 
-  /** Whether the target's files name one of the kinds. Downloads nothing. */
+  /** Whether the target's files name one of the kinds as that of an object. Downloads nothing. */
   async mayRender(target: Target, kinds: readonly string[]): Promise<boolean> {
-    for (const plan of await this.getPlans(target)) {
-      if (plan.kinds?.some((kind) => kinds.includes(kind))) return true;
-      if (await this.#shared.scanner.hasKind(plan.files, kinds)) return true;
-    }
-    return false;
+    const possible = await getOrCreate(this.#possibleKinds, target, async () =>
+      listPossibleKinds(await this.getPlans(target), this.#shared.scanner),
+    );
+    return !possible || kinds.some((kind) => possible.has(kind));
   }
 
-  /** Renders only those of the targets whose text names the kind. */
-  findObjectsByKind(targets: readonly Target[], kind: string, name?: string): Promise<TargetResource[]> {
-    return flatMapAsync(targets, async (target) => {
-      const resources = (await this.mayRender(target, [kind]))
-        ? (await this.renderDefault(target)).rendering.resources
-        : [];
-      const wanted = resources.filter(
+  /** Renders only those of the targets whose text names the kind, and the name if one is given. */
+  async findObjectsByKind(targets: readonly Target[], kind: string, name?: string): Promise<TargetResource[]> {
+    const holders = await filterAsync(targets, (target) => this.mayRender(target, [kind]));
+    return flatMapAsync(holders, async (target) => {
+      if (name !== undefined && !(await mayRenderName(await this.getPlans(target), kind, name, this.#shared.scanner)))
+        return [];
+      const wanted = (await this.renderDefault(target)).rendering.resources.filter(
         (resource) => resource.kind === kind && (name === undefined || resource.name === name),
       );
       return wanted.map((resource) => ({ target, resource }));
@@ -133,17 +134,31 @@ export class RevisionRenderer implements Revision {
    * `naming`. A file that does not parse is skipped.
    */
   findPlainObjects(kind: string, naming: string = kind): Promise<Resource[]> {
-    const { scanner, parser } = this.#shared;
     return getOrCreate(this.#objectsInFiles, `${kind} ${naming}`, async () => {
-      const files = await scanner.filter(
+      const files = await this.#shared.scanner.filter(
         this.#listYamlFiles(),
-        ({ kinds }) => kinds.includes(kind) && kinds.includes(naming),
+        ({ kinds, topKinds }) => topKinds.includes(kind) && kinds.includes(naming),
       );
-      return flatMapAsync(files, async (file) => {
-        const bodies = (await parser.parseSavedObjects(file)).filter((body) => body.kind === kind);
-        return bodies.map((body) => createResource({ body, file, fromCrds: false }, undefined, 0));
-      });
+      return this.#readPlainObjects(files, [kind]);
     });
+  }
+
+  /** Like `findPlainObjects`, in the files at those paths alone. */
+  async findPlainObjectsIn(paths: readonly string[], kinds: readonly string[]): Promise<Resource[]> {
+    const wanted = new Set(paths);
+    const files = await this.#shared.scanner.filter(
+      this.#listYamlFiles().filter(({ path }) => wanted.has(path)),
+      ({ topKinds }) => topKinds.some((kind) => kinds.includes(kind)),
+    );
+    return this.#readPlainObjects(files, kinds);
+  }
+
+  #readPlainObjects(files: readonly TreeFile[], kinds: readonly string[]): Promise<Resource[]> {
+    return flatMapAsync(files, async (file) =>
+      (await this.#shared.parser.parseSavedObjects(file))
+        .filter(({ kind }) => kinds.includes(String(kind)))
+        .map((body) => createResource({ body, file, fromCrds: false }, undefined, 0)),
+    );
   }
 
   /**

@@ -1,6 +1,6 @@
 import type { Config } from "../../config/schema.ts";
 import { isVersionRange } from "../../git/version-range.ts";
-import { getOrCreate, once, unique } from "../../lib/collections.ts";
+import { getOrCreate, once } from "../../lib/collections.ts";
 import { ignoreProblem, UserError } from "../../lib/errors.ts";
 import { basename } from "../../lib/paths.ts";
 import type { FileTree, TreeFile } from "../../model/files.ts";
@@ -12,10 +12,9 @@ import { isEmpty, readVersions, stringifyValue } from "../../versions/version-fi
 import { runConftest } from "../admission/conftest.ts";
 import { applyKyverno } from "../admission/kyverno-apply.ts";
 import { parseApplication } from "../discovery/argocd/parse.ts";
-import type { SideName } from "../discovery/target-tree.ts";
 import type { ParseCache } from "../render/parse-cache.ts";
 import type { SourceReader } from "../render/source-reader.ts";
-import type { Repositories, RevisionView, RuleContext, VersionsFile } from "../rules/rule.ts";
+import type { Repositories, RuleContext, VersionsFile } from "../rules/rule.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { CulpritFinder } from "./culprit-finder.ts";
 import type { DiscoveredTargets, DiscoveryInput } from "./discovered-targets.ts";
@@ -25,19 +24,24 @@ import { createRevisionView } from "./revision-view.ts";
 import { findStageEdits } from "./stage-edits.ts";
 import { startTrial } from "./trial-render.ts";
 
+interface Lookups {
+  policyFolders: readonly PolicyFolder[];
+  /** The services that leadline has promoted lately. Undefined where every service counts. */
+  promoted: ReadonlySet<string> | undefined;
+  findServices(): Promise<PinnedService[]>;
+}
+
 /** Wires up everything that rules may ask about. */
 export function createRuleContext(
   input: DiscoveryInput,
-  { sides, pairs, shared, admission }: DiscoveredTargets,
+  discovered: DiscoveredTargets,
   affected: TargetComparison[],
-  policyFolders: readonly PolicyFolder[],
-  findServices: () => Promise<PinnedService[]>,
+  { policyFolders, promoted, findServices }: Lookups,
 ): RuleContext {
+  const { sides, shared, admission } = discovered;
   const locator = new Locator(sides, shared.scanner);
   const startHeadTrial: RuleContext["startTrial"] = (texts) => startTrial(sides.head, shared, texts);
   const culprits = new CulpritFinder(sides, affected, startHeadTrial);
-  const createView = (name: SideName): RevisionView =>
-    createRevisionView(sides[name], unique(pairs.map((pair) => pair[name])));
   const answers = new Map<unknown, unknown>();
   const context: RuleContext = {
     once: <Answer>(question: (context: RuleContext) => Answer) =>
@@ -46,8 +50,8 @@ export function createRuleContext(
     policyFolders,
     isWholeRepository: input.isWholeRepository ?? false,
     affected,
-    base: createView("base"),
-    head: createView("head"),
+    base: createRevisionView(discovered, "base"),
+    head: createRevisionView(discovered, "head"),
     locate: (target, resource, at) => locator.locate(target, resource, at),
     openChart: (source) => shared.renderer.openChart(source),
     kustomizations: createKustomizationQueries(shared.renderer, shared),
@@ -58,7 +62,7 @@ export function createRuleContext(
     tryAdmission: (trial) => admission.run(trial),
     applyKyverno: (run) => applyKyverno(run, shared.toolRunner),
     runConftest: (run) => runConftest(run, shared.toolRunner),
-    findStageEdits: once(() => findStageEdits(input, findServices)),
+    findStageEdits: once(() => findStageEdits(input, promoted, findServices)),
   };
   return context;
 }

@@ -7,6 +7,7 @@ import type { RenderTools } from "../render/tools.ts";
 import type { PinContext } from "../services/context.ts";
 import { type FoundServices, findPinnedServices, type ServiceQuery } from "../services/find-services.ts";
 import { findIncludedOverlays } from "../services/included-overlays.ts";
+import { getServiceName } from "../services/target-groups.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
 import { type DiscoveredTargets, type DiscoveryInput, withDiscoveredTargets } from "./discovered-targets.ts";
@@ -37,10 +38,14 @@ export async function findChangedServices(
   discovered: DiscoveredTargets,
   affected: readonly TargetComparison[],
 ): Promise<PinnedService[]> {
-  const targetIds = affected.filter(mayChangeVersion).map(({ target }) => target.id);
-  if (targetIds.length === 0) return [];
+  const targets = affected.filter(mayChangeVersion).map(({ target }) => target);
+  if (targets.length === 0) return [];
+  // A service's releases in other environments have its name, and the change may not reach them.
+  const names = unique(targets.map((target) => getServiceName(target).replace(/\W/g, "\\$&")));
+  const pairs = await discovered.listPairs({ mentioning: new RegExp(names.join("|"), "i") });
+  const context = await createPinContext({ ...discovered, pairs: [...pairs] });
   const repository = basename(git.ownAddress ?? "");
-  return (await findPinnedServices({ targetIds }, repository, await createPinContext(discovered))).services;
+  return (await findPinnedServices({ targetIds: targets.map(({ id }) => id) }, repository, context)).services;
 }
 
 function mayChangeVersion({ base, head, changes, inputs = [], changedFiles }: TargetComparison): boolean {

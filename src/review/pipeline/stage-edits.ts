@@ -14,10 +14,10 @@ import type { DiscoveryInput } from "./discovered-targets.ts";
  */
 export async function findStageEdits(
   { base, head, config, git, commits }: DiscoveryInput,
+  promoted: ReadonlySet<string> | undefined,
   findPinned: () => Promise<PinnedService[]>,
 ): Promise<EditedStage[]> {
   if (!commits) return [];
-  const promoted = hasPromotionRules(config) ? undefined : await listPromotedServices(commits.git, base.revision);
   const pinned = promoted?.size === 0 ? [] : (await findPinned()).filter(({ name }) => promoted?.has(name) ?? true);
   const repository = basename(git.ownAddress ?? "");
   const atBase = new Map(listServices(base, config, repository, pinned).map((service) => [service.name, service]));
@@ -29,6 +29,15 @@ export async function findStageEdits(
       base: { stage: findStage(old, stage.environment), previous: findStage(old, stage.previous) },
     }));
   });
+}
+
+/** The services that leadline has promoted lately. Undefined where every service counts. */
+export async function findPromotedServices({
+  base,
+  config,
+  commits,
+}: DiscoveryInput): Promise<Set<string> | undefined> {
+  return commits && !hasPromotionRules(config) ? listPromotedServices(commits.git, base.revision) : undefined;
 }
 
 function hasPromotionRules({ environments }: Config): boolean {

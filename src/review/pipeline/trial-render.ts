@@ -3,6 +3,7 @@ import { filterAsync, mapAsync, unique } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import type { TreeFile } from "../../model/files.ts";
 import { discoverTargets, isAffected } from "../discovery/discover.ts";
+import { addDeferredReleases } from "../discovery/target-tree.ts";
 import type { Trial } from "../rules/rule.ts";
 import { type ReviewDependencies, RevisionRenderer } from "./revision-renderer.ts";
 
@@ -26,7 +27,8 @@ export async function startTrial(
   const pairs = await discoverTargets(sides, shared);
   return {
     async render(id) {
-      const target = pairs.find((pair) => pair.head?.id === id)?.head;
+      const all = await addDeferredReleases(pairs, { isNear: (holder) => id.startsWith(`${holder.id}/`) });
+      const target = all.find((pair) => pair.head?.id === id)?.head;
       return target && (await sides.head.renderDefault(target)).rendering;
     },
     async compare() {

@@ -49,7 +49,7 @@ export function planDirectory(
 
   const jsonnetKey = jsonnet && [toolRunner.getFileSetKey(jsonnet.files), jsonnet.searchPath, jsonnet.variables];
   const key = digest("directory", toolRunner.getFileSetKey(source.files), jsonnetKey ?? []);
-  return { key, files, claims: files, render };
+  return { key, files, claims: files, isLiteral: !jsonnet, render };
 }
 
 /** Argo CD passes over YAML that is no manifest, and fails on such JSON. */

@@ -12,6 +12,10 @@ export interface Plan {
   claims: readonly TreeFile[];
   /** Kinds that the render may produce although `files` do not name them. */
   kinds?: readonly string[];
+  /** No template makes its objects, so each of them is a document of `files`, unless it has one of `kinds`. */
+  isLiteral?: boolean;
+  /** Some of its objects come from files that must be downloaded. */
+  hasRemotes?: boolean;
   /**
    * Downloads the rest of the files that the render reads. Called only for a target that is rendered; never throws.
    */

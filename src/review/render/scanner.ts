@@ -1,5 +1,5 @@
 import { getOrCreate, unique } from "../../lib/collections.ts";
-import { getProblem, type Problem } from "../../lib/errors.ts";
+import { getProblem, ignoreProblem, type Problem } from "../../lib/errors.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
 import { isHelmfileState } from "./helmfile-hint.ts";
 import type { ParseCache } from "./parse-cache.ts";
@@ -9,6 +9,14 @@ import type { ParseCache } from "./parse-cache.ts";
  */
 export interface FileHints {
   kinds: readonly string[];
+  /** The kinds that the file's own documents may have, if it is no template. The others are only referred to. */
+  topKinds: readonly string[];
+  /** As part of a kustomization, the file may make objects, or kinds or names, that are written nowhere. */
+  computesObjects?: boolean;
+  /** The file may declare a target other than a HelmRelease for the same cluster. */
+  mayDeclareMore?: boolean;
+  /** The file has the API version of an object that Flux deploys from. */
+  namesFluxApi?: boolean;
   /** The file has the keys of a manifest. */
   manifest: boolean;
   /** The file uses `.Capabilities.APIVersions`. */
@@ -50,13 +58,20 @@ const TOOL_API =
   /^(skaffold\/|kind\.x-k8s\.io\/|k3d\.io\/|eksctl\.io\/|backstage\.io\/|kpt\.dev\/|builtin$|(kustomize|kubelet|kubeproxy|apiserver)\.config\.k8s\.io\/|kubeadm\.k8s\.io\/|audit\.k8s\.io\/)/;
 export const ARGO_SETTINGS: RegExp =
   /argocd-cm\b|kustomize\\*\.?[bB]uildOptions|resource\.customizations|[cC]onfigManagementPlugin|kind"?: *["']?ArgoCD\b|\bcmp?"?:\s/;
+const COMPUTES_OBJECTS =
+  /(?:^[ \t]*|[{,] *)["']?(?:namePrefix|nameSuffix|replacements|vars|generators|transformers)["']? *:|\/(?:metadata\/name|metadata|kind)["']?(?:[\s,}]|$)|allow(?:Name|Kind)Change/im;
+const OTHER_DECLARATION =
+  /(kustomize\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io)\/v\d|flux-instance|flux2-sync|argocd-apps|kubeConfig/;
+const FLUX_API = /((kustomize|helm)\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
 const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
+const CLOCK = /\b(now|ago)\b/;
 const NOT_RENDERED = /\.(md|png|jpe?g|gif|svg|ico|pdf|t?gz|zip|bz2)$/i;
 
 /** The hints of most values files. */
 const NO_HINTS: FileHints = {
   kinds: [],
+  topKinds: [],
   manifest: false,
   readsApis: false,
   askedApis: [],
@@ -72,7 +87,8 @@ const NO_HINTS: FileHints = {
 /** Finds the hints of files. Each content is scanned once, however many targets, sides and reviews read it. */
 export class Scanner {
   readonly #parseCache: ParseCache;
-  readonly #hints = new Map<string, FileHints | Promise<FileHints>>();
+  readonly #hints = new Map<TreeFile, FileHints | Promise<FileHints>>();
+  readonly #matches = new Map<string, Map<string, Promise<boolean>>>();
 
   constructor(parseCache: ParseCache) {
     this.#parseCache = parseCache;
@@ -80,6 +96,10 @@ export class Scanner {
 
   async getHints(file: TreeFile): Promise<FileHints> {
     return this.#lookUp(file);
+  }
+
+  async listHints(files: readonly TreeFile[]): Promise<FileHints[]> {
+    return this.#lookUpAll(files);
   }
 
   /** The files whose hints pass the test. */
@@ -95,10 +115,22 @@ export class Scanner {
     );
   }
 
+  /** Whether one of the files contains the text, or matches the pattern. An unreadable file counts as empty. */
+  async mentions(files: readonly TreeFile[], text: string | RegExp): Promise<boolean> {
+    // Thousands of targets may share one chart, whose files are then searched once.
+    const known = getOrCreate(this.#matches, `${typeof text} ${text}`, () => new Map());
+    const search = async (file: TreeFile): Promise<boolean> => {
+      const content = (await readText(file).catch(ignoreProblem)) ?? "";
+      return typeof text === "string" ? content.includes(text) : text.test(content);
+    };
+    return (await Promise.all(files.map((file) => getOrCreate(known, file.id, () => search(file))))).includes(true);
+  }
+
   async combineHints(files: readonly TreeFile[]): Promise<FileHints> {
     const all = unique(await this.#lookUpAll(files));
     return {
       kinds: unique(all.flatMap((hints) => hints.kinds)),
+      topKinds: unique(all.flatMap((hints) => hints.topKinds)),
       manifest: all.some((hints) => hints.manifest),
       readsApis: all.some((hints) => hints.readsApis),
       askedApis: unique(all.flatMap((hints) => hints.askedApis)),
@@ -122,14 +154,16 @@ export class Scanner {
   }
 
   #lookUp(file: TreeFile): FileHints | Promise<FileHints> {
-    if (NOT_RENDERED.test(file.path)) return NO_HINTS;
-    return getOrCreate(this.#hints, file.id, () => {
+    const known = this.#hints.get(file);
+    if (known) return known;
+    return getOrCreate(this.#hints, file, () => {
+      if (NOT_RENDERED.test(file.path)) return NO_HINTS;
       const found = this.#parseCache.getOrRead(file, "hints", () => readText(file).then(scan));
       if (!(found instanceof Promise)) return found;
       return found
         .catch((error): FileHints => ({ ...NO_HINTS, unreadable: getProblem(error) }))
         .then((hints) => {
-          this.#hints.set(file.id, hints);
+          this.#hints.set(file, hints);
           return hints;
         });
     });
@@ -140,11 +174,14 @@ function scan(decoded: string): FileHints {
   // Dropping NULs and undecodable bytes lets a manifest saved as UTF-16 be found too.
   const text = decoded.replace(/[\0\ufffd]/g, "");
   const argoSettings = ARGO_SETTINGS.test(text);
-  if (!argoSettings && !/\{\{|kind|\/v\d|v1\/|releases:|helmfiles:/.test(text)) return NO_HINTS;
+  const computesObjects = COMPUTES_OBJECTS.test(text);
+  const mayDeclareMore = OTHER_DECLARATION.test(text);
+  const isNotable = argoSettings || computesObjects || mayDeclareMore;
+  if (!isNotable && !/\{\{|kind|\/v\d|v1\/|releases:|helmfiles:/.test(text)) return NO_HINTS;
   const actions = listTemplateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));
-  const unquotedActions = actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
-  const readsClock = /\b(now|ago)\b/.test(unquotedActions);
+  const unquotedActions = keepFunctionNames(actions);
+  const readsClock = CLOCK.test(unquotedActions);
   // Kustomize's own file has the same kind as Flux's object. Counting it would have every kustomization rendered in
   // search of Flux objects.
   const isKustomizeFile = text.includes("kustomize.config.k8s.io/") && !text.includes("kustomize.toolkit.fluxcd.io");
@@ -153,6 +190,10 @@ function scan(decoded: string): FileHints {
   );
   return {
     kinds,
+    topKinds: selectTopKinds(kinds, text),
+    computesObjects,
+    mayDeclareMore,
+    namesFluxApi: FLUX_API.test(text),
     manifest:
       ANY_KIND.test(text) &&
       [...removeCommonIndent(text).matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
@@ -167,6 +208,29 @@ function scan(decoded: string): FileHints {
     printsKubeVersion: actions.some((action) => /\.KubeVersion(?!\.(Version|GitVersion|Major|Minor))/.test(action)),
     looksUp: /\blookup\s/.test(unquotedActions),
   };
+}
+
+/** Whether a Go template calls a function whose result may differ between runs. */
+export function mayRenderDifferently(template: string): boolean {
+  const names = keepFunctionNames(listTemplateActions(template));
+  return CLOCK.test(names) || RANDOM.test(names);
+}
+
+function keepFunctionNames(actions: readonly string[]): string {
+  return actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
+}
+
+/** In ordinary block YAML, a document's own `kind` starts a line. In any other file, each kind may be a document's. */
+function selectTopKinds(kinds: readonly string[], text: string): readonly string[] {
+  if (kinds.length === 0) return kinds;
+  const top = Array.from(text.matchAll(/^kind\b.*/gm), ([line]) => /^kind: +["']?(\w+)["']?\s*(#.*)?$/.exec(line)?.[1]);
+  const startsPlainly = (document: string): boolean =>
+    /^[A-Za-z]?$/.test(/^(?![ \t]*(?:#|\r?$))./m.exec(document)?.[0] ?? "");
+  const isOrdinary =
+    top.every((kind) => kind && !kind.endsWith("List")) &&
+    !/^(?:<<|["'?&!]|items\b)|\r(?!\n)/m.test(text) &&
+    text.split(/^---/m).every(startsPlainly);
+  return isOrdinary ? kinds.filter((kind) => top.includes(kind)) : kinds;
 }
 
 /** A manifest pasted from a web page is often indented as a whole. */

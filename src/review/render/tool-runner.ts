@@ -70,6 +70,13 @@ export class ToolRunner {
     return [...this.#programsUsed].sort();
   }
 
+  /** Counts the program as used by this review, and gives its name and version. */
+  async useProgram(spec: ProgramSpec): Promise<string> {
+    const { title, version } = await this.#tools.programs.find(spec);
+    this.#programsUsed.add(`${title} ${version}`);
+    return `${title} ${version}`;
+  }
+
   /** The path to hand to a program that starts this one. */
   async findProgramPath(program: ProgramSpec): Promise<string> {
     return (await this.#tools.programs.find(program)).path;
@@ -87,12 +94,10 @@ export class ToolRunner {
   /** In the error of a failed run, each input's folder reads `<name>`. Throws a `ProblemError` past a limit. */
   async run(invocation: Invocation): Promise<Outcome> {
     const program = await this.#tools.programs.find(invocation.program);
-    this.#programsUsed.add(`${program.title} ${program.version}`);
     const inputKeys = Object.entries(invocation.inputs).map(([name, files]) => [name, this.getFileSetKey(files)]);
     const key = digest(
       CACHE_FORMAT,
-      program.title,
-      program.version,
+      await this.useProgram(invocation.program),
       inputKeys,
       invocation.env,
       invocation.args(Object.fromEntries(inputKeys)),

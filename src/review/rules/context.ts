@@ -68,11 +68,25 @@ export interface TargetResource {
   resource: Resource;
 }
 
+/** Which HelmReleases a rule needs. It only spares builds; the rule still checks each target. */
+export interface ReleaseSearch {
+  /** Tests the Kustomization that holds the release, by its cluster or environment. */
+  isNear?(holder: Target): boolean;
+  /** Kinds of which the release's values or chart in git must name one. */
+  kinds?: readonly string[] | undefined;
+  /** A text that the release, its values or its chart in git must have. Its namespace counts. */
+  mentioning?: string | RegExp | undefined;
+}
+
 /** The whole repository at base or at head. Each answer is computed on first use, and then cached. */
 export interface RevisionView {
   tree: FileTree;
-  /** Every target, including those that are unaffected or fail to render. */
+  /** Every target, including those that are unaffected or fail to render, but for HelmReleases that the change cannot reach. */
   targets: readonly Target[];
+  /** Whether `targets` leaves out any HelmRelease. */
+  omitsReleases: boolean;
+  /** `targets`, and those of the other HelmReleases that may fit the search. Listing one costs a build of its Kustomization. */
+  listTargets(search: ReleaseSearch): Promise<readonly Target[]>;
   getClusterProfile(target: Target): ClusterProfile;
   /** The files that the target reads, except those that must be downloaded. */
   listFiles(target: Target): Promise<TreeFile[]>;
@@ -88,8 +102,11 @@ export interface RevisionView {
   render(target: Target): Promise<Rendering>;
   /** A second render, in which random and clock values differ. It costs nothing where no template draws any. */
   renderAgain(target: Target): Promise<Rendering>;
-  /** Renders every target, or every one of `among`, whose files mention the kind. That is slow for a common kind. */
-  findObjectsByKind(kind: string, among?: readonly Target[]): Promise<TargetResource[]>;
+  /**
+   * Renders every target whose files mention the kind. That is slow for a common kind. `among` lists the only ones to
+   * search, or tests each by its cluster or its guess.
+   */
+  findObjectsByKind(kind: string, among?: readonly Target[] | ((target: Target) => boolean)): Promise<TargetResource[]>;
   /** Objects in plain manifests, deployed or not. Nothing is rendered. `mentioning` skips files that lack that second kind. */
   findPlainObjects(kind: string, mentioning?: string): Promise<Resource[]>;
 }

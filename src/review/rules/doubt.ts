@@ -12,7 +12,10 @@ function listTargets({ base, head }: RuleContext): Target[] {
 }
 
 function declaresDeployments(context: RuleContext): boolean {
-  return listTargets(context).some(({ parent, cluster }) => parent || cluster.kind === "helmfile");
+  return (
+    context.head.omitsReleases ||
+    listTargets(context).some(({ parent, cluster }) => parent || cluster.kind === "helmfile")
+  );
 }
 
 function listParentIds(context: RuleContext): Set<string | undefined> {

@@ -57,7 +57,7 @@ function spansEnvironments({ targets }: TargetGroup, config: Config): boolean {
 }
 
 /** A declaration names its target, and a guessed one is named by its path. `orders/prod` and `orders-prod` both give `orders`. */
-function getServiceName(target: Target): string {
+export function getServiceName(target: Target): string {
   return listNameParts(target.name, target).at(-1) ?? listFolderParts(target).at(-1) ?? "";
 }
 

@@ -6,7 +6,7 @@ import { buildMergeSides } from "../../../src/git/merge.ts";
 import { createIsolatedRemote, Mirror } from "../../../src/git/mirror.ts";
 import { MirrorLostError, STAMP_FILE } from "../../../src/git/mirror-git.ts";
 import { Repository } from "../../../src/git/repository.ts";
-import { readRender, writeRender } from "../../../src/review/render/render-cache.ts";
+import { readCached, writeCached } from "../../../src/review/render/disk-cache.ts";
 import { SharedSlots } from "../../../src/review/render/slots.ts";
 import { WorkTree } from "../../../testbed/work-tree.ts";
 import { DAMAGE, filesBelow, rewrite } from "../../support/damage.ts";
@@ -116,10 +116,10 @@ test("concurrent fetches each leave their own ref", async () => {
 test.each(["renders cut short", "renders emptied"])("%s count as absent", async (name) => {
   const cache = scratch();
   const output = "kind: ConfigMap\n---\n".repeat(20);
-  await writeRender(cache, "key", output);
-  expect(await readRender(cache, "key")).toBe(output);
+  await writeCached(cache, "key", output);
+  expect(readCached(cache, "key")).toBe(output);
   DAMAGE[name](cache);
-  expect(await readRender(cache, "key")).toBeUndefined();
+  expect(readCached(cache, "key")).toBeUndefined();
 });
 
 describe("cache clean-up", () => {

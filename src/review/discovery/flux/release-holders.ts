@@ -1,52 +1,75 @@
-import type { Config } from "../../../config/schema.ts";
-import { mapAsync } from "../../../lib/collections.ts";
-import { ignoreProblem } from "../../../lib/errors.ts";
+// A Flux repository often has one Kustomization for each HelmRelease, and building them all would take most of a
+// review. These functions tell from text alone which of them can wait until a rule asks for their releases.
+import { unique } from "../../../lib/collections.ts";
+import { getValue } from "../../../lib/json.ts";
 import { basename } from "../../../lib/paths.ts";
-import { readText, type TreeFile } from "../../../model/files.ts";
-import type { ParseCache } from "../../render/parse-cache.ts";
-import type { Revision, Revisions } from "../revision.ts";
-import type { TargetPair } from "../target-tree.ts";
+import type { TreeFile } from "../../../model/files.ts";
+import type { Target } from "../../../model/target.ts";
+import { findKustomizationFile } from "../../render/kustomize/closure.ts";
+import type { ReleaseSearch } from "../../rules/rule.ts";
+import { findDisablingKustomization } from "../commented-out.ts";
+import type { FileContext } from "../deployer.ts";
+import type { Revision } from "../revision.ts";
+import { listOtherSourceFiles } from "./sources.ts";
 
-/** The kinds that a HelmRelease may take from a file that no target of its cluster reads. */
-const REFERRED_KINDS = ["GitRepository", "HelmRepository", "OCIRepository", "HelmChart", "ConfigMap", "Secret"];
-/** Text that every declaration but an ordinary HelmRelease has. */
-const OTHER_DECLARATION = /(kustomize\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io)\/v\d|flux-instance/;
+/** A HelmRelease that names one of these may take its chart from git. */
+const GIT_CHART_KINDS = ["GitRepository", "ExternalArtifact", "HelmChart"];
 
-/**
- * Whether the change can reach a HelmRelease only through the files of its cluster's Kustomizations. False if the
- * trees are equal, since the caller then lists targets, or reviews a change to another repository.
- */
-export async function areReleasesSelfContained({ base, head }: Revisions, config: Config): Promise<boolean> {
-  const [baseIds, headIds] = [base, head].map(
-    ({ tree }) => new Map(tree.listFiles().map(({ path, id }) => [path, id])),
-  );
-  const isChanged = (file: TreeFile | undefined): boolean =>
-    file !== undefined && baseIds?.get(file.path) !== headIds?.get(file.path);
-  const files = [...base.tree.listFiles(), ...head.tree.listFiles()];
-  if (!files.some(isChanged) || files.some(({ path }) => basename(path) === "Chart.yaml")) return false;
-  // A promotion's chain is made of the releases of every environment.
-  if (config.promotion.file || files.some(({ path }) => /(^|\/)versions\//.test(path))) return false;
-  if ((await base.getCrdsKey()) !== (await head.getCrdsKey())) return false;
-  for (const kind of REFERRED_KINDS) {
-    const objects = [...(await base.findPlainObjects(kind)), ...(await head.findPlainObjects(kind))];
-    if (objects.some(({ file }) => isChanged(file))) return false;
-  }
-  return true;
+/** Whether the target is a Flux Kustomization, or a guessed overlay, that can declare nothing but releases of charts from elsewhere. */
+export async function holdsOnlyReleases(target: Target, side: Revision, context: FileContext): Promise<boolean> {
+  if (target.declaration?.kind !== "Kustomization" && !target.isOverlay) return false;
+  const plans = await side.getPlans(target);
+  if (plans.some(({ kinds }) => kinds?.includes("Kustomization"))) return false;
+  const files = plans.flatMap((plan) => plan.files);
+  const doubtful = await context.scanner.filter(files, (hints) => Boolean(hints.mayDeclareMore || hints.unreadable));
+  if (doubtful.length > 0 || !(await side.mayRender(target, ["HelmRelease"]))) return false;
+  if (context.once(hasCharts) && (await context.scanner.hasKind(files, GIT_CHART_KINDS))) return false;
+  // An overlay that is commented out is dropped once it is found to declare something.
+  const [source] = target.sources;
+  const own = target.isOverlay && source?.type === "kustomize" ? findKustomizationFile(source.folder) : undefined;
+  return !own || !(await findDisablingKustomization(context.tree, own.path));
 }
 
-/** Whether the pair is a Flux Kustomization that can declare nothing but HelmReleases. Nothing is rendered to find out. */
-export async function holdsOnlyReleases(
-  { head }: TargetPair,
+function hasCharts({ tree }: FileContext): boolean {
+  return tree.listFiles().some(({ path }) => basename(path) === "Chart.yaml");
+}
+
+/** Whether one of the holder's releases may fit the search. When in doubt, it may. */
+export async function mayHoldRelease(
+  holder: Target,
+  { isNear, kinds, mentioning }: ReleaseSearch,
   side: Revision,
-  parseCache: ParseCache,
+  context: FileContext,
 ): Promise<boolean> {
-  if (head?.declaration?.kind !== "Kustomization") return false;
-  const plans = await side.getPlans(head);
-  if (plans.some(({ kinds }) => kinds?.includes("Kustomization"))) return false;
-  const answers = await mapAsync(
-    plans.flatMap(({ files }) => files),
-    async (file) =>
-      parseCache.getOrRead(file, "other declarations", async () => OTHER_DECLARATION.test(await readText(file))),
-  ).catch(ignoreProblem);
-  return answers !== undefined && !answers.includes(true);
+  if (isNear && !isNear(holder)) return false;
+  if (!kinds && !mentioning) return true;
+  const { scanner } = context;
+  const own = await side.listFiles(holder);
+  if (await scanner.mentions(own, "valuesFrom")) return true;
+  const charts = (await scanner.hasKind(own, GIT_CHART_KINDS)) ? await context.once(listOtherSourceFiles) : [];
+  if (!charts) return true;
+  const files = [...own, ...charts];
+  if (kinds && !(await scanner.hasKind(files, kinds))) return false;
+  return !mentioning || (await mayMention(holder, files, mentioning, context));
+}
+
+/** Whether the holder's releases may have that text once Flux has substituted its variables. */
+export async function mayMention(
+  holder: Target,
+  files: readonly TreeFile[],
+  text: string | RegExp,
+  { scanner }: FileContext,
+): Promise<boolean> {
+  if (await scanner.mentions(files, text)) return true;
+  if (getValue(holder.declaration?.body, "spec", "postBuild") === undefined) return false;
+  const namingReleases = await scanner.filter(files, ({ kinds }) => kinds.includes("HelmRelease"));
+  return scanner.mentions(namingReleases, "${");
+}
+
+/** How many HelmReleases the holder's files define. A patch has the name of the release that it edits. */
+export async function countReleases(holder: Target, side: Revision, { scanner, parser }: FileContext): Promise<number> {
+  const files = await scanner.filter(await side.listFiles(holder), ({ topKinds }) => topKinds.includes("HelmRelease"));
+  const objects = (await Promise.all(files.map((file) => parser.parseSavedObjects(file)))).flat();
+  const releases = objects.filter(({ kind }) => kind === "HelmRelease");
+  return unique(releases.map((body) => getValue(body, "metadata", "name"))).length;
 }

@@ -1,10 +1,13 @@
 import { createFileTree, excludeFiles, overlayFiles } from "../../../git/overlay.ts";
-import { type ProblemError, renderError, uncheckableError } from "../../../lib/errors.ts";
-import { getList, getString } from "../../../lib/json.ts";
+import type { GitSources } from "../../../git/repositories.ts";
+import { mapAsync, unique } from "../../../lib/collections.ts";
+import { ignoreProblem, type ProblemError, renderError, uncheckableError } from "../../../lib/errors.ts";
+import { formatJson, getList, getString } from "../../../lib/json.ts";
 import { basename, joinPath, listParentFolders, resolveInTree } from "../../../lib/paths.ts";
 import { code } from "../../../lib/text.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import type { Resource } from "../../../model/resource.ts";
+import type { FileContext } from "../deployer.ts";
 import { applyCopy } from "./artifact-copy.ts";
 import type { ReferenceLookup } from "./lookup.ts";
 import { generatorSpec, parseSpec, type Reference, type RepositorySpec, repositorySpec } from "./schema.ts";
@@ -54,9 +57,8 @@ export function openArtifact(wanted: Reference, lookup: ReferenceLookup): Promis
 
   async function openGitRepository(source: Resource): Promise<FileTree> {
     const spec = parseSpec(source, repositorySpec);
-    const { commit, name, semver, tag, branch } = spec.ref;
-    const pinned =
-      commit || name || (semver && (await git.findTagInRange(spec.url, semver))) || (tag && `refs/tags/${tag}`);
+    const { commit, name, branch } = spec.ref;
+    const pinned = await findPinnedRevision(spec, git);
     const followsBranch = !commit && name?.startsWith("refs/heads/");
     const isThisRepository =
       !git.isOwn(spec.url) &&
@@ -100,6 +102,30 @@ export function openArtifact(wanted: Reference, lookup: ReferenceLookup): Promis
   }
 
   return open(wanted);
+}
+
+async function findPinnedRevision({ url, ref }: RepositorySpec, git: GitSources): Promise<string | undefined> {
+  const { commit, name, semver, tag } = ref;
+  return commit || name || (semver && (await git.findTagInRange(url, semver))) || (tag && `refs/tags/${tag}`);
+}
+
+/**
+ * The files of the other repositories and revisions that GitRepositories name, as far as they can be read. Undefined if
+ * an address has a variable, and so may be any. Call it through `context.once`.
+ */
+export async function listOtherSourceFiles({
+  tree,
+  git,
+  findPlainObjects,
+}: FileContext): Promise<TreeFile[] | undefined> {
+  const specs = (await findPlainObjects("GitRepository")).flatMap(
+    ({ body }) => repositorySpec.safeParse(body.spec).data ?? [],
+  );
+  if (specs.some(({ url, ref }) => formatJson([url, ref]).includes("${"))) return undefined;
+  const open = async (spec: RepositorySpec): Promise<FileTree> =>
+    git.open(spec.url, (await findPinnedRevision(spec, git)) || spec.ref.branch || "master", tree);
+  const trees = unique(await mapAsync(specs, (spec) => open(spec).catch(ignoreProblem)));
+  return trees.flatMap((other) => (other === tree ? [] : other.listFiles()));
 }
 
 function applySparseCheckout(tree: FileTree, { sparseCheckout }: RepositorySpec): FileTree {

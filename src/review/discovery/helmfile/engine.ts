@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { createMemoryFile } from "../../../git/snapshot.ts";
 import { getOrCreate } from "../../../lib/collections.ts";
-import { digest } from "../../../lib/digest.ts";
-import { formatJson, getString, isObject, type Json, type JsonObject } from "../../../lib/json.ts";
+import { digest, digestExactly } from "../../../lib/digest.ts";
+import { getString, isObject, type Json, type JsonObject } from "../../../lib/json.ts";
+import { mayRenderDifferently } from "../../render/scanner.ts";
 import type { RenderServices } from "../../render/services.ts";
 import { HELPERS } from "./dialect.ts";
 
@@ -34,20 +35,29 @@ interface QueuedJob extends TemplateJob {
  * or a variable. One engine serves both sides of a review, and puts all waiting templates into one run.
  */
 export class TemplateEngine {
-  readonly #services: Pick<RenderServices, "helm" | "toolRunner" | "parser">;
+  readonly #services: Pick<RenderServices, "helm" | "toolRunner" | "parser" | "parseCache">;
   readonly #results = new Map<string, Promise<TemplateResult>>();
   readonly #queue: QueuedJob[] = [];
   #isRunning = false;
   #failedRuns = 0;
 
-  constructor(services: Pick<RenderServices, "helm" | "toolRunner" | "parser">) {
+  constructor(services: Pick<RenderServices, "helm" | "toolRunner" | "parser" | "parseCache">) {
     this.#services = services;
   }
 
   evaluate(job: TemplateJob): Promise<TemplateResult> {
-    return getOrCreate(this.#results, digest(formatJson(job)), () => {
-      const result = new Promise<TemplateResult>((resolve, reject) => this.#queue.push({ ...job, resolve, reject }));
-      if (!this.#isRunning) void this.#drain();
+    const id = digestExactly({ ...job });
+    return getOrCreate(this.#results, id, async () => {
+      const { helm, toolRunner, parseCache } = this.#services;
+      const topic = `template by ${await toolRunner.useProgram(helm)}`;
+      const cached = parseCache.get<TemplateResult>(topic, id);
+      if (cached) return cached;
+      const result = await new Promise<TemplateResult>((resolve, reject) => {
+        this.#queue.push({ ...job, resolve, reject });
+        if (!this.#isRunning) void this.#drain();
+      });
+      const texts = [job.text, ...Object.values(job.translations)];
+      if ("text" in result && !texts.some(mayRenderDifferently)) parseCache.set(topic, id, result, result.text.length);
       return result;
     });
   }

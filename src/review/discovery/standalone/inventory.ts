@@ -34,14 +34,16 @@ export interface Inventory {
 const TOOL_FOLDER = /(^|\/)(\.github|\.gitlab|\.gitea|node_modules)\//;
 /** Loose manifests here are samples. Deeper in the repository, `docs` may be an application. */
 const SAMPLES_FOLDER = /^(docs?|documentation|e2e)\//i;
+const IN_HELM_FOLDER = /(templates|crds|charts|ci|tests)\//;
 const HELM_FOLDER = /^(templates|crds|charts|ci|tests)\//;
 
 /** Sorts a revision's files into charts, kustomizations and loose manifests. */
 export async function takeInventory(
   tree: FileTree,
   config: Config,
-  { reader, scanner }: Pick<RenderServices, "reader" | "scanner">,
+  services: Pick<RenderServices, "reader" | "scanner" | "parser" | "parseCache">,
 ): Promise<Inventory> {
+  const { reader, scanner, parseCache } = services;
   const isCandidate = createCandidateMatcher(config, tree);
   const all = tree.listFiles().filter(({ path }) => !TOOL_FOLDER.test(path));
   const chartFolders = new Set(
@@ -50,6 +52,7 @@ export async function takeInventory(
   const listOwningCharts = (path: string): string[] =>
     chartFolders.size === 0 ? [] : listParentFolders(path).filter((folder) => chartFolders.has(folder));
   const isReadByHelm = (path: string): boolean =>
+    IN_HELM_FOLDER.test(path) &&
     listOwningCharts(path).some((folder) => HELM_FOLDER.test(path.slice(folder === "" ? 0 : folder.length + 1)));
   const files = all.filter(({ path }) => !isReadByHelm(path));
   const readFirstDocument = (file: TreeFile): Promise<Json | undefined> =>
@@ -58,8 +61,10 @@ export async function takeInventory(
   const charts: Inventory["charts"] = [];
   const kustomizations: TreeFile[] = [];
   const included = new Set<string>();
-  for (const file of files.filter(({ path }) => basename(path) === "Chart.yaml" && isCandidate(path))) {
-    const metadata = await readFirstDocument(file);
+  const chartFiles = files.filter(({ path }) => basename(path) === "Chart.yaml" && isCandidate(path));
+  const chartDocuments = await mapAsync(chartFiles, readFirstDocument);
+  for (const [index, file] of chartFiles.entries()) {
+    const metadata = chartDocuments[index];
     if (getString(metadata, "type") !== "library")
       charts.push({ folder: dirname(file.path), name: getString(metadata, "name") });
   }
@@ -98,16 +103,16 @@ export async function takeInventory(
   const isNamed = createNamedFileMatcher(config, tree);
   const buildFolders = new Set([...realBuilds].map(({ path }) => dirname(path)));
   const isSample = (path: string): boolean => config.roots.length === 0 && SAMPLES_FOLDER.test(path);
-  const isManifest = async (file: TreeFile): Promise<boolean> =>
-    included.has(file.path) ||
-    isNamed(file.path) ||
-    !(isSample(file.path) || (await isNonManifest(file, buildFolders)));
-  const manifests = await filterAsync(lookalikes, isManifest);
+  const doubtful = lookalikes.filter(({ path }) => !included.has(path) && !isNamed(path));
+  const nonManifests = new Set(
+    await filterAsync(doubtful, async (file) => isSample(file.path) || isNonManifest(file, buildFolders, parseCache)),
+  );
+  const manifests = lookalikes.filter((file) => !nonManifests.has(file));
   const fluxFolders = await findFluxFolders(
     tree,
     kustomizations.filter(({ path }) => !included.has(path)),
     manifests,
-    { reader, scanner },
+    services,
   );
   return { tree, fluxFolders, charts, kustomizations, included, manifests, declaring, unreadable };
 }

@@ -4,6 +4,7 @@ import { basename, dirname, listParentFolders } from "../../../lib/paths.ts";
 import { readSavedText } from "../../../lib/yaml/file.ts";
 import { parseAll, YamlError } from "../../../lib/yaml/parse.ts";
 import type { TreeFile } from "../../../model/files.ts";
+import type { ParseCache } from "../../render/parse-cache.ts";
 
 const WORKLOADS: readonly string[] = ["Deployment", "StatefulSet", "DaemonSet"];
 /** Spares the parsing of dashboards and alerts, whose braces are inside strings. */
@@ -18,9 +19,21 @@ const BARE_EXPRESSION = /(?::|^[ \t]*-)[ \t]+\{\{/m;
  * Whether a file that looks like a manifest is a template or a patch, which cannot be applied as it is. `builds` holds
  * the folders that have a kustomization.
  */
-export async function isNonManifest(file: TreeFile, builds: ReadonlySet<string>): Promise<boolean> {
-  const text = (await readSavedText(file).catch(ignoreProblem)) ?? "";
-  return isTemplate(text) || isPatch(file.path, text, builds);
+export async function isNonManifest(
+  file: TreeFile,
+  builds: ReadonlySet<string>,
+  parseCache: ParseCache,
+): Promise<boolean> {
+  const { path } = file;
+  const ask = async (topic: string, test: (text: string) => boolean): Promise<boolean> =>
+    parseCache.getOrRead(file, topic, async () => test(await readSavedText(file)));
+  if (await ask("is a template", isTemplate).catch(ignoreProblem)) return true;
+  // Beside a kustomization, a patch is reported as unlisted.
+  if (builds.size === 0 || builds.has(dirname(path))) return false;
+  if (/(^|\/)patches\//i.test(path)) return true;
+  const isBelowBuild = listParentFolders(path).some((folder) => folder !== "" && builds.has(folder));
+  if (isBelowBuild && /(^|[._-])patch([._-]|$)/i.test(basename(path))) return true;
+  return (await ask(`is a patch ${isBelowBuild}`, (text) => isPatch(text, isBelowBuild)).catch(ignoreProblem)) === true;
 }
 
 /** Braces inside a string, as in an alert's text, make no template. Nor does a syntax error that no values could mend. */
@@ -47,12 +60,8 @@ function losesExpressions(text: string, documents: readonly Json[]): boolean {
   return count(JSON.stringify(documents)) < count(text.replace(/(^|\s)#.*$/gm, ""));
 }
 
-function isPatch(path: string, text: string, builds: ReadonlySet<string>): boolean {
-  // Beside a kustomization, a patch is reported as unlisted.
-  if (builds.size === 0 || builds.has(dirname(path))) return false;
-  if (/^[\s-]*\$patch:/m.test(text) || /(^|\/)patches\//i.test(path)) return true;
-  const isBelowBuild = listParentFolders(path).some((folder) => folder !== "" && builds.has(folder));
-  if (isBelowBuild && /(^|[._-])patch([._-]|$)/i.test(basename(path))) return true;
+function isPatch(text: string, isBelowBuild: boolean): boolean {
+  if (/^[\s-]*\$patch:/m.test(text)) return true;
   const mayBePartial = WORKLOADS.some((kind) => text.includes(kind)) && !text.includes("matchLabels");
   const documents = mayBePartial ? (tryParse(text) ?? []).filter(isObject) : [];
   return documents.length > 0 && documents.every((document) => isPartialWorkload(document, isBelowBuild));

@@ -18,19 +18,20 @@ export interface StandaloneTarget {
   anchors: string[];
 }
 
-type Draft = Pick<Target, "id" | "name" | "sources" | "guess" | "isOverlay"> & { environment?: string | undefined };
+type Draft = Pick<Target, "id" | "name" | "sources" | "guess" | "isOverlay" | "isSynced"> & {
+  environment?: string | undefined;
+};
 
 /**
  * Makes targets of the charts, kustomizations and loose manifests of one revision. `other` is the other revision: a
- * file that a kustomization includes there is not a target here either. `taken` holds the manifests that declared
- * targets deploy.
+ * file that a kustomization includes there is not a target here either. The function that it returns takes the
+ * manifests that declared targets deploy, and gives the same chart and kustomization targets at each call.
  */
-export function findStandaloneTargets(
+export function createStandaloneFinder(
   own: Inventory,
   other: Inventory,
   config: Config,
-  taken: ReadonlySet<string>,
-): StandaloneTarget[] {
+): (taken: ReadonlySet<string>) => StandaloneTarget[] {
   const { tree } = own;
   const findEnvironment = createEnvironmentFinder(config);
   const isIncluded = ({ path }: TreeFile): boolean => own.included.has(path) || other.included.has(path);
@@ -51,11 +52,16 @@ export function findStandaloneTargets(
     for (let copyNumber = 2; ids.has(id); copyNumber += 1) id = `${draft.id}#${copyNumber}`;
     ids.add(id);
     const deployer = release?.deployer ?? defaultDeployer;
-    const target = {
-      ...draft,
+    const target: Target = {
       id,
+      name: draft.name,
+      sources: draft.sources,
+      guess: draft.guess,
+      isOverlay: draft.isOverlay,
+      isSynced: draft.isSynced,
+      environment: undefined,
       deployer,
-      cluster: { kind: "root" as const, targetId: id },
+      cluster: { kind: "root", targetId: id },
       namespace: release?.namespace ?? (defaultDeployer === "helm" ? "default" : undefined),
       policy: {
         ...(defaultDeployer === "helm" && deployer === "flux" ? FLUX_RELEASE_POLICY : USUAL_POLICY[deployer]),
@@ -64,10 +70,8 @@ export function findStandaloneTargets(
     };
     const matched = findEnvironment(target);
     const isConfigured = config.environments.some(({ name }) => name === matched);
-    found.push({
-      target: { ...target, environment: isConfigured ? matched : (draft.environment ?? matched) },
-      anchors,
-    });
+    target.environment = isConfigured ? matched : (draft.environment ?? matched);
+    found.push({ target, anchors });
   }
 
   for (const { folder, name: ownName } of own.charts) {
@@ -99,6 +103,7 @@ export function findStandaloneTargets(
       name: release?.name ?? (folder || "."),
       sources: [isFluxBuild ? { ...source, unrestricted: true, unlistedKinds } : source],
       isOverlay: isFluxBuild && flux?.isOverlay,
+      isSynced: isFluxBuild && flux?.isSynced,
       guess: release ? undefined : "files",
     };
     add(draft, deployer, release, anchors);
@@ -111,33 +116,38 @@ export function findStandaloneTargets(
 
   // A file that stops looking like a manifest has been broken or emptied, and must not just drop out.
   const paths = new Set([...own.manifests, ...other.manifests].map(({ path }) => path));
-  const isFree = (file: TreeFile): boolean => !isIncluded(file) && !taken.has(file.path);
-  const plain = tree.listFiles().filter((file) => paths.has(file.path) && isFree(file));
+  const manifests = tree.listFiles().filter(({ path }) => paths.has(path));
+  const links = [...tree.listLinks()].filter(([path]) => paths.has(path));
   const builds = new Set([...own.kustomizations, ...other.kustomizations].map(({ path }) => dirname(path)));
   const charts = new Set([...own.charts, ...other.charts].map(({ folder }) => folder));
-  // A symlink beside loose manifests is a manifest too, even if another target reads the file that it points to.
-  const looseFolders = new Set(plain.map(({ path }) => dirname(path)).filter((folder) => !builds.has(folder)));
-  const loose = [
-    ...plain.map((file) => [file.path, file] as const),
-    ...[...tree.listLinks()].filter(
-      ([path, file]) => paths.has(path) && (isFree(file) || looseFolders.has(dirname(path))),
-    ),
-  ];
-  for (const [folder, entries] of groupBy(loose, ([path]) => dirname(path))) {
-    const files = new Map(entries.map(([path, file]) => [basename(path), file]));
-    const id = builds.has(folder) || charts.has(folder) ? joinPath(folder, "*") : folder || ".";
-    const declares = entries.some(([path]) => own.declaring.has(path) || other.declaring.has(path));
-    const source: Source =
-      builds.has(folder) && !declares ? createUnlistedSource(folder, files) : { type: "directory", files };
-    addFolder(folder, id, source, []);
-  }
+  const builtCount = found.length;
 
-  // Each unreadable file is its own target, so that the manifests beside a large data file are still reviewed.
-  for (const file of own.unreadable.filter((one) => !paths.has(one.path) && isFree(one))) {
-    const source: Source = { type: "directory", files: new Map([[basename(file.path), file]]) };
-    add({ id: file.path, name: file.path, sources: [source], guess: "files" }, "kubectl", undefined, []);
-  }
-  return found;
+  return (taken) => {
+    for (const { target } of found.splice(builtCount)) ids.delete(target.id);
+    const isFree = (file: TreeFile): boolean => !isIncluded(file) && !taken.has(file.path);
+    const plain = manifests.filter(isFree);
+    // A symlink beside loose manifests is a manifest too, even if another target reads the file that it points to.
+    const looseFolders = new Set(plain.map(({ path }) => dirname(path)).filter((folder) => !builds.has(folder)));
+    const loose = [
+      ...plain.map((file) => [file.path, file] as const),
+      ...links.filter(([path, file]) => isFree(file) || looseFolders.has(dirname(path))),
+    ];
+    for (const [folder, entries] of groupBy(loose, ([path]) => dirname(path))) {
+      const files = new Map(entries.map(([path, file]) => [basename(path), file]));
+      const id = builds.has(folder) || charts.has(folder) ? joinPath(folder, "*") : folder || ".";
+      const declares = entries.some(([path]) => own.declaring.has(path) || other.declaring.has(path));
+      const source: Source =
+        builds.has(folder) && !declares ? createUnlistedSource(folder, files) : { type: "directory", files };
+      addFolder(folder, id, source, []);
+    }
+
+    // Each unreadable file is its own target, so that the manifests beside a large data file are still reviewed.
+    for (const file of own.unreadable.filter((one) => !paths.has(one.path) && isFree(one))) {
+      const source: Source = { type: "directory", files: new Map([[basename(file.path), file]]) };
+      add({ id: file.path, name: file.path, sources: [source], guess: "files" }, "kubectl", undefined, []);
+    }
+    return [...found];
+  };
 }
 
 /** Reports files that the kustomization beside them does not list. Showing them as changes would hide that mistake. */

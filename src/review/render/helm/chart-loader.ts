@@ -27,6 +27,8 @@ export class ChartLoader {
 
   #assemble(folder: Folder, supply: DependencySupply): Promise<Chart> {
     const key = formatJson([folder.path, supply.store !== undefined, supply.without ?? []]);
-    return this.#charts.get(folder.tree, key, (tree) => assembleChart({ ...folder, tree }, supply, this.#store.unpacker));
+    return this.#charts.get(folder.tree, key, (tree) =>
+      assembleChart({ ...folder, tree }, supply, this.#store.unpacker),
+    );
   }
 }

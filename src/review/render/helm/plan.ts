@@ -27,7 +27,7 @@ export async function planHelm(
   source: HelmSource,
   cluster: ClusterProfile,
   charts: ChartLoader,
-  { helm, toolRunner, scanner, parser }: Pick<RenderServices, "helm" | "toolRunner" | "scanner" | "parser">,
+  { helm, toolRunner, scanner, parser, parseCache }: Omit<RenderServices, "reader">,
 ): Promise<Plan> {
   const { chart: reference } = source;
   const inGit = "tree" in reference ? await charts.loadOffline(reference) : undefined;
@@ -131,7 +131,11 @@ export async function planHelm(
     ),
     files,
     claims: [...listChartManifests(inGit), ...source.values],
-    kinds: await guessDeclaredKinds(toDownload, unique([inGit?.files.get("values.yaml"), ...source.values])),
+    kinds: await guessDeclaredKinds(
+      toDownload,
+      unique([inGit?.files.get("values.yaml"), ...source.values]),
+      parseCache,
+    ),
     fetchedFiles: fetchFiles,
     loadChartFiles: async () => collectHelmInputs(source, await loadWholeChart()).files,
     listInputs: () => listChartInputs(source, inGit),

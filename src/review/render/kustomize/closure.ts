@@ -17,8 +17,8 @@ import { parseAll } from "../../../lib/yaml/parse.ts";
 import { describeFile, getEditablePath, type TreeFile } from "../../../model/files.ts";
 import type { Folder } from "../../../model/target.ts";
 import { extractObjects } from "../manifests.ts";
-import { getEffect, isExternalPlugin, type Omission, omitPlugins, splitRemoteAddress } from "./omissions.ts";
 import { assertUnambiguous, type KustomizationFile } from "./kustomization-file.ts";
+import { getEffect, isExternalPlugin, type Omission, omitPlugins, splitRemoteAddress } from "./omissions.ts";
 import { findPluginPaths, type Reference } from "./references.ts";
 
 export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];

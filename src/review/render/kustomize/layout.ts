@@ -141,6 +141,8 @@ export async function planLayout(folder: Folder, scope: Scope): Promise<Layout> 
     files: [...own, ...layouts.flatMap(({ files }) => files)],
     claims: [...own, ...layouts.flatMap(({ claims }) => claims)],
     kinds: [...closure.generatedKinds, ...layouts.flatMap(({ kinds = [] }) => kinds)],
+    isLiteral: imports.every(({ address, layout }) => address !== undefined && layout.isLiteral !== false),
+    hasRemotes: imports.length > 0,
     fetchedFiles: () => flatMapAsync(layouts, async (layout) => (await layout.fetchedFiles?.()) ?? []),
     listInputs: async () => {
       const overrides = await collectImageOverrides(own, scope.reader);

@@ -109,8 +109,7 @@ async function findStorageClass(
 ): Promise<JsonObject | undefined> {
   const name = getString(claim.body, "spec", "storageClassName");
   if (claim.kind !== "PersistentVolumeClaim" || !name) return undefined;
-  const inCluster = head.targets.filter(({ cluster }) => isSameCluster(cluster, target.cluster));
-  const classes = await head.findObjectsByKind("StorageClass", inCluster);
+  const classes = await head.findObjectsByKind("StorageClass", ({ cluster }) => isSameCluster(cluster, target.cluster));
   return classes.find(({ resource }) => resource.name === name)?.resource.body;
 }
 

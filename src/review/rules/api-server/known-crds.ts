@@ -30,10 +30,7 @@ export async function findKnownCrds(
   const own = selectDefinitions(head?.resources ?? []);
   if (own.length > 0) return { bodies: own, certain: true };
   const inCluster = await getOrCreate(context.once(createCrdCache), getClusterKey(target.cluster), () =>
-    context.head.findObjectsByKind(
-      CRD_KIND,
-      context.head.targets.filter(({ cluster }) => isSameCluster(cluster, target.cluster)),
-    ),
+    context.head.findObjectsByKind(CRD_KIND, ({ cluster }) => isSameCluster(cluster, target.cluster)),
   );
   const deployed = selectDefinitions(
     inCluster.filter((other) => other.target.id !== target.id).map(({ resource }) => resource),

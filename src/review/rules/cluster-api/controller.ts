@@ -117,7 +117,7 @@ export async function readControllerSettings(
   side: "base" | "head",
 ): Promise<Controller> {
   const view = context[side];
-  const mentioning = await filterAsync(view.targets, async (other) =>
+  const mentioning = await filterAsync(await view.listTargets({ mentioning: "controller" }), async (other) =>
     (await Promise.all([...CORE, ...CONTROL_PLANE].map((suffix) => view.mentions(other, suffix)))).includes(true),
   );
   const everywhere = [

@@ -65,7 +65,8 @@ function listMachines({ base, head, target }: Comparison): MachinePair[] {
 }
 
 async function listUnaffectedMachines({ affected, head }: RuleContext): Promise<MachinePair[]> {
-  const untouched = head.targets.filter((target) => !affected.some((comparison) => comparison.target === target));
+  const targets = await head.listTargets({ kinds: MACHINE_KINDS });
+  const untouched = targets.filter((target) => !affected.some((comparison) => comparison.target === target));
   const found = await flatMapAsync(MACHINE_KINDS, (kind) => head.findObjectsByKind(kind, untouched));
   return found.map((placed) => ({ base: placed, head: placed }));
 }

@@ -5,7 +5,7 @@ import type { Target } from "../../../model/target.ts";
 import { isAffected } from "../affected.ts";
 import type { Rendering } from "../comparison.ts";
 import type { RuleContext, TargetResource } from "../context.ts";
-import { mayHoldObject, type ObjectQuery } from "./query.ts";
+import { mayHoldObject, type ObjectQuery, toReleaseSearch } from "./query.ts";
 
 export interface Lookup {
   objects: TargetResource[];
@@ -23,8 +23,7 @@ export class ClusterIndex {
   readonly #partial: Rendering[];
   readonly #affectedByKind: Map<string, TargetResource[]>;
   readonly #affectedByName: Map<string, TargetResource[]>;
-  /** Head's targets serve for base too, since an unaffected target renders the same on both sides. */
-  readonly #unaffected: Target[];
+  readonly #isInCluster: (target: Target) => boolean;
   readonly #lookups = new Map<string, Promise<Lookup>>();
 
   constructor(context: RuleContext, side: "base" | "head", cluster: ClusterId) {
@@ -37,7 +36,7 @@ export class ClusterIndex {
     const objects = affected.flatMap(listObjects);
     this.#affectedByKind = groupBy(objects, ({ resource }) => resource.kind);
     this.#affectedByName = groupBy(objects, ({ resource }) => resource.name);
-    this.#unaffected = context.head.targets.filter((target) => isInCluster(target) && !isAffected(target, context));
+    this.#isInCluster = isInCluster;
   }
 
   /** The matching objects of all the cluster's targets. The narrower the query, the fewer targets are rendered. */
@@ -56,7 +55,10 @@ export class ClusterIndex {
 
   async #lookUp(query: ObjectQuery): Promise<Lookup> {
     const { head } = this.#context;
-    const candidates = await filterAsync(this.#unaffected, (target) => mayHoldObject(target, query, head));
+    // Head's targets serve for base too, since an unaffected target renders the same on both sides.
+    const targets = await head.listTargets({ isNear: this.#isInCluster, ...toReleaseSearch(query) });
+    const unaffected = targets.filter((target) => this.#isInCluster(target) && !isAffected(target, this.#context));
+    const candidates = await filterAsync(unaffected, (target) => mayHoldObject(target, query, head));
     const neighbours = await mapAsync(candidates, (target) => head.render(target));
     const isUnseen = (rendering: Rendering): boolean => mayHideObject(rendering, query);
     const partial = await filterAsync(this.#partial.filter(isUnseen), ({ target }) =>

@@ -1,6 +1,6 @@
 import type { Target } from "../../../model/target.ts";
 import { GENERATED_SUFFIX } from "../../diff/generated-names.ts";
-import type { RevisionView } from "../context.ts";
+import type { ReleaseSearch, RevisionView } from "../context.ts";
 
 /** Which objects of a cluster a rule is looking for. */
 export interface ObjectQuery {
@@ -33,6 +33,18 @@ export async function mayHoldObject(target: Target, query: ObjectQuery, view: Re
   if (mentioning && target.namespace !== mentioning && !(await view.mentions(target, mentioning))) return false;
   const name = query.name ?? query.referringTo;
   return name === undefined || mayProduceName(target, name, view);
+}
+
+/** Fits every HelmRelease for which `mayHoldObject` can be true. */
+export function toReleaseSearch({
+  kinds,
+  namespace,
+  referringInto,
+  mentioning,
+  skipsDownloads,
+}: ObjectQuery): ReleaseSearch {
+  const searchesDownloads = namespace !== undefined && !skipsDownloads;
+  return { kinds: searchesDownloads ? undefined : kinds, mentioning: namespace ?? referringInto ?? mentioning };
 }
 
 async function mayWriteToNamespace(target: Target, namespace: string, view: RevisionView): Promise<boolean> {

@@ -3,7 +3,8 @@ import { getList, getString, type PathSegment } from "../../../lib/json.ts";
 import { type ClusterId, isSameCluster } from "../../../model/cluster.ts";
 import { isFluxDeclaration } from "../../../model/flux.ts";
 import type { Resource } from "../../../model/resource.ts";
-import type { RevisionView, TargetResource } from "../rule.ts";
+import type { Target } from "../../../model/target.ts";
+import type { TargetResource } from "../rule.ts";
 
 export type ObjectName = Pick<Resource, "kind" | "namespace" | "name">;
 
@@ -30,12 +31,12 @@ export function listDependencies(resource: Resource): Dependency[] {
   });
 }
 
-/** The Kustomizations and HelmReleases of one cluster. Discovery has found them all, so nothing is rendered. */
+/** The Kustomizations and HelmReleases of one cluster. */
 export class DependencyGraph {
   readonly #byName: Map<string, TargetResource[]>;
   readonly #dependents: Map<string, { dependent: TargetResource; dependency: Dependency }[]>;
 
-  constructor({ targets }: RevisionView, cluster: ClusterId) {
+  constructor(targets: readonly Target[], cluster: ClusterId) {
     const declared = targets.flatMap(({ parent, declaration }) =>
       parent && declaration && isFluxDeclaration(declaration) && isSameCluster(parent.cluster, cluster)
         ? [{ target: parent, resource: declaration }]

@@ -1,5 +1,6 @@
 import { flatMapAsync } from "../../../lib/collections.ts";
 import { code } from "../../../lib/text.ts";
+import { isSameCluster } from "../../../model/cluster.ts";
 import { isFluxDeclaration } from "../../../model/flux.ts";
 import { formatResource, type Resource } from "../../../model/resource.ts";
 import type { Target } from "../../../model/target.ts";
@@ -28,7 +29,8 @@ export const dependencyUnmet: Rule = {
       after ? listNewEdges({ target: comparison.target, resource: after }, comparison, cluster) : [],
     );
     if (removed.length + added.length === 0) return [];
-    const graph = new DependencyGraph(context.head, cluster.id);
+    const targets = await context.head.listTargets({ isNear: (holder) => isSameCluster(holder.cluster, cluster.id) });
+    const graph = new DependencyGraph(targets, cluster.id);
     const removedKeys = new Set(removed.map(({ change }) => formatKey(change.resource)));
     return [
       ...(await flatMapAsync(removed, ({ comparison, change }) =>

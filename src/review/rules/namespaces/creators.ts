@@ -22,6 +22,11 @@ export function mayShareCluster(a: Target, b: Target): boolean {
   return [a, b].every(({ cluster }) => isUnnamedCluster(cluster)) || b.guess !== undefined;
 }
 
+/** Every target, but for HelmReleases that can have nothing to do with that namespace in `user`'s cluster. */
+export function listNamespaceUsers(name: string, user: Target, view: RevisionView): Promise<readonly Target[]> {
+  return view.listTargets({ isNear: (holder) => mayShareCluster(user, holder), mentioning: name });
+}
+
 /** The targets that create a namespace in `user`'s cluster. An unaffected target is rendered only if it mentions the name. */
 export async function findNamespaceCreators(
   name: string,
@@ -30,7 +35,7 @@ export async function findNamespaceCreators(
   side: "base" | "head",
 ): Promise<NamespaceCreator[]> {
   const view = context[side];
-  const neighbours = view.targets.filter((other) => mayShareCluster(user, other));
+  const neighbours = (await listNamespaceUsers(name, user, view)).filter((other) => mayShareCluster(user, other));
   const rendered = new Set(context.affected.map((comparison) => comparison[side]?.target));
   const related = await filterAsync(
     neighbours,
@@ -50,7 +55,9 @@ export async function findNamespaceCreators(
 
 /** Whether a target other than `user` deploys into the namespace. */
 export async function isUsedByOthers(name: string, user: Target, view: RevisionView): Promise<boolean> {
-  const others = view.targets.filter((other) => other !== user && mayShareCluster(user, other));
+  const others = (await listNamespaceUsers(name, user, view)).filter(
+    (other) => other !== user && mayShareCluster(user, other),
+  );
   if (others.some(({ namespace }) => namespace === name)) return true;
   for (const other of others) {
     if (!(await view.mentions(other, `namespace: ${name}`))) continue;

@@ -9,7 +9,7 @@ import type { Target } from "../../../model/target.ts";
 import { isSerious } from "../comparison.ts";
 import type { Comparison, FindingDraft, Rule, RuleContext } from "../rule.ts";
 import { addSuggestion, createValueEdit } from "../suggestion.ts";
-import { findNamespaceCreators, isUsedByOthers, mayShareCluster } from "./creators.ts";
+import { findNamespaceCreators, isUsedByOthers, listNamespaceUsers, mayShareCluster } from "./creators.ts";
 import { checkUnsetNamespaces } from "./unset-namespaces.ts";
 
 /** Namespaces that come with the cluster, and names that still hold a variable. */
@@ -75,7 +75,8 @@ async function existsAlready(name: string, user: Target, context: RuleContext): 
   const holdsDeclaration = (other: Target): boolean =>
     other.declaration?.namespace === name && other.parent !== undefined && mayShareCluster(user, other.parent);
   if (holdsDeclaration(user) && user.parent?.guess) return true;
-  if (base.targets.some(holdsDeclaration) || (await isUsedByOthers(name, user, base))) return true;
+  const others = await listNamespaceUsers(name, user, base);
+  if (others.some(holdsDeclaration) || (await isUsedByOthers(name, user, base))) return true;
   return (await findNamespaceCreators(name, user, context, "base")).length > 0;
 }
 

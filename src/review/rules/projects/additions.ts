@@ -23,7 +23,9 @@ export interface Registrations {
 }
 
 export async function findRegistrations({ head }: RuleContext): Promise<Registrations> {
-  const targets = await filterAsync(head.targets, (target) => head.mentions(target, REGISTERS));
+  const targets = await filterAsync(await head.listTargets({ mentioning: REGISTERS }), (target) =>
+    head.mentions(target, REGISTERS),
+  );
   const renderings = await mapAsync(targets, (target) => head.render(target));
   const secrets = renderings
     .flatMap(({ resources }) => resources)

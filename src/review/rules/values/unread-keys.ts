@@ -109,7 +109,8 @@ function getSharingKey(file: TreeFile): string {
 }
 
 async function indexReleasesByFile(context: RuleContext): Promise<Map<string, { source: HelmSource }[]>> {
-  const releases = await flatMapAsync(context.head.targets, (target) => listReleases(target, context));
+  const targets = await context.head.listTargets({ mentioning: "values" });
+  const releases = await flatMapAsync(targets, (target) => listReleases(target, context));
   const uses = releases.flatMap(({ source }) =>
     unique(source.values.map(getSharingKey)).map((key) => ({ key, source })),
   );

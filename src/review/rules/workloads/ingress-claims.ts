@@ -67,15 +67,19 @@ export async function indexClaims(context: RuleContext): Promise<Map<string, Cla
   );
   const hosts = unique(added.map(({ host }) => host || undefined));
   const pattern = createHostPattern(hosts);
-  const others = await renderTargets(context, async (target) => {
-    const isTestRender = target.guess === "defaults" || target.guess === "variant";
-    if (hosts.length === 0 || isTestRender || isAffected(target, context)) return false;
-    const parameters = target.sources.flatMap((source) => (source.type === "helm" ? (source.parameters ?? []) : []));
-    return (
-      parameters.some((parameter) => "text" in parameter && pattern.test(parameter.text)) ||
-      context.head.mentions(target, pattern)
-    );
-  });
+  const others = await renderTargets(
+    context,
+    { isNear: () => hosts.length > 0, mentioning: pattern },
+    async (target) => {
+      const isTestRender = target.guess === "defaults" || target.guess === "variant";
+      if (hosts.length === 0 || isTestRender || isAffected(target, context)) return false;
+      const parameters = target.sources.flatMap((source) => (source.type === "helm" ? (source.parameters ?? []) : []));
+      return (
+        parameters.some((parameter) => "text" in parameter && pattern.test(parameter.text)) ||
+        context.head.mentions(target, pattern)
+      );
+    },
+  );
   const objects = [...others, ...affected.flatMap(({ head }) => listObjects(head))];
   return groupBy(objects.flatMap(listClaims), ({ key }) => key);
 }

@@ -48,6 +48,7 @@ function isWebhook({ resource }: TargetResource): boolean {
 async function findControllerObjects(context: RuleContext): Promise<TargetResource[]> {
   const objects = await renderTargets(
     context,
+    { mentioning: new RegExp(["nginx", ...CONTROLLER_KINDS].join("|")) },
     async (target) => hasNginxChart(target) || context.head.mayRender(target, CONTROLLER_KINDS),
   );
   return objects.filter(({ resource }) => CONTROLLER_KINDS.includes(resource.kind));

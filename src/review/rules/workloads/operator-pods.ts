@@ -21,14 +21,18 @@ export async function mayMatchOperatorPods(
   context: RuleContext,
 ): Promise<boolean> {
   const values = selector.requirements.flatMap((requirement) => requirement.values.slice(0, 1));
-  const objects = await renderTargets(context, async (target) => {
-    const isElsewhere = target.namespace !== undefined && !isInScope(selector, target);
-    if (isElsewhere || !isSameCluster(target.cluster, cluster.id)) return false;
-    if (isAffected(target, context)) return true;
-    for (const name of names) if (await context.head.mentions(target, name)) return true;
-    for (const value of values) if (!(await context.head.mentions(target, value))) return false;
-    return values.length > 0;
-  });
+  const objects = await renderTargets(
+    context,
+    { isNear: (holder) => isSameCluster(holder.cluster, cluster.id) },
+    async (target) => {
+      const isElsewhere = target.namespace !== undefined && !isInScope(selector, target);
+      if (isElsewhere || !isSameCluster(target.cluster, cluster.id)) return false;
+      if (isAffected(target, context)) return true;
+      for (const name of names) if (await context.head.mentions(target, name)) return true;
+      for (const value of values) if (!(await context.head.mentions(target, value))) return false;
+      return values.length > 0;
+    },
+  );
   return objects.some(
     ({ resource }) =>
       isInScope(selector, resource) &&

@@ -50,10 +50,12 @@ export async function findClustersReloadingAll(context: RuleContext): Promise<Se
   const { head } = context;
   // Reloader's chart may be out of reach, so its value is read as well as the flag that the value turns into.
   const byValue = await filterAsync(
-    head.targets,
+    await head.listTargets({ mentioning: "autoReloadAll" }),
     async (target) => hasReloadAllParameter(target) || head.mentions(target, RELOAD_ALL_VALUE),
   );
-  const objects = await renderTargets(context, (target) => head.mentions(target, "--auto-reload-all"));
+  const objects = await renderTargets(context, { mentioning: "--auto-reload-all" }, (target) =>
+    head.mentions(target, "--auto-reload-all"),
+  );
   const byFlag = objects.filter(({ resource }) =>
     getList(resource.body, "spec", "template", "spec", "containers")
       .flatMap((container) => getList(container, "args"))

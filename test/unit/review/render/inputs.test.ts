@@ -3,11 +3,15 @@ import { Unpacker } from "../../../../src/charts/archive.ts";
 import { assembleChart } from "../../../../src/review/render/helm/assemble.ts";
 import { findInChart } from "../../../../src/review/render/helm/chart.ts";
 import { collectClosure } from "../../../../src/review/render/kustomize/closure.ts";
-import { ParseCache } from "../../../../src/review/render/parse-cache.ts";
+import { ParseCache, ParseMemory } from "../../../../src/review/render/parse-cache.ts";
 import { Scanner } from "../../../../src/review/render/scanner.ts";
+import { SourceReader } from "../../../../src/review/render/source-reader.ts";
 import { archive } from "../../../support/archive.ts";
 import { chart, yaml } from "../../../support/manifests.ts";
 import { memoryTree } from "../../../support/memory-tree.ts";
+import { scratch } from "../../../support/scratch.ts";
+
+const createParseCache = () => new ParseCache(new ParseMemory(), scratch(), "repository");
 
 test.each([
   ['"apiVersion": "v1"\n"kind": "Service"', { manifest: true, kinds: ["Service"] }],
@@ -22,9 +26,9 @@ test.each([
   ["{{ (now).Unix }}", { varies: true, readsClock: true }],
   ['{{ .Values.keys }} now {{ include "genName" . }} {{/* uuidv4 */}}', { varies: false }],
 ])("%j hints at %j", async (text, hints) => {
-  expect(await new Scanner(new ParseCache()).getHints(memoryTree({ "a.yaml": text }).getFile("a.yaml"))).toMatchObject(
-    hints,
-  );
+  expect(
+    await new Scanner(createParseCache()).getHints(memoryTree({ "a.yaml": text }).getFile("a.yaml")),
+  ).toMatchObject(hints);
 });
 
 test("a kustomization reads exactly the files that it names", async () => {
@@ -53,7 +57,7 @@ test("a kustomization reads exactly the files that it names", async () => {
       transformers: ["plugin.yaml"],
     }),
   });
-  const { files, problems } = await collectClosure({ tree, path: "app" });
+  const { files, problems } = await collectClosure({ tree, path: "app" }, new SourceReader(createParseCache()));
   expect(problems).toEqual([]);
   const inApp = [...named, "plugin.yaml", "kustomization.yml"].map((name) => `app/${name}`);
   expect(new Set(files.keys())).toEqual(new Set([...inApp, "part/Kustomization"]));

@@ -8,7 +8,7 @@ import { readText } from "../../../../model/files.ts";
 import type { Resource } from "../../../../model/resource.ts";
 import type { Target } from "../../../../model/target.ts";
 import { findKustomizationFile } from "../../../render/kustomize/closure.ts";
-import type { DeclarationContext } from "../../deployer.ts";
+import type { DeclarationContext, FileContext } from "../../deployer.ts";
 import { isInInstance, listAncestry, listSourceFolders } from "../instances.ts";
 
 /** What is known of the clusters of one Argo CD instance. */
@@ -32,13 +32,17 @@ export async function findKnownClusters(
     isClusterSecret(resource) && (!namespace || [undefined, namespace, "argocd"].includes(resource.namespace));
   const listed = [...listImportedClusters(context), ...listConfiguredClusters(context)];
   const deployed = (await context.findInCluster(SECRET_KINDS, namespace)).filter(isRelevant);
-  const inFiles = (await flatMapAsync(SECRET_KINDS, (kind) => context.findPlainObjects(kind))).filter(isRelevant);
+  const inFiles = (await context.once(findPlainClusterSecrets)).filter(isRelevant);
   const secrets = [...(await selectLooseSecrets(inFiles, deployed.length > 0, context)), ...deployed];
   const clusters = [...listed, ...unique(secrets.map(readClusterSecret))];
   return {
     clusters: [...new Map(clusters.map((cluster) => [cluster.name, cluster])).values()],
     unread: listed.length > 0 ? [] : secrets.filter((secret) => !readClusterSecret(secret)),
   };
+}
+
+async function findPlainClusterSecrets({ findPlainObjects }: FileContext): Promise<Resource[]> {
+  return (await flatMapAsync(SECRET_KINDS, (kind) => findPlainObjects(kind))).filter(isClusterSecret);
 }
 
 function listImportedClusters({ parent, assumed: { facts } }: DeclarationContext): readonly ArgoCluster[] {

@@ -35,10 +35,9 @@ export async function findAllSettings({ tree, config, scanner, parseCache }: Fil
   const files = await scanner.filter(candidates, ({ argoSettings }) => argoSettings);
   return flatMapAsync(files, async (file) => {
     const { path } = file;
-    const text = await readSavedText(file);
     const isManifest = YAML_FILE.test(path) && !describeNotDeployed(path);
     const fragments = isManifest
-      ? await parseCache.getOrRead(file, "Argo CD settings", async () => extractFragments(text))
+      ? await parseCache.getOrRead(file, "Argo CD settings", async () => extractFragments(await readSavedText(file)))
       : [];
     const found = await Promise.all(
       fragments.map(async ({ namespace, generator, plugins = [], ...fragment }): Promise<InstanceSettings> => {
@@ -47,15 +46,18 @@ export async function findAllSettings({ tree, config, scanner, parseCache }: Fil
       }),
     );
     const hasOptions = found.some(({ data }) => data?.["kustomize.buildOptions"] !== undefined);
-    return hasOptions ? found : [...found, ...guessBuildOptions(path, text)];
+    if (hasOptions) return found;
+    const options = await parseCache.getOrRead(file, "build options", async () =>
+      guessBuildOptions(await readSavedText(file)),
+    );
+    const data = { "kustomize.buildOptions": options };
+    return options ? [...found, { path, namespace: undefined, data, plugins: [], isGuess: true }] : found;
   });
 }
 
-function guessBuildOptions(path: string, text: string): InstanceSettings[] {
+function guessBuildOptions(text: string): string {
   const uncommented = text.split("\n").filter((line) => !/^(#|\/\/)/.test(line.trimStart()));
-  const options = uncommented.join("\n").match(BUILD_OPTIONS)?.join(" ");
-  if (!options) return [];
-  return [{ path, namespace: undefined, data: { "kustomize.buildOptions": options }, plugins: [], isGuess: true }];
+  return uncommented.join("\n").match(BUILD_OPTIONS)?.join(" ") ?? "";
 }
 
 /** Before sidecars, plugins were a list in `argocd-cm`. */

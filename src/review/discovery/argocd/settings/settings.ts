@@ -1,3 +1,4 @@
+import { getOrCreate } from "../../../../lib/collections.ts";
 import { getString, getValue, isObject, isSameValue, type Json, type JsonObject } from "../../../../lib/json.ts";
 import type { FileContext } from "../../deployer.ts";
 import { type IgnoreDifference, ignoreDifference } from "../schema.ts";
@@ -25,8 +26,17 @@ export interface ArgoSettings {
  * The settings for an Application in that namespace. Git may hold several instances. A build is then allowed if any of
  * them allows it, and a field is ignored only if all of them ignore it.
  */
-export async function findArgoSettings(namespace: string | undefined, context: FileContext): Promise<ArgoSettings> {
-  const all = await context.once(findAllSettings);
+export function findArgoSettings(namespace: string | undefined, context: FileContext): Promise<ArgoSettings> {
+  return getOrCreate(context.once(createSettingsCache), namespace, async () =>
+    combineSettings(await context.once(findAllSettings), namespace),
+  );
+}
+
+function createSettingsCache(): Map<string | undefined, Promise<ArgoSettings>> {
+  return new Map();
+}
+
+function combineSettings(all: readonly InstanceSettings[], namespace: string | undefined): ArgoSettings {
   const isElsewhere = (place: InstanceSettings): boolean =>
     Boolean(place.namespace && namespace && place.namespace !== namespace);
   // An Application may live outside its instance's namespace, so the others count where none is in its own.

@@ -1,0 +1,62 @@
+import type { Config } from "../../../config/schema.ts";
+import { flatMapAsync, unique } from "../../../lib/collections.ts";
+import type { Resource } from "../../../model/resource.ts";
+import { compareObjects } from "../../diff/compare.ts";
+import type { Revisions } from "../revision.ts";
+import { SIDE_NAMES, type TargetPair } from "../target-tree.ts";
+
+/** The kinds that a HelmRelease names itself. */
+const NAMED_KINDS = ["HelmRepository", "OCIRepository", "ConfigMap", "Secret"];
+/** The kinds through which a HelmRelease may reach an object that it does not name. */
+const INDIRECT_KINDS = ["HelmChart", "ArtifactGenerator", "ResourceSet"];
+const REFERRED_KINDS = [...NAMED_KINDS, ...INDIRECT_KINDS, "GitRepository", "Bucket", "FluxInstance"];
+
+/** Whether a review may leave unlisted the HelmReleases that the change cannot reach. */
+export async function mayDeferReleases({ base, head }: Revisions, config: Config): Promise<boolean> {
+  // With equal trees the caller lists targets, or reviews a change to another repository.
+  if (listChangedFiles({ base, head }).length === 0) return false;
+  // A promotion's chain is made of the releases of every environment.
+  const hasVersions = [base, head].some(({ tree }) =>
+    tree.listFiles().some(({ path }) => /(^|\/)versions\//.test(path)),
+  );
+  if (config.promotion.file || hasVersions) return false;
+  return (await base.getCrdsKey()) === (await head.getCrdsKey());
+}
+
+function listChangedFiles({ base, head }: Revisions): string[] {
+  return [
+    ...base.tree.listFiles().filter(({ path, id }) => head.getFileId(path) !== id),
+    ...head.tree.listFiles().filter(({ path }) => base.getFileId(path) === undefined),
+  ].map(({ path }) => path);
+}
+
+/** The objects that a release may refer to, of the changed files. Flux is taken to apply them even if no target does. */
+export function listChangedPlainObjects(sides: Revisions): Promise<Resource[]> {
+  const paths = listChangedFiles(sides);
+  return flatMapAsync(SIDE_NAMES, (name) => sides[name].findPlainObjectsIn(paths, REFERRED_KINDS));
+}
+
+/** The objects that a release may refer to, and that differ between the pair's renders. */
+export async function listChangedRenderedObjects(pair: TargetPair, sides: Revisions): Promise<Resource[]> {
+  const [base = [], head = []] = await Promise.all(
+    SIDE_NAMES.map(async (name) => {
+      const target = pair[name];
+      // Discovery looks for such objects in no chart.
+      if (!target || target.sources.some(({ type }) => type === "helm")) return [];
+      const { resources } = (await sides[name].renderDefault(target)).rendering;
+      return resources.filter(({ kind }) => REFERRED_KINDS.includes(kind));
+    }),
+  );
+  return compareObjects(base, head).flatMap(({ before, after }) => unique([before, after]));
+}
+
+/** The names by which a release could refer to the objects. Undefined if it could reach one without naming it. */
+export async function listReferringNames(
+  objects: readonly Resource[],
+  sides: Revisions,
+): Promise<string[] | undefined> {
+  if (objects.length === 0) return [];
+  if (objects.some(({ kind }) => !NAMED_KINDS.includes(kind))) return undefined;
+  const indirect = await flatMapAsync(INDIRECT_KINDS, (kind) => sides.head.findPlainObjects(kind));
+  return indirect.length > 0 ? undefined : unique(objects.map(({ name }) => name));
+}
