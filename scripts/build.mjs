@@ -24,7 +24,13 @@ const common = {
 rmSync("dist", { recursive: true, force: true });
 const largeLibraries = new Set();
 const results = [await bundleProgram(), ...(await Promise.all([bundleLargeLibraries(), bundleLauncher()]))];
-writeFileSync("dist/build-id.txt", hash("sha256", readFileSync(`${OUT}/program.cjs`)));
+// esbuild leaves regular expressions unescaped, and one such character makes V8 hold all of the text at twice the size.
+const program = readFileSync(`${OUT}/program.cjs`, "utf8").replace(
+  /[\u0080-\uffff]/g,
+  (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+);
+writeFileSync(`${OUT}/program.cjs`, program);
+writeFileSync("dist/build-id.txt", hash("sha256", program));
 
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
@@ -51,8 +57,22 @@ function bundleProgram() {
     format: "cjs",
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__filename" },
-    plugins: [{ name: "large libraries", setup: requireLargeLibraries }],
+    // The launcher calls this function. Wrapping the text there would copy all of it.
+    banner: { js: "(function (require, __filename) {" },
+    footer: { js: "})" },
+    // Names stay, for the sake of stack traces.
+    minifyWhitespace: !process.env.READABLE_BUNDLE,
+    lineLimit: process.env.READABLE_BUNDLE ? 0 : 200,
+    legalComments: "none",
+    plugins: [
+      { name: "large libraries", setup: requireLargeLibraries },
+      { name: "English only", setup: dropZodLocales },
+    ],
   });
+}
+
+function dropZodLocales(bundler) {
+  bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: "export {};" }));
 }
 
 function bundleLargeLibraries() {

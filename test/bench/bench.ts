@@ -12,6 +12,9 @@ export interface Options {
   /** A repository in which `revision` is kube-prometheus-stack's change. */
   repository: string | undefined;
   revision: string;
+  mirrors: string | undefined;
+  release: string | undefined;
+  only: string | undefined;
 }
 
 /** What the scenarios of one run share, each made when it is first needed. */

@@ -1,0 +1,163 @@
+import assert from "node:assert";
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { getPackagePath } from "../../src/lib/disk.ts";
+import type { Bench } from "./bench.ts";
+import { percentile, type Row, time, times } from "./table.ts";
+
+/** Each commit changes one line, or one setting. The first three are held to a target together. */
+const CHANGES = [
+  ["onedr0p/home-ops", "b5d6ce982b"],
+  ["lsst-sqre/phalanx", "0f46808a0"],
+  ["redhat-appstudio/infra-deployments", "ff1c746ff"],
+  ["hmcts/sds-flux-config", "9a1f4cdc5f"],
+  ["wikimedia/operations-deployment-charts", "66ce6e0b5"],
+] as const;
+const HELD_TOGETHER = 3;
+const RUNS = 3;
+
+const execute = promisify(execFile);
+const median = (values: number[]) => percentile(values, 0.5);
+
+/** Finds a clone or mirror named `name`, `name.git`, `owner/name` or `owner+name`, or the only folder inside that. */
+function findMirror(mirrors: string, repository: string) {
+  const [owner, name] = repository.split("/");
+  const folders = [name, `${name}.git`, repository, `${repository}.git`, `${owner}+${name}`]
+    .map((path) => join(mirrors, path))
+    .filter((folder) => existsSync(folder))
+    .flatMap((folder) => [folder, ...readdirSync(folder).map((inner) => join(folder, inner))]);
+  return folders.find((folder) => ["HEAD", ".git"].some((sign) => existsSync(join(folder, sign))));
+}
+
+async function timeCommand(checkout: string, args: string[], cache: string) {
+  const env = { ...process.env, LEADLINE_CACHE_DIR: cache };
+  const start = performance.now();
+  const command = [join(checkout, "dist/src/cli/main.js"), ...args];
+  const { stdout } = await execute(process.execPath, command, { env, maxBuffer: 2 ** 28 });
+  return { ms: performance.now() - start, stdout };
+}
+
+function review(checkout: string, mirror: string, commit: string, cache: string) {
+  const args = [`--repo=${mirror}`, `--base=${commit}^`, `--head=${commit}`, "--offline", "--fail-on=never"];
+  return timeCommand(checkout, ["review", ...args], cache);
+}
+
+/** Gives `measure` a cache of its own: an empty one, or a copy of `seen`. */
+async function withCache<Result>(bench: Bench, seen: string | undefined, measure: (cache: string) => Promise<Result>) {
+  const cache = mkdtempSync(join(bench.folder, "cache-"));
+  if (seen) cpSync(seen, cache, { recursive: true });
+  return measure(cache).finally(() => rmSync(cache, { recursive: true }));
+}
+
+/** The builds take turns, so that a busy moment of the machine slows them alike. */
+async function timeReviews(bench: Bench, checkouts: string[], mirror: string, commit: string) {
+  const builds = checkouts.map((checkout) => ({
+    checkout,
+    seen: mkdtempSync(join(bench.folder, "seen-")),
+    cold: [],
+    warm: [],
+  }));
+  for (const { checkout, seen } of builds) await review(checkout, mirror, `${commit}^`, seen);
+  for (let run = 0; run < RUNS; run += 1) {
+    for (const { checkout, seen, cold, warm } of builds) {
+      const first = await withCache(bench, undefined, (cache) => review(checkout, mirror, commit, cache));
+      const second = await withCache(bench, seen, (cache) => review(checkout, mirror, commit, cache));
+      assert.equal(second.stdout, first.stdout, "The cache changed the review.");
+      cold.push(first.ms);
+      warm.push(second.ms);
+    }
+  }
+  return builds.map(({ cold, warm }) => ({ cold: median(cold), warm: median(warm) }));
+}
+
+export async function real(bench: Bench): Promise<Row[]> {
+  const { mirrors, release, only } = bench;
+  if (!mirrors) return [{ scenario: "Public repositories", measured: "skipped: no `--mirrors`" }];
+  const rows: Row[] = [];
+  const gains = [];
+  for (const [index, [repository, commit]] of CHANGES.entries()) {
+    if (only && !new RegExp(only).test(repository)) continue;
+    const scenario = `${repository} \`${commit}\`: empty cache; cache of the commit before`;
+    const mirror = findMirror(mirrors, repository);
+    if (!mirror) {
+      rows.push({ scenario, measured: `skipped: not in ${mirrors}` });
+      continue;
+    }
+    const [now, old] = await timeReviews(bench, [getPackagePath(), ...(release ? [release] : [])], mirror, commit);
+    const row: Row = { scenario, measured: `${time(now.cold)}; ${time(now.warm)}` };
+    if (old) {
+      const gain = { cold: old.cold / now.cold, warm: old.warm / now.warm };
+      row.baseline = `${time(old.cold)}, ${times(gain.cold)}; ${time(old.warm)}, ${times(gain.warm)}`;
+      if (index < HELD_TOGETHER) gains.push(gain);
+      else Object.assign(row, { target: "no slower", met: gain.cold >= 1 && gain.warm >= 1 });
+    }
+    rows.push(row);
+  }
+  if (gains.length < HELD_TOGETHER) return rows;
+  const [cold, warm] = ["cold", "warm"].map(
+    (cache) => gains.reduce((product, gain) => product * gain[cache], 1) ** (1 / gains.length),
+  );
+  const measured = `${times(cold)}; ${times(warm)} as fast`;
+  return [...rows, { scenario: "The first three, by geometric mean", measured, target: "3×; 4×", met: cold >= 3 && warm >= 4 }];
+}
+
+/** Each command starts from the cache that a review of the commit before left. */
+export async function commands(bench: Bench): Promise<Row[]> {
+  const [repository, commit] = CHANGES[1];
+  const mirror = bench.mirrors && findMirror(bench.mirrors, repository);
+  if (!mirror) return [{ scenario: `Promotion commands on ${repository}`, measured: "skipped: no mirror" }];
+  const [origin, clone, seen] = ["origin.git", "clone", "seen"].map((name) => join(bench.folder, `phalanx-${name}`));
+  await execute("git", ["init", "--quiet", "--bare", "--initial-branch=main", origin]);
+  await execute("git", ["-C", origin, "fetch", "--quiet", "--no-tags", "--update-shallow", mirror, "HEAD:refs/all"]);
+  await execute("git", ["-C", origin, "branch", "main", commit]);
+  await execute("git", ["clone", "--quiet", origin, clone]);
+  const checkout = getPackagePath();
+  const inClone = [`--repo=${clone}`, "--offline", `--map-repo=https://github.com/${repository}=${clone}`];
+  const reviewing = (head: string) => ["review", `--base=${head}^`, `--head=${head}`, "--fail-on=never", ...inClone];
+  await timeCommand(checkout, reviewing(`${commit}^`), seen);
+  const measured = [
+    { args: reviewing(commit), prints: /qserv-kafka/, times: [] },
+    { args: ["status", "qserv-kafka", ...inClone], prints: /idfprod/, times: [] },
+    { args: ["promote", "qserv-kafka", "idfprod", "9.9.9", "--dry-run", ...inClone], prints: /9\.9\.9/, times: [] },
+    { args: ["status", ...inClone], prints: /qserv-kafka/, times: [] },
+  ];
+  for (let run = 0; run < RUNS; run += 1) {
+    for (const command of measured) {
+      const { ms, stdout } = await withCache(bench, seen, (cache) => timeCommand(checkout, command.args, cache));
+      assert.match(stdout, command.prints);
+      command.times.push(ms);
+    }
+  }
+  const [reviewMs, ...others] = measured.map((command) => median(command.times));
+  return ["`status` of one service", "A promotion's dry run", "`status` of all services"].map((what, index) => ({
+    scenario: `${what} on ${repository}`,
+    measured: `${time(others[index])}, ${times(others[index] / reviewMs)}`,
+    baseline: `a review ${time(reviewMs)}`,
+    target: "1×",
+    met: others[index] <= reviewMs,
+  }));
+}
+
+export async function startup(): Promise<Row[]> {
+  const commandLines = [["-e", "0"], ...[["--version"], ["review", "--help"]].map((args) => [getPackagePath("dist/src/cli/main.js"), ...args])];
+  const all = commandLines.map(() => []);
+  for (let run = 0; run < 21; run += 1) {
+    for (const [index, args] of commandLines.entries()) {
+      const start = performance.now();
+      await execute(process.execPath, args);
+      all[index].push(performance.now() - start);
+    }
+  }
+  const [node, version, loaded] = all.map(median);
+  return [
+    {
+      scenario: "Start-up: `--version`; with all of a review's code loaded",
+      measured: `${time(version)}, ${times(version / node)}; ${time(loaded)}, ${times(loaded / node)}`,
+      baseline: `\`node -e 0\` ${time(node)}`,
+      target: "3×",
+      met: version / node <= 3,
+    },
+  ];
+}
