@@ -115,6 +115,7 @@ export function isSameValue(a: Json | undefined, b: Json | undefined): boolean {
 
 /** Equal for equal values, whatever the order of their keys. */
 export function formatCanonical(value: Json | undefined): string {
+  if (typeof value === "string") return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(formatCanonical).join(",")}]`;
   if (!isObject(value)) return typeof value === "bigint" ? String(value) : (formatJson(value) ?? "");
   const entries = Object.keys(value)

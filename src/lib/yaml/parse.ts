@@ -76,6 +76,11 @@ export function parseAll(stream: string): Json[] {
     .filter((value) => value !== null);
 }
 
+/** Whether a line starts with a Go template's statement, which no YAML can. Parsing would find that out slowly. */
+export function hasTemplateStatement(text: string): boolean {
+  return /^\{\{-? *(?:if|range|with|define|else|end)\b/m.test(text);
+}
+
 /** Go decodes `!!binary` to a string, in keys too. */
 function convertScalar({ tag = "", value }: Scalar): Json {
   const isBinary = percentDecoded(tag) === "tag:yaml.org,2002:binary";

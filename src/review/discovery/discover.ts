@@ -77,8 +77,9 @@ async function findRoots(
     const anchors = unique([getDeclaringFile(tree.base), getDeclaringFile(tree.head)]);
     return { members, claims: new Set(claims), anchors };
   };
-  const declaredByFiles = await resolver.findDeclaredByFiles();
-  const fileRoots = await mapAsync(declaredByFiles, async (pair) => createRoot(await resolver.expand(pair)));
+  const fileRoots = resolver
+    .findDeclaredByFiles()
+    .then((pairs) => mapAsync(pairs, async (pair) => createRoot(await resolver.expand(pair))));
   const selected = await selectRoots(standalone.pairs, fileRoots, async (pair) => {
     const { children, deferred } = await resolver.expand(pair);
     pair.deferred = deferred;

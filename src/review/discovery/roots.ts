@@ -17,16 +17,23 @@ export interface Root {
 }
 
 /**
- * The roots that standalone targets declare, and the `others`, less those that another root deploys. Likely roots are
+ * The roots that standalone targets declare, and the others, less those that another root deploys. Likely roots are
  * followed first, so that their child Applications are not followed a second time from the folder that holds them.
  */
 export async function selectRoots(
   standalone: readonly TargetPair[],
-  others: readonly Root[],
+  findingOthers: Promise<readonly Root[]>,
   follow: (pair: TargetPair) => Promise<Root[]>,
 ): Promise<Root[]> {
   const followed = new Map<TargetPair, Root[]>();
   const candidates = standalone.map((pair) => ({ pair, paths: listOverlayPaths(pair) ?? listManifestPaths(pair) }));
+  const followFirst = (among: typeof candidates): Promise<unknown> => {
+    const byOrder = groupBy(among, ({ pair, paths }) => getFollowOrder(pair, paths));
+    const first = byOrder.get(Math.min(...byOrder.keys())) ?? [];
+    return mapAsync(first, async ({ pair }) => followed.set(pair, await follow(pair)));
+  };
+  // The others may wait for Helm, and the likeliest roots need not wait for them.
+  const [others] = await Promise.all([findingOthers, followFirst(candidates)]);
   for (;;) {
     const { kept, claimedPaths } = dropRedundantRoots([
       ...standalone.flatMap((pair) => followed.get(pair) ?? []),
@@ -36,9 +43,7 @@ export async function selectRoots(
       ({ pair, paths }) => !followed.has(pair) && !paths?.every((path) => claimedPaths.has(path)),
     );
     if (unfollowed.length === 0) return kept;
-    const byOrder = groupBy(unfollowed, ({ pair, paths }) => getFollowOrder(pair, paths));
-    const next = byOrder.get(Math.min(...byOrder.keys())) ?? [];
-    await mapAsync(next, async ({ pair }) => followed.set(pair, await follow(pair)));
+    await followFirst(unfollowed);
   }
 }
 

@@ -63,6 +63,7 @@ export class RevisionRenderer implements Revision {
   readonly #plans = new Map<Target, Promise<Plan[]>>();
   readonly #keys = new Map<Target, Promise<string>>();
   readonly #possibleKinds = new Map<Target, Promise<ReadonlySet<string> | undefined>>();
+  readonly #allFiles = new Map<Target, Promise<TreeFile[]>>();
   readonly #hints = new Map<Target, Promise<FileHints>>();
   readonly #defaultRenders = new Map<Target, Promise<DefaultRender>>();
   readonly #clusters = new Map<string | undefined, ClusterProfile>();
@@ -172,11 +173,10 @@ export class RevisionRenderer implements Revision {
     return hints.readsApis && !hints.printsKubeVersion && (hints.asksIndirectly || hints.askedApis.some(isDenied));
   }
 
-  async #fetchAllFiles(target: Target): Promise<TreeFile[]> {
-    return flatMapAsync(await this.getPlans(target), async (plan) => [
-      ...plan.files,
-      ...((await plan.fetchedFiles?.()) ?? []),
-    ]);
+  #fetchAllFiles(target: Target): Promise<TreeFile[]> {
+    return getOrCreate(this.#allFiles, target, async () =>
+      flatMapAsync(await this.getPlans(target), async (plan) => [...plan.files, ...((await plan.fetchedFiles?.()) ?? [])]),
+    );
   }
 
   #listYamlFiles(): TreeFile[] {
@@ -203,12 +203,18 @@ export class RevisionRenderer implements Revision {
 
   /** The APIs that the target asks about and that CRDs in the repository add. Downloads nothing. */
   async findRepositoryApis(target: Target): Promise<string[]> {
-    const { crds, scanner } = this.#shared;
-    const asked = listAskedApis(await scanner.combineHints(await this.listFiles(target))).filter(
-      (api) => !isBuiltIn(api),
-    );
+    const { crds } = this.#shared;
+    const asked = (await this.#listAskedApis(await this.listFiles(target))).filter((api) => !isBuiltIn(api));
     const crdApis = await crds.readApis(asked.length > 0 ? await this.#findFilesWithCrds() : []);
     return asked.filter((api) => crdApis.has(api));
+  }
+
+  async #listAskedApis(files: readonly TreeFile[], known?: FileHints): Promise<string[]> {
+    const { scanner } = this.#shared;
+    const { readsApis, askedApis, asksIndirectly } = known ?? (await scanner.combineHints(files));
+    if (!readsApis) return [];
+    const named = asksIndirectly ? await scanner.listNamedApis(files) : [];
+    return unique([...askedApis, ...named.filter((api) => api.includes("."))]);
   }
 
   /** The asked APIs that CRDs add, in the target's own charts or elsewhere in the repository. */
@@ -263,7 +269,7 @@ export class RevisionRenderer implements Revision {
 
   async #renderForCluster(target: Target): Promise<DefaultRender> {
     const cluster = this.getClusterProfile(target);
-    const asked = listAskedApis(await this.getHints(target));
+    const asked = await this.#listAskedApis(await this.#fetchAllFiles(target), await this.getHints(target));
     const { own, others } = await this.#findCrdApis(target, asked);
     const certain = [
       ...(cluster.facts?.apiVersions ?? [
@@ -302,9 +308,4 @@ function createResource(
   const effective = written ? String(written) : defaultNamespace;
   const namespace = isClusterScoped(apiVersion, kind) ? undefined : effective;
   return { apiVersion, kind, name, namespace, body, file, fromCrds, sourceIndex };
-}
-
-function listAskedApis({ readsApis, askedApis: named, asksIndirectly, namedApis }: FileHints): string[] {
-  if (!readsApis) return [];
-  return unique([...named, ...(asksIndirectly ? namedApis.filter((api) => api.includes(".")) : [])]);
 }

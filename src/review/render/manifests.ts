@@ -2,9 +2,12 @@ import { getOrCreate } from "../../lib/collections.ts";
 import { getList, getString, getValue, isObject, type Json, type JsonObject } from "../../lib/json.ts";
 import { MAX_YAML_DOCUMENTS } from "../../lib/limits.ts";
 import { readSavedText } from "../../lib/yaml/file.ts";
-import { type DocumentText, parseValue, splitDocuments, YamlError } from "../../lib/yaml/parse.ts";
+import { type DocumentText, hasTemplateStatement, parseValue, splitDocuments, YamlError } from "../../lib/yaml/parse.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
 import type { ParseCache } from "./parse-cache.ts";
+
+/** Discovery reads such objects in every review, and all others only when a change affects them. */
+const DECLARATION = /^kind: (?:Application|ApplicationSet|Kustomization|HelmRelease)$/m;
 
 export class TooManyDocuments extends YamlError {}
 
@@ -52,7 +55,8 @@ export class ManifestParser {
   async parseSavedObjects(file: TreeFile): Promise<JsonObject[]> {
     return this.#parseCache.getOrRead(file, "saved objects", async () => {
       try {
-        return this.parseObjects(await readSavedText(file));
+        const text = await readSavedText(file);
+        return hasTemplateStatement(text) ? [] : this.parseObjects(text);
       } catch (error) {
         if (error instanceof YamlError) return [];
         throw error;
@@ -61,7 +65,10 @@ export class ManifestParser {
   }
 
   #parse(document: DocumentText): Json {
-    return getOrCreate(this.#values, document.text, () => parseValue(document));
+    return getOrCreate(this.#values, document.text, () => {
+      const parse = (): Json => parseValue(document);
+      return DECLARATION.test(document.text) ? this.#parseCache.getOrParse(document.text, "declaration", parse) : parse();
+    });
   }
 }
 

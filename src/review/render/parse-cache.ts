@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { getOrCreate } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
@@ -62,6 +63,16 @@ export class ParseCache {
       this.#reading.delete(file);
       return value;
     });
+  }
+
+  /** Like `getOrRead`, for a text that is in no file. */
+  getOrParse<Value>(text: string, topic: string, parse: () => Value): Value {
+    const id = hash("sha256", text, "base64");
+    const cached = this.#find(topic, id);
+    if (cached) return cached.value as Value;
+    const value = parse();
+    this.set(topic, id, value, text.length);
+    return value;
   }
 
   /** For a value that comes from no single file. `id` must cover all that it depends on. */

@@ -1,4 +1,4 @@
-import { getOrCreate, unique } from "../../lib/collections.ts";
+import { flatMapAsync, getOrCreate, unique } from "../../lib/collections.ts";
 import { getProblem, ignoreProblem, type Problem } from "../../lib/errors.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
 import { isHelmfileState } from "./helmfile-hint.ts";
@@ -25,8 +25,6 @@ export interface FileHints {
   askedApis: readonly string[];
   /** The file asks `.Capabilities` about an API whose name is written elsewhere. */
   asksIndirectly: boolean;
-  /** Every string that is shaped like an API. */
-  namedApis: readonly string[];
   /** The file may render differently each time. */
   varies: boolean;
   readsClock: boolean;
@@ -59,7 +57,7 @@ const TOOL_API =
 export const ARGO_SETTINGS: RegExp =
   /argocd-cm\b|kustomize\\*\.?[bB]uildOptions|resource\.customizations|[cC]onfigManagementPlugin|kind"?: *["']?ArgoCD\b|\bcmp?"?:\s/;
 const COMPUTES_OBJECTS =
-  /(?:^[ \t]*|[{,] *)["']?(?:namePrefix|nameSuffix|replacements|vars|generators|transformers)["']? *:|\/(?:metadata\/name|metadata|kind)["']?(?:[\s,}]|$)|allow(?:Name|Kind)Change/im;
+  /\b(?:namePrefix|nameSuffix|replacements|vars|generators|transformers)["']? *:|\/(?:metadata\/name|metadata|kind)["']?(?:[\s,}]|$)|allow(?:Name|Kind)Change/im;
 const OTHER_DECLARATION =
   /(kustomize\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io)\/v\d|flux-instance|flux2-sync|argocd-apps|kubeConfig/;
 const FLUX_API = /((kustomize|helm)\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
@@ -76,7 +74,6 @@ const NO_HINTS: FileHints = {
   readsApis: false,
   askedApis: [],
   asksIndirectly: false,
-  namedApis: [],
   varies: false,
   readsClock: false,
   looksUp: false,
@@ -126,6 +123,14 @@ export class Scanner {
     return (await Promise.all(files.map((file) => getOrCreate(known, file.id, () => search(file))))).includes(true);
   }
 
+  /** Every string in the files that is shaped like an API. */
+  async listNamedApis(files: readonly TreeFile[]): Promise<string[]> {
+    const read = async (file: TreeFile): Promise<string[]> =>
+      this.#parseCache.getOrRead(file, "named APIs", async () => unique((await readText(file)).match(API) ?? []));
+    const rendered = files.filter(({ path }) => !NOT_RENDERED.test(path));
+    return unique(await flatMapAsync(rendered, async (file) => (await read(file).catch(ignoreProblem)) ?? []));
+  }
+
   async combineHints(files: readonly TreeFile[]): Promise<FileHints> {
     const all = unique(await this.#lookUpAll(files));
     return {
@@ -135,7 +140,6 @@ export class Scanner {
       readsApis: all.some((hints) => hints.readsApis),
       askedApis: unique(all.flatMap((hints) => hints.askedApis)),
       asksIndirectly: all.some((hints) => hints.asksIndirectly),
-      namedApis: unique(all.flatMap((hints) => hints.namedApis)),
       varies: all.some((hints) => hints.varies),
       readsClock: all.some((hints) => hints.readsClock),
       looksUp: all.some((hints) => hints.looksUp),
@@ -174,10 +178,12 @@ function scan(decoded: string): FileHints {
   // Dropping NULs and undecodable bytes lets a manifest saved as UTF-16 be found too.
   const text = decoded.replace(/[\0\ufffd]/g, "");
   const argoSettings = ARGO_SETTINGS.test(text);
-  const computesObjects = COMPUTES_OBJECTS.test(text);
+  // Kustomize's settings are not in a file of other objects, and those files are the large ones.
+  const holdsObjects = /^kind: (?! *["']?(?:kustomization|component|$|[&*!#]))/im.test(text);
+  const computesObjects = !holdsObjects && COMPUTES_OBJECTS.test(text);
   const mayDeclareMore = OTHER_DECLARATION.test(text);
   const isNotable = argoSettings || computesObjects || mayDeclareMore;
-  if (!isNotable && !/\{\{|kind|\/v\d|v1\/|releases:|helmfiles:/.test(text)) return NO_HINTS;
+  if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
   const actions = listTemplateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));
   const unquotedActions = keepFunctionNames(actions);
@@ -194,14 +200,11 @@ function scan(decoded: string): FileHints {
     computesObjects,
     mayDeclareMore,
     namesFluxApi: FLUX_API.test(text),
-    manifest:
-      ANY_KIND.test(text) &&
-      [...removeCommonIndent(text).matchAll(TOP_API_VERSION)].some(([, api]) => !TOOL_API.test(api ?? "")),
+    manifest: ANY_KIND.test(text) && hasManifestApi(text),
     helmfileState: isHelmfileState(text),
     readsApis: asking.length > 0,
     askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
     asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
-    namedApis: unique(text.match(API) ?? []),
     varies: readsClock || RANDOM.test(unquotedActions),
     readsClock,
     argoSettings,
@@ -231,6 +234,11 @@ function selectTopKinds(kinds: readonly string[], text: string): readonly string
     !/^(?:<<|["'?&!]|items\b)|\r(?!\n)/m.test(text) &&
     text.split(/^---/m).every(startsPlainly);
   return isOrdinary ? kinds.filter((kind) => top.includes(kind)) : kinds;
+}
+
+function hasManifestApi(text: string): boolean {
+  for (const [, api = ""] of removeCommonIndent(text).matchAll(TOP_API_VERSION)) if (!TOOL_API.test(api)) return true;
+  return false;
 }
 
 /** A manifest pasted from a web page is often indented as a whole. */

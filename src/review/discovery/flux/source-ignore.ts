@@ -53,9 +53,12 @@ function parsePatterns(lines: readonly string[], folder: string): Pattern[] {
       noextglob: true,
       nonegate: true,
     });
+    // Few paths have the text that a pattern ends in, and that is quick to test.
+    const literal = /[\w.-]*$/.exec(glob)?.[0] ?? "";
     const matches = (path: string): boolean => {
       const inside = path.slice(prefix.length);
       return (
+        path.includes(literal) &&
         path.startsWith(prefix) &&
         [onlyFolders ? "" : inside, ...listParentFolders(inside)].some((part) => isMatch(part))
       );

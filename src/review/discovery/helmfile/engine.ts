@@ -12,12 +12,17 @@ const GATHER_MS = 10;
 /** Each failing template costs a run of Helm. */
 const MAX_FAILED_RUNS = 100;
 
+export interface TemplateFile {
+  id: string;
+  content: string;
+}
+
 /** One translated template, and all that it may read. */
 export interface TemplateJob {
   text: string;
   data: JsonObject;
-  /** The content of each file that `readFile` may ask for, by its path. */
-  files: Record<string, string>;
+  /** Each file that `readFile` may ask for, by its path. */
+  files: Record<string, TemplateFile>;
   /** The translation of each text that `tpl` may be given. */
   translations: Record<string, string>;
 }
@@ -46,18 +51,23 @@ export class TemplateEngine {
   }
 
   evaluate(job: TemplateJob): Promise<TemplateResult> {
-    const id = digestExactly({ ...job });
-    return getOrCreate(this.#results, id, async () => {
+    const key = digestExactly([job.text, job.data]);
+    const listIds = (paths: readonly string[]): string => String(paths.map((path) => job.files[path]?.id));
+    const paths = Object.keys(job.files);
+    return getOrCreate(this.#results, digest(key, paths, listIds(paths)), async () => {
       const { helm, toolRunner, parseCache } = this.#services;
       const topic = `template by ${await toolRunner.useProgram(helm)}`;
-      const cached = parseCache.get<TemplateResult>(topic, id);
-      if (cached) return cached;
+      // A template may be offered hundreds of files, and only those that it read decide its result.
+      const cached = parseCache.get<{ text: string; read: string[]; ids: string }>(topic, key);
+      if (cached && cached.ids === listIds(cached.read)) return cached;
       const result = await new Promise<TemplateResult>((resolve, reject) => {
         this.#queue.push({ ...job, resolve, reject });
         if (!this.#isRunning) void this.#drain();
       });
-      const texts = [job.text, ...Object.values(job.translations)];
-      if ("text" in result && !texts.some(mayRenderDifferently)) parseCache.set(topic, id, result, result.text.length);
+      const read = "read" in result ? result.read : [];
+      const texts = [job.text, ...read.map((path) => job.files[path]?.content ?? "")];
+      if ("text" in result && !texts.some(mayRenderDifferently))
+        parseCache.set(topic, key, { ...result, ids: listIds(result.read) }, result.text.length);
       return result;
     });
   }
@@ -123,8 +133,7 @@ function formatMainTemplate(jobs: readonly TemplateJob[]): string {
   const contents: Record<string, string> = {};
   const lines = jobs.map(({ text, data, files, translations }) => {
     const paths: JsonObject = {};
-    for (const [path, content] of Object.entries(files)) {
-      const id = digest(content);
+    for (const [path, { id, content }] of Object.entries(files)) {
       paths[path] = id;
       contents[id] = content;
     }

@@ -27,7 +27,8 @@ export function findNamedFiles(entry: string, from: TreeFile, tree: FileTree, ha
   if (isHostPath(entry)) throw uncheckableError(`${code(entry)} is on the deploy host, and is not read.`, where);
   const path = resolveInTree(dirname(from.path), entry);
   const matches = /[*?[]/.test(entry) ? picomatch(path, { dot: true, noglobstar: true, nobrace: true }) : undefined;
-  const files = matches ? tree.listFiles().filter((file) => matches(file.path)) : [tree.getFile(path) ?? []].flat();
+  const start = dirname(path.replace(/[*?[(!+@\\].*/s, ""));
+  const files = matches ? tree.listFiles().filter((file) => file.path.startsWith(start) && matches(file.path)) : [tree.getFile(path) ?? []].flat();
   if (files.length > 0 || handler !== "Error") return files;
   throw renderError(`${code(path)}, which ${code(from.path)} names, does not exist.`, {
     ...where,

@@ -1,4 +1,3 @@
-import { createMemoryFile } from "../../../git/snapshot.ts";
 import { uncheckableError } from "../../../lib/errors.ts";
 import { getList, getObject, getString, isObject, type Json, type JsonObject, mergeDeep } from "../../../lib/json.ts";
 import { readYamlText } from "../../../lib/yaml/file.ts";
@@ -70,7 +69,7 @@ export class StateLoader {
   async #readLayers(file: TreeFile, outer: State, overrides: JsonObject, isBaseOfLegacy: boolean): Promise<State> {
     let state: State = { ...outer, spec: {} };
     const text = (await readYamlText(file)).replaceAll("\r\n", "\n");
-    const isLegacy = !file.path.endsWith(".gotmpl") && (isBaseOfLegacy || isLegacyTemplate(text));
+    const isLegacy = !file.path.endsWith(".gotmpl") && (isBaseOfLegacy || (await this.#context.parseCache.getOrRead(file, "is a legacy helmfile", async () => isLegacyTemplate(text))));
     const parts = text.split("\n---\n").flatMap((part) => [...(isLegacy ? extractFirstPass(part) : []), part]);
     // Blank lines replace the earlier parts, so that an error names the line of the file.
     let above = "";
@@ -131,8 +130,7 @@ export class StateLoader {
         ? await evaluateTemplate(needed, buildTemplateData(state), file, this.#context)
         : text;
     // Base and head, and often several environments, give the same text.
-    const content = createMemoryFile(file.path, plain, { label: "helmfile", fetch: [] });
-    return this.#context.parseCache.getOrRead(content, `helmfile ${holds}`, async () => parseState(plain, file, holds));
+    return this.#context.parseCache.getOrParse(plain, `helmfile ${holds}`, () => parseState(plain, file, holds));
   }
 
   #include(entry: string, from: TreeFile): TreeFile[] {

@@ -2,7 +2,7 @@ import { ignoreProblem } from "../../../lib/errors.ts";
 import { getList, getString, getValue, isObject, type Json } from "../../../lib/json.ts";
 import { basename, dirname, listParentFolders } from "../../../lib/paths.ts";
 import { readSavedText } from "../../../lib/yaml/file.ts";
-import { parseAll, YamlError } from "../../../lib/yaml/parse.ts";
+import { hasTemplateStatement, parseAll, YamlError } from "../../../lib/yaml/parse.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { ParseCache } from "../../render/parse-cache.ts";
 
@@ -75,7 +75,7 @@ function isPartialWorkload(document: Json, isBelowBuild: boolean): boolean {
 
 function tryParse(text: string): Json[] | undefined {
   try {
-    return parseAll(text);
+    return hasTemplateStatement(text) ? undefined : parseAll(text);
   } catch (error) {
     if (error instanceof YamlError) return undefined;
     throw error;

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { flatMapAsync, unique } from "../../../../lib/collections.ts";
+import { flatMapAsync, getOrCreate, unique } from "../../../../lib/collections.ts";
 import { ignoreProblem } from "../../../../lib/errors.ts";
-import { getList, getObject, getString, isObject, type Json, type JsonObject } from "../../../../lib/json.ts";
+import { formatJson, getList, getObject, getString, isObject, type Json, type JsonObject } from "../../../../lib/json.ts";
 import { basename, dirname } from "../../../../lib/paths.ts";
 import type { TreeFile } from "../../../../model/files.ts";
 import { KUSTOMIZATION_FILES } from "../../../render/kustomize/closure.ts";
@@ -21,7 +21,21 @@ export interface PossibleInputs {
 type Pattern = [role: "directories" | "files" | "source" | "values", pattern: string];
 
 /** Finds what the entries of `generators` may read, so that a change to it is still noticed. */
-export async function findPossibleInputs(
+export function findPossibleInputs(
+  entries: readonly Json[],
+  template: JsonObject,
+  context: DeclarationContext,
+): Promise<PossibleInputs> {
+  // Overlays repeat a set, and a set is declared again in each round.
+  const key = formatJson([entries, template]);
+  return getOrCreate(context.once(createInputsCache), key, () => searchInputs(entries, template, context));
+}
+
+function createInputsCache(): Map<string, Promise<PossibleInputs>> {
+  return new Map();
+}
+
+async function searchInputs(
   entries: readonly Json[],
   template: JsonObject,
   context: DeclarationContext,
@@ -80,7 +94,8 @@ function skipInvalid<Match>(find: () => Match[]): Match[] {
   }
 }
 
-function listNestedMaps(value: Json): JsonObject[] {
-  if (Array.isArray(value)) return value.flatMap(listNestedMaps);
-  return isObject(value) ? [value, ...Object.values(value).flatMap(listNestedMaps)] : [];
+function listNestedMaps(value: Json, found: JsonObject[] = []): JsonObject[] {
+  if (isObject(value)) found.push(value);
+  if (typeof value === "object" && value !== null) for (const item of Object.values(value)) listNestedMaps(item, found);
+  return found;
 }
