@@ -24,6 +24,7 @@ export function overlayFiles(tree: FileTree, added: FileSet): FileTree {
     listLinks: () => new Map([...tree.listLinks()].filter(([path]) => !added.has(path))),
     getFile: (path) => added.get(path) ?? tree.getFile(path),
     listSubmodules: () => tree.listSubmodules(),
+    listPointers: () => filterPointers(tree, (path) => added.has(path)),
     isFolder: (path) => folders.has(path) || tree.isFolder(path),
     listFolder: (folder, options) => mergeAdded(tree.listFolder(folder, options), folder, options.recurse),
     listFolderLeniently: (folder) => mergeAdded(tree.listFolderLeniently(folder), folder, true),
@@ -41,12 +42,17 @@ export function excludeFiles(tree: FileTree, isLeftOut: (path: string) => boolea
     listLinks: () => filterFiles(tree.listLinks(), ""),
     getFile: (path) => (isLeftOut(path) ? undefined : tree.getFile(path)),
     listSubmodules: () => tree.listSubmodules(),
+    listPointers: () => filterPointers(tree, isLeftOut),
     isFolder: (path) =>
       tree.isFolder(path) &&
       [...tree.listFolderLeniently(path).keys()].some((name) => !isLeftOut(joinPath(path, name))),
     listFolder: (folder, options) => filterFiles(tree.listFolder(folder, options), folder),
     listFolderLeniently: (folder) => filterFiles(tree.listFolderLeniently(folder), folder),
   };
+}
+
+function filterPointers(tree: FileTree, isGone: (path: string) => boolean): Map<string, string> {
+  return new Map([...tree.listPointers()].filter(([path]) => !isGone(path)));
 }
 
 /** Builds a tree from files of any origin, under new paths. Each file keeps its own origin. */

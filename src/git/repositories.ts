@@ -1,8 +1,9 @@
 import type { Fetcher } from "../charts/fetcher.ts";
 import { getOrCreate } from "../lib/collections.ts";
-import { type ProblemError, renderError, uncheckableError } from "../lib/errors.ts";
+import { formatJson } from "../lib/json.ts";
+import { getProblem, type ProblemError, renderError, uncheckableError } from "../lib/errors.ts";
 import { code, quoteForShell } from "../lib/text.ts";
-import type { FileTree, Origin } from "../model/files.ts";
+import type { FileTree, Origin, TreeFile } from "../model/files.ts";
 import { normalizeGitAddress } from "./address.ts";
 import { GitError } from "./command.ts";
 import type { RevisionSource } from "./revisions.ts";
@@ -22,6 +23,15 @@ export interface GitSourcesOptions {
   openFirst?(url: string, revision: string, side: FileTree): Promise<FileTree | undefined>;
 }
 
+/** A revision or a range of tags that a manifest names, with the commit or tag that it gave, or else why it gave none. */
+export interface RevisionLookup {
+  url: string;
+  revision: string;
+  /** Set for a range: what the names of its tags start with. */
+  prefix?: string;
+  outcome: string;
+}
+
 /** How a consumer sees the repository under review. */
 export interface ConsumerView {
   /** Treat pinned revisions, which a merge does not move, as if they had moved too. */
@@ -38,6 +48,8 @@ export class GitSources {
   readonly #addresses = new Map<string, string>();
   readonly #others = new Map<string, Promise<RevisionSource>>();
   readonly #trees = new Map<string, Promise<FileTree>>();
+
+  readonly #lookups = new Map<string, Omit<RevisionLookup, "outcome">>();
 
   constructor(options: GitSourcesOptions) {
     this.fetcher = options.fetcher;
@@ -69,7 +81,44 @@ export class GitSources {
     if (this.follows(url, revision)) return side;
     const elsewhere = await this.#options.openFirst?.(url, revision, side);
     if (elsewhere) return elsewhere;
+    return this.#openRevision(url, revision);
+  }
+
+  /** Whether these are the sources of a repository that only uses the one under review. */
+  get isConsumer(): boolean {
+    return this.#options.openFirst !== undefined;
+  }
+
+  /** All that decides what an address means, but for the other repositories' content. */
+  formatSettings(): string {
+    return formatJson([this.ownKey, [...this.#ownAddresses], this.#options.followed, this.fetcher.offline]);
+  }
+
+  /** A file of the repository under review as some commit had it. Reading it throws a `ProblemError` if git has dropped it. */
+  openOwnBlob(path: string, id: string): TreeFile {
+    return this.#options.own.repository.createFile(path, id);
+  }
+
+  /** The revisions and ranges that have been looked up so far. */
+  listLookups(): Promise<RevisionLookup[]> {
+    return Promise.all([...this.#lookups.values()].map(async (asked) => ({ ...asked, outcome: await this.#lookUp(asked) })));
+  }
+
+  async givesSame(lookup: RevisionLookup): Promise<boolean> {
+    return (await this.#lookUp(lookup)) === lookup.outcome;
+  }
+
+  #lookUp({ url, revision, prefix }: Omit<RevisionLookup, "outcome">): Promise<string> {
+    const finding =
+      prefix === undefined
+        ? this.#openRevision(url, revision).then((tree) => tree.revision)
+        : this.findTagInRange(url, revision, prefix);
+    return finding.catch((error) => getProblem(error).message);
+  }
+
+  #openRevision(url: string, revision: string): Promise<FileTree> {
     const address = this.#normalizeAddress(url);
+    getOrCreate(this.#lookups, `${address} ${revision}`, () => ({ url, revision }));
     return getOrCreate(this.#trees, `${address} ${revision}`, () =>
       this.#withSource(url, async (source) => {
         const commit = await source.resolve(revision);
@@ -86,6 +135,7 @@ export class GitSources {
 
   /** The highest tag that is `prefix` and a version in the range, as a revision to `open`. Throws a `ProblemError`. */
   findTagInRange(url: string, range: string, prefix = ""): Promise<string> {
+    this.#lookups.set(`${url} ${prefix} ${range}`, { url, revision: range, prefix });
     return this.#withSource(url, async (source) => {
       const tags = (await source.listTags()).filter((tag) => tag.startsWith(prefix));
       const highest = findHighestInRange(

@@ -23,6 +23,7 @@ export class Repository {
   readonly #links = new Map<string, Promise<string>>();
   readonly #listingMiB: number;
   readonly #verifiedBlobs = new Map<string, Promise<Blob>>();
+  readonly #readIds = new Set<string>();
   #isClosed = false;
 
   constructor(git: Git, { listingMiB = MAX_LISTING_MIB, readMiB = MAX_READ_MIB } = {}) {
@@ -45,8 +46,23 @@ export class Repository {
         shared.set(row, known);
         entries.set(path, entry);
       }
-      return new Snapshot(origin, commit, entries);
+      return new Snapshot(origin, commit, entries, this.#readIds);
     });
+  }
+
+  /** The blob `id`, as the file at `path`. */
+  createFile(path: string, id: string, origin?: Origin): TreeFile {
+    const file: TreeFile = {
+      path,
+      id,
+      origin,
+      read: () => {
+        this.#readIds.add(id);
+        return this.#readFile(file);
+      },
+      peek: () => this.#readFile(file),
+    };
+    return file;
   }
 
   close(): Promise<void> {
@@ -72,7 +88,7 @@ export class Repository {
     const path = row.slice(tab + 1);
     const id = row.slice(row.lastIndexOf(" ", tab) + 1, tab);
     if (row.startsWith(SUBMODULE_MODE)) return [path, { type: "submodule", commit: id }];
-    if (!row.startsWith(LINK_MODE)) return [path, { type: "file", file: this.#createTreeFile(path, id, origin) }];
+    if (!row.startsWith(LINK_MODE)) return [path, { type: "file", file: this.createFile(path, id, origin) }];
     return this.#readLinkTarget(id).then((target) => [path, { type: "link", target }]);
   }
 
@@ -95,21 +111,13 @@ export class Repository {
     }
   }
 
-  #createTreeFile(path: string, id: string, origin: Origin | undefined): TreeFile {
-    const file: TreeFile = {
-      path,
-      id,
-      origin,
-      read: async () => {
-        const blob = await this.#readBlob(id);
-        if (typeof blob !== "string") return blob;
-        const [cause, fix] =
-          blob === "missing"
-            ? ["is missing from this copy of the repository", "Review from a complete clone."]
-            : [`is over the limit of ${MAX_FILE_MIB} MiB`, "Split it, or move it out of the target."];
-        throw uncheckableError(`${describeFile(file)} ${cause}.`, { file: getEditablePath(file), fix });
-      },
-    };
-    return file;
+  async #readFile(file: TreeFile): Promise<Buffer> {
+    const blob = await this.#readBlob(file.id);
+    if (typeof blob !== "string") return blob;
+    const [cause, fix] =
+      blob === "missing"
+        ? ["is missing from this copy of the repository", "Review from a complete clone."]
+        : [`is over the limit of ${MAX_FILE_MIB} MiB`, "Split it, or move it out of the target."];
+    throw uncheckableError(`${describeFile(file)} ${cause}.`, { file: getEditablePath(file), fix });
   }
 }

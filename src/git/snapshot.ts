@@ -20,12 +20,14 @@ export class Snapshot implements FileTree {
   readonly origin: Origin | undefined;
   readonly revision: string;
   readonly #entries: ReadonlyMap<string, SnapshotEntry>;
+  readonly #readIds: ReadonlySet<string> | undefined;
   readonly #files: TreeFile[] = [];
   readonly #folders = new Map<string, Set<string>>([["", new Set()]]);
   readonly #listings = new Map<string, FileSet>();
   readonly #holdsOnlyFiles: boolean = true;
 
-  constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, SnapshotEntry>) {
+  constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, SnapshotEntry>, readIds?: ReadonlySet<string>) {
+    this.#readIds = readIds;
     this.origin = origin;
     this.revision = revision;
     this.#entries = entries;
@@ -66,6 +68,19 @@ export class Snapshot implements FileTree {
     if (this.#holdsOnlyFiles) return commits;
     for (const [path, entry] of this.#entries) if (entry.type === "submodule") commits.set(path, entry.commit);
     return commits;
+  }
+
+  listPointers(): ReadonlyMap<string, string> {
+    const pointers = new Map<string, string>();
+    if (this.#holdsOnlyFiles) return pointers;
+    for (const [path, entry] of this.#entries) {
+      if (entry.type !== "file") pointers.set(path, entry.type === "link" ? `link ${entry.target}` : entry.commit);
+    }
+    return pointers;
+  }
+
+  listReadIds(): Iterable<string> | undefined {
+    return this.#readIds;
   }
 
   getFile(path: string): TreeFile | undefined {

@@ -62,6 +62,7 @@ function recordQuestions(tree: FileTree, checks: Check[]): FileTree {
     listFolderLeniently: (folder) => ask((asked) => asked.listFolderLeniently(folder), isSameFileSet),
     listLinks: () => ask((asked) => asked.listLinks(), isSameFileSet),
     listFiles: () => ask((asked) => asked.listFiles(), Object.is),
+    listPointers: () => ask((asked) => asked.listPointers(), Object.is),
     listSubmodules: () => ask((asked) => asked.listSubmodules(), Object.is),
   };
 }

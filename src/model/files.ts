@@ -14,6 +14,8 @@ export interface TreeFile {
   /** Where it lives. Undefined for a file of the commit under review, the only kind that an author can edit. */
   readonly origin: Origin | undefined;
   read(): Promise<Buffer>;
+  /** Like `read`, but the file does not count among its tree's `listReadIds`. */
+  peek?(): Promise<Buffer>;
 }
 
 /** Files by their path inside some folder. */
@@ -34,6 +36,10 @@ export interface FileTree {
   getFile(path: string): TreeFile | undefined;
   /** The commit of each submodule, by its path. */
   listSubmodules(): ReadonlyMap<string, string>;
+  /** What each link and each submodule points at, by its path. */
+  listPointers(): ReadonlyMap<string, string>;
+  /** The content ids of the files that have been read so far. Only a commit in git can tell. */
+  listReadIds?(): Iterable<string> | undefined;
   isFolder(path: string): boolean;
   listFolder(folder: string, options: { recurse: boolean }): FileSet;
   /** Lists the folder at any depth. It skips bad links and submodules, and so never throws. */

@@ -47,6 +47,15 @@ export interface Target {
   application?: DeclaredApplication;
 }
 
+/** What is known of a target before it is listed. */
+export interface TargetOutline extends Pick<Target, "id" | "name" | "deployer" | "environment" | "cluster" | "namespace" | "guess"> {
+  parentId?: string | undefined;
+}
+
+export function getOutline({ id, name, deployer, environment, cluster, namespace, guess, parent }: Target): TargetOutline {
+  return { id, name, deployer, environment, cluster, namespace, guess, parentId: parent?.id };
+}
+
 /** Whether and how the deployer creates a target's namespace. */
 export interface NamespaceSetup {
   creates: boolean;

@@ -1,4 +1,4 @@
-import { getOrCreate, mapAsync, unique } from "../../lib/collections.ts";
+import { getOrCreate, mapAsync, once, unique } from "../../lib/collections.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
 import { basename, dirname, joinPath } from "../../lib/paths.ts";
 import { code } from "../../lib/text.ts";
@@ -11,7 +11,7 @@ import type { Source, Target } from "../../model/target.ts";
 import { findDisablingKustomization } from "../discovery/commented-out.ts";
 import { createRootFinder } from "../discovery/named-roots.ts";
 import { isHypothetical } from "../rules/applications/hypothetical.ts";
-import type { Comparison, RuleContext } from "../rules/rule.ts";
+import type { Comparison, RevisionView, RuleContext } from "../rules/rule.ts";
 import { type ChangedFile, isCosmeticEdit, listChangedFiles } from "./changed-files.ts";
 import { findCoverageGap } from "./coverage.ts";
 import { judgeDeclaringFile } from "./declaring-files.ts";
@@ -37,12 +37,17 @@ export function accountForFiles(
 ): Promise<AccountedFile[]> {
   const { base, head, config } = context;
   const readersByPath = indexReaders(context.affected);
-  const classifier = new UnclaimedFileClassifier([head.tree, base.tree], [...head.targets, ...base.targets]);
+  // The releases that the change cannot reach have no folders of their own.
+  const listTargets = (view: RevisionView): Promise<readonly Target[]> =>
+    view.listTargets({ isNear: ({ deployer }) => deployer !== "flux" });
+  const createClassifier = once(
+    async () => new UnclaimedFileClassifier([head.tree, base.tree], (await Promise.all([head, base].map(listTargets))).flat()),
+  );
   const isIgnored = createPathMatcher(config.ignore);
   const switchedOff = new Set(switchedOffTemplates);
 
   const rootFinders = [head, base].map(({ tree }) => createRootFinder(config, tree));
-  const isOutsideRoots = (path: string, kind: DeployableKind): boolean => {
+  const isOutsideRoots = (path: string, kind: DeployableKind, classifier: UnclaimedFileClassifier): boolean => {
     if (config.roots.length === 0 || rootFinders.some((findRoot) => findRoot(path) !== undefined)) return false;
     // A deploy script may pass a values file that no declaration names, and a target may read from a submodule.
     return kind !== "submodule" && !(kind === "values" && classifier.isBesideTarget(path));
@@ -53,13 +58,14 @@ export function accountForFiles(
     if (isInPolicyFolder(file.path, config.policies)) {
       return { status: "not-deployed", reason: "It is under `policies`, and applies to reviews once it is merged." };
     }
-    const declaring = judgeDeclaringFile(file.path, base.targets, head.targets);
+    const declaring = judgeDeclaringFile(file.path, base.listedTargets, head.listedTargets);
     if (declaring) return declaring;
     const notDeployed = describeNotDeployed(file.path);
     if (notDeployed) return { status: "not-deployed", reason: `It is ${notDeployed}.` };
+    const classifier = await createClassifier();
     const kind = await classifier.classify(file);
     if (!kind) return { status: "not-deployed", reason: "No target reads it, and it is no manifest or values file." };
-    if (isOutsideRoots(file.path, kind)) return { status: "not-deployed", reason: "No root reaches it." };
+    if (isOutsideRoots(file.path, kind, classifier)) return { status: "not-deployed", reason: "No root reaches it." };
     const disabledBy = await findDisablingKustomization((file.after ? head : base).tree, file.path);
     if (disabledBy) return { status: "not-deployed", reason: `It is commented out of ${code(disabledBy)}.` };
     if (await isCosmeticEdit(file)) return { status: "no-effect", reason: "Only comments or layout change." };

@@ -1,63 +1,84 @@
+import type { Config } from "../../config/schema.ts";
 import { filterAsync, flatMapAsync, groupBy, mapAsync, unique } from "../../lib/collections.ts";
-import { formatJson } from "../../lib/json.ts";
-import { getClusterKey, hasNewKubeContext, isUnnamedCluster } from "../../model/cluster.ts";
+import { getClusterKey, isUnnamedCluster } from "../../model/cluster.ts";
 import { getEditablePath } from "../../model/files.ts";
 import type { Target } from "../../model/target.ts";
+import { isAffected } from "./affected.ts";
 import { pairMovedFolders } from "./argocd/applicationset/moved-folders.ts";
 import { joinLocalClusters } from "./argocd/instances.ts";
-import { DECLARING_KINDS } from "./deployers.ts";
+import { hasWorkingSide, listClaimedPaths } from "./claims.ts";
 import { findDormantRoots, isPhantom } from "./dormant.ts";
-import type { DiscoveryDependencies, Revision, Revisions } from "./revision.ts";
+import { recordInputs } from "./index/inputs.ts";
+import type { DiscoveryInputs } from "./index/target-index.ts";
+import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { type Root, selectRoots } from "./roots.ts";
 import { type Inventory, takeInventory } from "./standalone/inventory.ts";
-import { createStandaloneFinder, type StandaloneTarget } from "./standalone/targets.ts";
+import { createStandalonePairFinder, type StandalonePairs, selectUnclaimed } from "./standalone/pairs.ts";
 import { TargetResolver } from "./target-resolver.ts";
-import { flattenTree, pairById, SIDE_NAMES, type TargetPair, type TargetTree } from "./target-tree.ts";
+import { flattenTree, type TargetPair, type TargetTree } from "./target-tree.ts";
+
+/** The targets that were found, and how, which is what an index of them needs. */
+export interface Discovery {
+  /** `standalone` and `declared`, with the targets that only moved paired up. */
+  pairs: TargetPair[];
+  affected: TargetPair[];
+  standalone: TargetPair[];
+  declared: TargetPair[];
+  /** The standalone targets of head as they were followed, also those that turned out to be claimed. */
+  roots: Target[];
+  inventory: Inventory;
+  claimedPaths: Set<string>;
+  /** An affected target renders on neither side, so its files were taken for targets of their own. */
+  hasLostClaims: boolean;
+  /** The targets of head that were rendered to find others. */
+  rendered: ReadonlySet<Target>;
+  /** The targets whose deployer looked at the objects of other targets. */
+  withLookups: ReadonlySet<Target>;
+  inputs: DiscoveryInputs | undefined;
+}
 
 /**
  * Every target of the repository, at base and head. It starts from the charts, kustomizations and manifests that are
  * found by themselves, follows what those declare, and then drops the ones that a declared target deploys.
  */
-export async function discoverTargets(sides: Revisions, dependencies: DiscoveryDependencies): Promise<TargetPair[]> {
+export async function discoverTargets(sides: Revisions, dependencies: DiscoveryDependencies): Promise<Discovery> {
   const { config } = dependencies;
-  const taking = takeInventory(sides.base.tree, config, dependencies);
-  const [baseInventory, headInventory] = await Promise.all([
+  const taking = takeInventory(sides.head.tree, config, dependencies);
+  const [inventory, baseInventory] = await Promise.all([
     taking,
-    sides.base.tree === sides.head.tree ? taking : takeInventory(sides.head.tree, config, dependencies),
+    sides.base === sides.head ? taking : takeInventory(sides.base.tree, config, dependencies),
   ]);
-  const findAtBase = createStandaloneFinder(baseInventory, headInventory, config);
-  const findAtHead = createStandaloneFinder(headInventory, baseInventory, config);
-  const findStandalone = (claimedPaths: ReadonlySet<string>): StandalonePairs =>
-    pairStandalone(findAtBase(claimedPaths), findAtHead(claimedPaths));
-
-  const inventories = [headInventory, baseInventory];
+  const findStandalone = createStandalonePairFinder(baseInventory, inventory, config);
   const found = findStandalone(new Set());
-  const { roots, dormantPaths } = await findRoots(found, inventories, sides, dependencies);
+  const resolver = new TargetResolver(sides, dependencies);
+  const { roots, dormantPaths } = await findRoots(found, [inventory, baseInventory], resolver, sides, config);
+  const rendered = sides.head.listRendered();
+  const inputs = await recordInputs(sides.head.tree, dependencies);
+
+  // An unaffected target hides no change by claiming files, so it needs no render to show that it works.
   const declared = roots.flatMap(({ members }) => members);
-  const deployedPaths = await flatMapAsync(declared, (pair) => listClaimedPaths(pair, sides, "if-affected"));
+  const touched = new Set(await filterAsync(declared, (pair) => isAffected(pair, sides)));
+  const broken = new Set(await filterAsync([...touched], async (pair) => !(await hasWorkingSide(pair, sides))));
+  const deployedPaths = await flatMapAsync(declared, async (pair) => (broken.has(pair) ? [] : listClaimedPaths(pair, sides)));
   const claimedPaths = new Set([...deployedPaths, ...dormantPaths]);
 
-  const { pairs, anchors } = findStandalone(claimedPaths);
-  const isClaimed = (target: Target | undefined): boolean => claimedPaths.has(anchors.get(target)?.[0] ?? "");
   const holders = new Map(found.pairs.flatMap((pair) => (pair.deferred ? [[pair.head, pair]] : [])));
-  const unclaimed = pairs
-    .filter(({ base, head }) => !isClaimed(base) && !isClaimed(head))
-    .map((pair) => holders.get(pair.head) ?? pair);
-  await joinLocalClusters([...unclaimed, ...declared], sides, config);
-  return pairMovedTargets([...pairMovedFolders(unclaimed, declared), ...declared]);
-}
-
-interface StandalonePairs {
-  pairs: TargetPair[];
-  /** The files by which each target was found. */
-  anchors: Map<Target | undefined, string[]>;
-}
-
-function pairStandalone(base: readonly StandaloneTarget[], head: readonly StandaloneTarget[]): StandalonePairs {
-  const listTargets = (found: readonly StandaloneTarget[]): Target[] => found.map(({ target }) => target);
+  const standalone = selectUnclaimed(findStandalone(claimedPaths), claimedPaths).map((pair) => holders.get(pair.head) ?? pair);
+  await joinLocalClusters([...standalone, ...declared], sides, config);
+  const pairs = pairMovedTargets([...pairMovedFolders(standalone, declared), ...declared]);
+  const tested = new Set<TargetPair>(declared);
   return {
-    pairs: pairById(listTargets(base), listTargets(head)),
-    anchors: new Map([...base, ...head].map(({ target, anchors }) => [target, anchors])),
+    pairs,
+    affected: await filterAsync(pairs, async (pair) => (tested.has(pair) ? touched.has(pair as TargetTree) : isAffected(pair, sides))),
+    standalone,
+    declared,
+    roots: unique(found.pairs.map(({ head }) => head)),
+    inventory,
+    claimedPaths,
+    hasLostClaims: broken.size > 0,
+    rendered,
+    withLookups: resolver.withLookups,
+    inputs,
   };
 }
 
@@ -65,15 +86,15 @@ function pairStandalone(base: readonly StandaloneTarget[], head: readonly Standa
 async function findRoots(
   standalone: StandalonePairs,
   inventories: readonly Inventory[],
+  resolver: TargetResolver,
   sides: Revisions,
-  dependencies: DiscoveryDependencies,
+  config: Config,
 ): Promise<{ roots: Root[]; dormantPaths: string[] }> {
-  const resolver = new TargetResolver(sides, dependencies);
   const getDeclaringFile = (target: Target | undefined): string | undefined =>
     standalone.anchors.get(target?.parent)?.at(-1) ?? getEditablePath(target?.declaration?.file);
   const createRoot = async (tree: TargetTree): Promise<Root> => {
     const members = flattenTree(tree);
-    const claims = await flatMapAsync(members, (pair) => listClaimedPaths(pair, sides, "if-declaring"));
+    const claims = await flatMapAsync(members, (pair) => listClaimedPaths(pair, sides));
     const anchors = unique([getDeclaringFile(tree.base), getDeclaringFile(tree.head)]);
     return { members, claims: new Set(claims), anchors };
   };
@@ -86,10 +107,10 @@ async function findRoots(
     const mayHavePhantoms = isDefaultsBesideEnvironments(pair, standalone.pairs);
     return mapAsync(mayHavePhantoms ? children.filter((child) => !isPhantom(child)) : children, createRoot);
   });
-  const dormant = await findDormantRoots(selected, inventories, dependencies.config);
+  const dormant = await findDormantRoots(selected, inventories, config);
   // The declarations below a dormant root are in no cluster either, so they must not come back as guesses.
   const parents = [...dormant].flatMap(({ members }) => members.filter(({ children }) => children.length > 0));
-  const below = await flatMapAsync(parents, (pair) => listClaimedPaths(pair, sides, "if-declaring"));
+  const below = await flatMapAsync(parents, (pair) => listClaimedPaths(pair, sides));
   return {
     roots: selected.filter((root) => !dormant.has(root)),
     dormantPaths: [...[...dormant].flatMap(({ anchors }) => anchors), ...below],
@@ -102,33 +123,6 @@ function isDefaultsBesideEnvironments({ base, head }: TargetPair, others: readon
     target?.guess === "defaults" &&
     others.some((other) => other.head?.guess === "files" && other.head.id.startsWith(`${target.id}/`))
   );
-}
-
-/**
- * The paths that a declared target deploys. A target that fails to render at both base and head claims none.
- * `if-declaring` tests that only for a target that may declare others, and so is rendered anyway. `if-affected` also
- * tests a target that the change affects. An unaffected target hides no change by claiming, so it needs no render.
- */
-async function listClaimedPaths(
-  pair: TargetPair,
-  sides: Revisions,
-  testRender: "if-declaring" | "if-affected",
-): Promise<string[]> {
-  const present = unique(SIDE_NAMES.map((name) => pair[name] && { side: sides[name], target: pair[name] }));
-  const declaring = await filterAsync(present, ({ side, target }) => side.mayRender(target, DECLARING_KINDS));
-  if ((declaring.length > 0 && !pair.deferred) || (testRender === "if-affected" && (await isAffected(pair, sides)))) {
-    const working = await filterAsync(present, ({ side, target }) => hasWorkingSource(target, side));
-    if (working.length === 0) return [];
-  }
-  const plans = await flatMapAsync(present, ({ side, target }) => side.getPlans(target));
-  const paths = new Set<string | undefined>();
-  for (const { claims } of plans) for (const file of claims) paths.add(getEditablePath(file));
-  return unique(paths);
-}
-
-async function hasWorkingSource(target: Target, side: Revision): Promise<boolean> {
-  const { problems } = (await side.renderDefault(target)).rendering;
-  return problems.filter(({ fatal }) => fatal).length < target.sources.length;
 }
 
 /** An Application that moves to another file or parent is the same target, if it keeps its name and its cluster. */
@@ -151,23 +145,4 @@ function pairMovedTargets(pairs: readonly TargetPair[]): TargetPair[] {
     replacements.set(second, []);
   }
   return pairs.flatMap((pair) => replacements.get(pair) ?? pair);
-}
-
-/** Whether the change can alter what the target deploys, or how. Only affected targets are rendered and compared. */
-export async function isAffected({ base, head }: TargetPair, sides: Revisions): Promise<boolean> {
-  if (!base || !head) return true;
-  if ((await sides.base.getRenderKey(base)) !== (await sides.head.getRenderKey(head))) return true;
-  // Unchanged objects may be too large for a client-side apply.
-  if (base.policy.appliesWithoutAnnotation && !head.policy.appliesWithoutAnnotation) return true;
-  if (hasNewKubeContext(base.cluster, head.cluster)) return true;
-  if (getSetupKey(base) !== getSetupKey(head)) return true;
-  // A CRD added elsewhere can switch a template on.
-  const [baseCrds, headCrds] = await Promise.all([sides.base.getCrdsKey(), sides.head.getCrdsKey()]);
-  if (baseCrds === headCrds) return false;
-  return String(await sides.base.findRepositoryApis(base)) !== String(await sides.head.findRepositoryApis(head));
-}
-
-/** The settings that change what a deploy does even where the rendered objects stay the same. */
-function getSetupKey({ installation, namespaceSetup: setup }: Target): string {
-  return formatJson([installation?.storageNamespace, setup?.labels && [setup.creates, setup.labels.values]]);
 }

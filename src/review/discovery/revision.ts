@@ -2,6 +2,7 @@ import type { FileTree, TreeFile } from "../../model/files.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import type { Plan } from "../render/plan.ts";
+import type { FileHints } from "../render/scanner.ts";
 import type { Rendering, TargetResource } from "../rules/rule.ts";
 import type { DeployerServices } from "./deployer.ts";
 
@@ -17,6 +18,11 @@ export interface Revision {
   getCrdsKey(): Promise<string>;
   /** Whether the target's files name one of the kinds. Nothing is rendered or downloaded to find out. */
   mayRender(target: Target, kinds: readonly string[]): Promise<boolean>;
+  listPossibleKinds(target: Target): Promise<ReadonlySet<string> | undefined>;
+  hasUnreadParts(target: Target): Promise<boolean>;
+  getHints(target: Target): Promise<FileHints>;
+  /** The targets that have been rendered so far. */
+  listRendered(): Set<Target>;
   renderDefault(target: Target): Promise<{ rendering: Rendering }>;
   /** The APIs that the target's charts ask about, and that CRDs in the repository provide. */
   findRepositoryApis(target: Target): Promise<string[]>;

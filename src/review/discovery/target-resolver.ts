@@ -41,6 +41,12 @@ interface Attempt {
   openLookups: number;
 }
 
+/** One side of an attempt. */
+interface Declared {
+  target: Target | undefined;
+  openLookups: number;
+}
+
 /** A Flux Kustomization whose HelmReleases are listed only if the change reaches them, or a rule asks for them. */
 interface Postponed {
   subtree: TargetTree;
@@ -60,6 +66,8 @@ type ClusterFinder = (
 
 /** Follows declarations down from a target, rendering only what may hold one. */
 export class TargetResolver {
+  /** The targets whose deployer looked at the objects of other targets. */
+  readonly withLookups: Set<Target> = new Set();
   readonly #sides: Revisions;
   readonly #dependencies: DiscoveryDependencies;
   readonly #findEnvironment: ReturnType<typeof createEnvironmentFinder>;
@@ -79,8 +87,8 @@ export class TargetResolver {
 
   /** The targets that files declare directly, with no object in between. */
   async findDeclaredByFiles(): Promise<TargetPair[]> {
-    const [base = [], head = []] = await Promise.all(
-      SIDE_NAMES.map(async (name) => {
+    const [head = [], base = head] = await Promise.all(
+      (this.#sides.base === this.#sides.head ? (["head"] as const) : (["head", "base"] as const)).map(async (name) => {
         const found = await flatMapAsync(
           DEPLOYERS,
           async (deployer) => (await deployer.findTargets?.(this.#getFileContext(name))) ?? [],
@@ -111,6 +119,13 @@ export class TargetResolver {
     await this.#resolve(root, await flatMapAsync(reached, ({ subtree, depth }) => this.#listPending(subtree, depth)));
     for (const holder of postponed) if (!reached.includes(holder)) this.#defer(holder, root);
     return root;
+  }
+
+  /** The pair's children of those names, and nothing below them. None of them may be `withLookups`. */
+  async resolveChildren(parent: TargetTree, names: ReadonlySet<string | undefined>): Promise<TargetTree[]> {
+    const finders = [this.#createObjectFinder([]), this.#createClusterFinder([])] as const;
+    const pending = await this.#listPending(parent, 0, ({ name }) => names.has(name));
+    return mapAsync(pending, async (one) => ({ ...(await this.#attempt(one, ...finders)).pair, children: [] }));
   }
 
   /** The Kustomizations whose releases the change may reach: by their own files, or by an object that they refer to. */
@@ -185,12 +200,12 @@ export class TargetResolver {
   }
 
   /** The declarations that `parent` renders, paired between base and head. */
-  async #listPending(parent: TargetTree, depth: number): Promise<PendingDeclaration[]> {
+  async #listPending(parent: TargetTree, depth: number, isAsked = (_: Resource) => true): Promise<PendingDeclaration[]> {
     this.#checkLimits(parent, depth);
     const [old, current] = await Promise.all(SIDE_NAMES.map((name) => this.#listDeclarations(parent[name], name)));
     // Where one side does not render, its children have not been removed, so the other side's are used.
     const indexWanted = (name: SideName, resources: readonly Resource[]): Map<string, Resource> =>
-      indexByIdentity(parent[name] ? resources.filter((resource) => this.#isWanted(resource, parent[name])) : []);
+      indexByIdentity(parent[name] ? resources.filter((resource) => isAsked(resource) && this.#isWanted(resource, parent[name])) : []);
     const base = indexWanted("base", old ?? current ?? []);
     const head = indexWanted("head", current ?? old ?? []);
     const gone = [...base].filter(([identity]) => !head.has(identity));
@@ -264,48 +279,49 @@ export class TargetResolver {
       });
   }
 
-  async #attempt(
+  async #attempt(pending: PendingDeclaration, findObjects: ObjectFinder, findInCluster: ClusterFinder): Promise<Attempt> {
+    const declare = (name: SideName): Promise<Declared> => this.#declare(pending, name, findObjects, findInCluster);
+    const declaring = declare("head");
+    const [head, base] = await Promise.all([declaring, this.#sides.base === this.#sides.head ? declaring : declare("base")]);
+    const openLookups = Math.max(base.openLookups, head.openLookups);
+    return { pending, pair: { base: base.target, head: head.target }, openLookups };
+  }
+
+  async #declare(
     pending: PendingDeclaration,
+    name: SideName,
     findObjects: ObjectFinder,
     findInCluster: ClusterFinder,
-  ): Promise<Attempt> {
-    const [base, head] = await Promise.all(
-      SIDE_NAMES.map(async (name) => {
-        const [parent, declaration] = [pending.parent[name], pending.declarations[name]];
-        const deployer = declaration && DEPLOYERS.find((candidate) => candidate.declares(declaration));
-        const misses = new Set<string>();
-        if (!parent || !declaration || !deployer) return { target: undefined, misses };
-        const context: DeclarationContext = {
-          parent,
-          ...this.#getFileContext(name),
-          async find(kind, objectName, namespace) {
-            const candidates = await findObjects(name, kind, objectName);
-            const found = candidates.findLast((item) => !item.namespace || !namespace || item.namespace === namespace);
-            if (!found) misses.add(`${kind} ${objectName}`);
-            return found;
-          },
-          findAll(kind) {
-            misses.add(kind);
-            return findObjects(name, kind);
-          },
-          findInCluster(kinds, namespace) {
-            misses.add(String(kinds));
-            return findInCluster(name, parent, kinds, namespace);
-          },
-        };
-        const declared = await deployer.declare(declaration, context);
-        const sources = await Promise.all(declared.sources.map((source) => applyChartRepositories(source, context)));
-        return {
-          target: this.#createTarget({ ...declared, sources }, parent, declaration, pending.suffix),
-          misses,
-        };
-      }),
-    );
-    return {
-      pending,
-      pair: { base: base?.target, head: head?.target },
-      openLookups: Math.max(base?.misses.size ?? 0, head?.misses.size ?? 0),
+  ): Promise<Declared> {
+    const [parent, declaration] = [pending.parent[name], pending.declarations[name]];
+    const deployer = declaration && DEPLOYERS.find((candidate) => candidate.declares(declaration));
+    if (!parent || !declaration || !deployer) return { target: undefined, openLookups: 0 };
+    const misses = new Set<string>();
+    let hasLookedUp = false;
+    const context: DeclarationContext = {
+      parent,
+      ...this.#getFileContext(name),
+      async find(kind, objectName, namespace) {
+        hasLookedUp = true;
+        const candidates = await findObjects(name, kind, objectName);
+        const found = candidates.findLast((item) => !item.namespace || !namespace || item.namespace === namespace);
+        if (!found) misses.add(`${kind} ${objectName}`);
+        return found;
+      },
+      findAll(kind) {
+        misses.add(kind);
+        return findObjects(name, kind);
+      },
+      findInCluster(kinds, namespace) {
+        misses.add(String(kinds));
+        return findInCluster(name, parent, kinds, namespace);
+      },
     };
+    const declared = await deployer.declare(declaration, context);
+    const sources = await Promise.all(declared.sources.map((source) => applyChartRepositories(source, context)));
+    const target = this.#createTarget({ ...declared, sources }, parent, declaration, pending.suffix);
+    if (hasLookedUp || misses.size > 0) this.withLookups.add(target);
+    return { target, openLookups: misses.size };
   }
 
   #createTarget(declared: DeclaredTarget, parent: Target, declaration: Resource, suffix: string): Target {

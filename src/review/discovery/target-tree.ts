@@ -1,6 +1,6 @@
 import { flatMapAsync, unique } from "../../lib/collections.ts";
 import type { Target } from "../../model/target.ts";
-import type { ReleaseSearch } from "../rules/rule.ts";
+import type { TargetSearch } from "../rules/rule.ts";
 
 /** One target at base and head. At least one of the two is set. */
 export interface TargetPair {
@@ -13,7 +13,7 @@ export interface TargetPair {
 export interface DeferredReleases {
   /** By the Kustomization's files, without building it. */
   count(): Promise<number>;
-  mayMatch(search: ReleaseSearch): Promise<boolean>;
+  mayMatch(search: TargetSearch): Promise<boolean>;
   /** Builds the Kustomization, on the first call. */
   list(): Promise<TargetPair[]>;
 }
@@ -33,7 +33,7 @@ export function flattenTree(tree: TargetTree): TargetTree[] {
 /** The pairs, and the deferred HelmReleases that may fit the search, each after its Kustomization. */
 export async function addDeferredReleases(
   pairs: readonly TargetPair[],
-  search: ReleaseSearch,
+  search: TargetSearch,
 ): Promise<readonly TargetPair[]> {
   const holders = pairs.filter(({ deferred }) => deferred);
   const found = new Map(

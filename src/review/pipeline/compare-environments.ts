@@ -34,7 +34,7 @@ export function findDrift(
   tools: RenderTools,
   compared: [ComparedSide, ComparedSide],
 ): Promise<Drift> {
-  return withDiscoveredTargets({ ...input, base: input.head }, tools, async (discovered) => {
+  return withDiscoveredTargets(input, tools, async (discovered) => {
     const { sides } = discovered;
     const { targets: all } = await createPinContext(discovered);
     const renderSide = (side: ComparedSide): ReturnType<typeof renderEnvironment> =>

@@ -13,7 +13,7 @@ import {
 } from "../../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { readClusters } from "./clusters.ts";
-import type { DiscoveryInput } from "./discovered-targets.ts";
+import { type DiscoveryInput } from "./workspace.ts";
 import { reviewTrees } from "./review-trees.ts";
 
 /** Adds what the change does to the targets of other repositories that take their charts from this one. */

@@ -10,7 +10,8 @@ import type { DeployerName, Source, Target } from "../../model/target.ts";
 import { listTargetSecrets, Masker } from "../diff/mask.ts";
 import type { Plan } from "../render/plan.ts";
 import type { RenderTools } from "../render/tools.ts";
-import { type DiscoveryInput, withDiscoveredTargets } from "./discovered-targets.ts";
+import { withDiscoveredTargets } from "./discovered-targets.ts";
+import { type DiscoveryInput } from "./workspace.ts";
 
 /** The input of the commands that look at one revision, and not at a change. */
 export type InspectInput = Omit<DiscoveryInput, "base">;
@@ -30,7 +31,7 @@ export interface TargetListing {
 
 /** Lists every target of one revision, for `leadline targets`. */
 export function listTargets(input: InspectInput, tools: RenderTools, render: boolean): Promise<TargetListing[]> {
-  return withDiscoveredTargets({ ...input, base: input.head }, tools, async ({ sides, pairs }) => {
+  return withDiscoveredTargets(input, tools, async ({ sides, pairs }) => {
     const targets = unique(pairs.map(({ head }) => head)).sort((a, b) => (a.id < b.id ? -1 : 1));
     const cachedCharts = input.git.fetcher.offline ? new ChartStore(input.git.fetcher) : undefined;
     return Promise.all(
@@ -99,7 +100,7 @@ export function renderTarget(
   tools: RenderTools,
   wanted: string,
 ): Promise<{ objects: Json[]; problems: Problem[] }> {
-  return withDiscoveredTargets({ ...input, base: input.head }, tools, async ({ sides, pairs }) => {
+  return withDiscoveredTargets(input, tools, async ({ sides, pairs }) => {
     const target = findTarget(unique(pairs.map(({ head }) => head)), wanted);
     const { resources, problems } = (await sides.head.renderDefault(target)).rendering;
     const masker = new Masker(resources, listTargetSecrets(target), [

@@ -8,7 +8,7 @@ import { findLineInFile, readDocuments } from "../../lib/yaml/file.ts";
 import type { FileTree, TreeFile } from "../../model/files.ts";
 import { isValidatingPolicy, type PolicyDocument, type PolicyFolder } from "../../model/policy-folder.ts";
 import { getApiGroup } from "../../model/resource.ts";
-import type { Target } from "../../model/target.ts";
+import type { TargetOutline } from "../../model/target.ts";
 import { extractObjects } from "../render/manifests.ts";
 
 export interface PolicyFolders {
@@ -24,7 +24,7 @@ const HIDDEN = /(^|\/)\./;
 export async function readPolicyFolders(
   config: Config,
   tree: FileTree,
-  targets: readonly Target[],
+  targets: readonly TargetOutline[],
 ): Promise<PolicyFolders> {
   const result: PolicyFolders = { folders: [], mistakes: [] };
   const known = unique([...config.environments.map(({ name }) => name), ...targets.map((each) => each.environment)]);

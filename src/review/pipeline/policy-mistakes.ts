@@ -1,10 +1,10 @@
 import { ConfigError, type ConfigMistake, loadConfig } from "../../config/load.ts";
 import type { Finding, Severity } from "../../model/review.ts";
-import type { Target } from "../../model/target.ts";
+import type { TargetOutline } from "../../model/target.ts";
 import { policyDenied } from "../rules/policies/policy-denied.ts";
 import { notChecked } from "../rules/rendering/not-checked.ts";
 import { settingsInvalid } from "../rules/settings-invalid.ts";
-import type { DiscoveryInput } from "./discovered-targets.ts";
+import { type DiscoveryInput } from "./workspace.ts";
 import { readPolicyFolders } from "./policy-folders.ts";
 
 /**
@@ -14,7 +14,7 @@ import { readPolicyFolders } from "./policy-folders.ts";
 export async function reportPolicyMistakes(
   onTip: readonly ConfigMistake[],
   { config, head, isWholeRepository }: DiscoveryInput,
-  { targets, hasChanges }: { targets: readonly Target[]; hasChanges: boolean },
+  { targets, hasChanges }: { targets: readonly TargetOutline[]; hasChanges: boolean },
 ): Promise<Finding[]> {
   if (config.rules[policyDenied.id] === "off") return [];
   const createFindings = (mistakes: readonly ConfigMistake[], rule: string, severity: Severity | "off"): Finding[] =>

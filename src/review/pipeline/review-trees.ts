@@ -1,20 +1,20 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { NEWEST_KUBE_MINOR, parseKubeMinor } from "../../kubernetes/builtin-apis.ts";
-import { filterAsync, mapAsync, once, unique } from "../../lib/collections.ts";
+import { once, unique } from "../../lib/collections.ts";
 import { type Review, sortBySeverity } from "../../model/review.ts";
 import type { Target } from "../../model/target.ts";
 import { accountForFiles } from "../account/account.ts";
 import { createAccountFindings } from "../account/findings.ts";
 import { listTargetSecrets, Masker } from "../diff/mask.ts";
-import { isAffected } from "../discovery/discover.ts";
 import type { TargetPair } from "../discovery/target-tree.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { runRules } from "../rules/run.ts";
 import { compareTarget } from "./compare-target.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import { type DiscoveredTargets, type DiscoveryInput, withDiscoveredTargets } from "./discovered-targets.ts";
+import { findReviewTargets, type ReviewTargets } from "./review-targets.ts";
+import { type DiscoveryInput, withWorkspace } from "./workspace.ts";
 import { applyIgnoreComments } from "./ignore-comments.ts";
 import { listReviewInputs } from "./inputs.ts";
 import { listPolicyFiles, readPolicyFolders } from "./policy-folders.ts";
@@ -37,16 +37,24 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
   // Git reads the history on another core meanwhile. If that fails, the `await` below throws.
   const findingPromoted = findPromotedServices(input);
   findingPromoted.catch(() => undefined);
-  return withDiscoveredTargets(input, tools, async (discovered) => {
-    const { sides, pairs } = discovered;
-    const { toolRunner } = discovered.shared;
-    const touched = await filterAsync(pairs, (pair) => isAffected(pair, sides));
-    const affected = await pLimit(COMPARED_AT_ONCE).map(touched, (pair) => compareTarget(pair, sides));
+  return withWorkspace(input, tools, async (workspace) => {
+    const { sides, shared } = workspace;
+    const found = await findReviewTargets(workspace);
+    const seenPairs = new Set(found.pairs);
+    const listPairs: ReviewTargets["listPairs"] = async (search) => {
+      const pairs = await found.listPairs(search);
+      for (const pair of pairs) seenPairs.add(pair);
+      return pairs;
+    };
+    const [affected] = await Promise.all([
+      pLimit(COMPARED_AT_ONCE).map(found.affected, (pair) => compareTarget(pair, sides)),
+      input.isWholeRepository ? undefined : found.saveIndex(),
+    ]);
 
-    const targets = unique(pairs.flatMap(({ base, head }) => [base, head]));
+    const targets = found.outlines;
     const policies = await readPolicyFolders(config, input.tip ?? input.head, targets);
-    const findServices = once(() => findChangedServices(input, discovered, affected));
-    const context = createRuleContext(input, discovered, affected, {
+    const findServices = once(() => findChangedServices(input, workspace, { ...found, listPairs }, affected));
+    const context = createRuleContext(input, workspace, { ...found, listPairs }, affected, {
       policyFolders: policies.folders,
       promoted: await findingPromoted,
       findServices,
@@ -65,9 +73,7 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
     const unchecked = new Set(files.filter(({ status }) => status === "not-checked").map(({ path }) => path));
 
     const services = (await input.needsServices?.(findings)) ? await findServices() : undefined;
-    const deferredCounts = await mapAsync(unique(pairs.map(({ deferred }) => deferred)), ({ count }) => count());
-    const seenPairs = [...discovered.seenPairs];
-    const masker = createMasker(input, affected, seenPairs);
+    const masker = createMasker(input, affected, [...seenPairs]);
     const kubeMinors = unique(
       affected.map(({ target }) => parseKubeMinor(sides.head.getClusterProfile(target).kubeVersion)),
     ).sort();
@@ -77,10 +83,10 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
       targets: await summariseTargets(affected, findings, { masker, noise: config.noise, crds: new Map() }),
       switchedOffTemplates: switchedOff.filter((path) => !unchecked.has(path)),
       files: files.map((file) => ({ ...file, reason: file.reason && masker.maskText(file.reason) })),
-      inputs: unique([...(await listReviewInputs(touched, sides)), ...policies.folders.flatMap(listPolicyFiles)]),
-      deployments: listDeployments(listDeployedTargets(discovered, services), input.git),
+      inputs: unique([...(await listReviewInputs(found.affected, sides)), ...policies.folders.flatMap(listPolicyFiles)]),
+      deployments: [...found.deployments, ...listDeployments(listServiceReleases(seenPairs, found, services), input.git)],
       services,
-      targetCount: deferredCounts.reduce((sum, count) => sum + count, pairs.length),
+      targetCount: found.count,
       findings: findings.map((finding) => maskFinding(finding, masker)),
       silenced: silenced.map((finding) => ({
         ...maskFinding(finding, masker),
@@ -92,16 +98,17 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
         .concat([...input.git.fetcher.notices].sort()),
       failOn: config.failOn,
       clustersRead: unique(affected.map(({ target }) => sides.head.getClusterProfile(target).facts?.source)),
-      renderedWith: [...toolRunner.listProgramsUsed(), ...kubeMinors.map((minor) => `Kubernetes 1.${minor}`)],
+      renderedWith: [...shared.toolRunner.listProgramsUsed(), ...kubeMinors.map((minor) => `Kubernetes 1.${minor}`)],
     };
   });
 }
 
-/** Of the HelmReleases that the change cannot reach, only those of the changed services count. */
-function listDeployedTargets({ pairs, seenPairs }: DiscoveredTargets, services: Review["services"] = []): Target[] {
+/** Of the HelmReleases that the change cannot reach, only those of the changed services count as deployments. */
+function listServiceReleases(seen: ReadonlySet<TargetPair>, { outlines }: ReviewTargets, services: Review["services"] = []): Target[] {
   const ids = new Set(services.flatMap(({ environments }) => environments.flatMap(({ targetIds }) => targetIds)));
-  const releases = unique([...seenPairs].slice(pairs.length).map(({ head }) => head)).filter(({ id }) => ids.has(id));
-  return [...unique(pairs.map(({ head }) => head)), ...releases.sort((a, b) => (a.id < b.id ? -1 : 1))];
+  for (const { id } of outlines) ids.delete(id);
+  const releases = unique([...seen].map(({ head }) => head)).filter(({ id }) => ids.has(id));
+  return releases.sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
 /** The masker learns the credentials in every render. Paths and target names are public, so it leaves those readable. */

@@ -22,7 +22,7 @@ import { createCachingDiffer, type Differ } from "../diff/compare.ts";
 import type { TemplateEngine } from "../discovery/helmfile/engine.ts";
 import type { Revision } from "../discovery/revision.ts";
 import type { Plan } from "../render/plan.ts";
-import { listPossibleKinds, mayRenderName } from "../render/possible-objects.ts";
+import { hasUnreadFiles, isOutsideGit, listPossibleKinds, mayRenderName } from "../render/possible-objects.ts";
 import type { Renderer } from "../render/renderer.ts";
 import type { FileHints } from "../render/scanner.ts";
 import type { RenderServices } from "../render/services.ts";
@@ -111,10 +111,24 @@ export class RevisionRenderer implements Revision {
 
   /** Whether the target's files name one of the kinds as that of an object. Downloads nothing. */
   async mayRender(target: Target, kinds: readonly string[]): Promise<boolean> {
-    const possible = await getOrCreate(this.#possibleKinds, target, async () =>
+    const possible = await this.listPossibleKinds(target);
+    return !possible || kinds.some((kind) => possible.has(kind));
+  }
+
+  /** Undefined if the target may render any kind. */
+  listPossibleKinds(target: Target): Promise<ReadonlySet<string> | undefined> {
+    return getOrCreate(this.#possibleKinds, target, async () =>
       listPossibleKinds(await this.getPlans(target), this.#shared.scanner),
     );
-    return !possible || kinds.some((kind) => possible.has(kind));
+  }
+
+  /** Whether the target has a part whose text is not at hand, such as a chart that must be downloaded. */
+  async hasUnreadParts(target: Target): Promise<boolean> {
+    return target.sources.some(isOutsideGit) || hasUnreadFiles(await this.listFiles(target), this.#shared.scanner);
+  }
+
+  listRendered(): Set<Target> {
+    return new Set(this.#defaultRenders.keys());
   }
 
   /** Renders only those of the targets whose text names the kind, and the name if one is given. */

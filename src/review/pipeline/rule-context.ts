@@ -17,7 +17,8 @@ import type { SourceReader } from "../render/source-reader.ts";
 import type { Repositories, RuleContext, VersionsFile } from "../rules/rule.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { CulpritFinder } from "./culprit-finder.ts";
-import type { DiscoveredTargets, DiscoveryInput } from "./discovered-targets.ts";
+import type { ReviewTargets } from "./review-targets.ts";
+import { type DiscoveryInput, type Workspace } from "./workspace.ts";
 import { createKustomizationQueries } from "./kustomizations.ts";
 import { Locator } from "./locator.ts";
 import { createRevisionView } from "./revision-view.ts";
@@ -34,11 +35,12 @@ interface Lookups {
 /** Wires up everything that rules may ask about. */
 export function createRuleContext(
   input: DiscoveryInput,
-  discovered: DiscoveredTargets,
+  workspace: Workspace,
+  targets: ReviewTargets,
   affected: TargetComparison[],
   { policyFolders, promoted, findServices }: Lookups,
 ): RuleContext {
-  const { sides, shared, admission } = discovered;
+  const { sides, shared, admission } = workspace;
   const locator = new Locator(sides, shared.scanner);
   const startHeadTrial: RuleContext["startTrial"] = (texts) => startTrial(sides.head, shared, texts);
   const culprits = new CulpritFinder(sides, affected, startHeadTrial);
@@ -50,8 +52,10 @@ export function createRuleContext(
     policyFolders,
     isWholeRepository: input.isWholeRepository ?? false,
     affected,
-    base: createRevisionView(discovered, "base"),
-    head: createRevisionView(discovered, "head"),
+    outlines: targets.outlines,
+    omitsReleases: targets.pairs.some(({ deferred }) => deferred),
+    base: createRevisionView(workspace, targets, "base"),
+    head: createRevisionView(workspace, targets, "head"),
     locate: (target, resource, at) => locator.locate(target, resource, at),
     openChart: (source) => shared.renderer.openChart(source),
     kustomizations: createKustomizationQueries(shared.renderer, shared),

@@ -10,8 +10,10 @@ import { findIncludedOverlays } from "../services/included-overlays.ts";
 import { getServiceName } from "../services/target-groups.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import { type DiscoveredTargets, type DiscoveryInput, withDiscoveredTargets } from "./discovered-targets.ts";
+import { type DiscoveredTargets, withDiscoveredTargets } from "./discovered-targets.ts";
+import { type DiscoveryInput, type Workspace } from "./workspace.ts";
 import type { InspectInput } from "./inspect.ts";
+import type { ReviewTargets } from "./review-targets.ts";
 
 /** Finds services from the targets of one revision. `repository` names one that lies at the top. */
 export function searchServices(
@@ -20,14 +22,14 @@ export function searchServices(
   query: ServiceQuery,
   repository: string,
 ): Promise<FoundServices> {
-  return withDiscoveredTargets({ ...input, base: input.head }, tools, async (discovered) =>
+  return withDiscoveredTargets(input, tools, async (discovered) =>
     findPinnedServices(query, repository, await createPinContext(discovered)),
   );
 }
 
 /** What one revision deploys. Nothing is rendered but what declares other targets. */
 export function searchDeployments(input: InspectInput, tools: RenderTools): Promise<Deployment[]> {
-  return withDiscoveredTargets({ ...input, base: input.head }, tools, async ({ pairs }) =>
+  return withDiscoveredTargets(input, tools, async ({ pairs }) =>
     listDeployments(unique(pairs.map(({ head }) => head)), input.git),
   );
 }
@@ -35,15 +37,16 @@ export function searchDeployments(input: InspectInput, tools: RenderTools): Prom
 /** The services without versions files whose versions a change may edit. */
 export async function findChangedServices(
   { git }: DiscoveryInput,
-  discovered: DiscoveredTargets,
+  workspace: Workspace,
+  { listPairs }: ReviewTargets,
   affected: readonly TargetComparison[],
 ): Promise<PinnedService[]> {
   const targets = affected.filter(mayChangeVersion).map(({ target }) => target);
   if (targets.length === 0) return [];
   // A service's releases in other environments have its name, and the change may not reach them.
   const names = unique(targets.map((target) => getServiceName(target).replace(/\W/g, "\\$&")));
-  const pairs = await discovered.listPairs({ mentioning: new RegExp(names.join("|"), "i") });
-  const context = await createPinContext({ ...discovered, pairs: [...pairs] });
+  const pairs = await listPairs({ mentioning: new RegExp(names.join("|"), "i") });
+  const context = await createPinContext({ ...workspace, pairs });
   const repository = basename(git.ownAddress ?? "");
   return (await findPinnedServices({ targetIds: targets.map(({ id }) => id) }, repository, context)).services;
 }

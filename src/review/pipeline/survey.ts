@@ -36,7 +36,7 @@ export interface BlindSpot {
 
 /** Surveys a repository for `leadline init`. It renders only what discovery needs. */
 export function surveyRepository(input: InspectInput, tools: RenderTools): Promise<Survey> {
-  return withDiscoveredTargets({ ...input, base: input.head }, tools, async ({ sides, pairs }) => {
+  return withDiscoveredTargets(input, tools, async ({ sides, pairs }) => {
     const targets = unique(pairs.map(({ head }) => head));
     const declared = targets.filter(({ parent, guess }) => parent || !guess);
     const roots = unique(declared.map(findRoot));

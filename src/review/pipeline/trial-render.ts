@@ -1,8 +1,8 @@
 import { excludeFiles, overlayFiles } from "../../git/overlay.ts";
-import { filterAsync, mapAsync, unique } from "../../lib/collections.ts";
+import { mapAsync, unique } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import type { TreeFile } from "../../model/files.ts";
-import { discoverTargets, isAffected } from "../discovery/discover.ts";
+import { discoverTargets } from "../discovery/discover.ts";
 import { addDeferredReleases } from "../discovery/target-tree.ts";
 import type { Trial } from "../rules/rule.ts";
 import { type ReviewDependencies, RevisionRenderer } from "./revision-renderer.ts";
@@ -24,7 +24,7 @@ export async function startTrial(
   const isDeleted = (path: string): boolean => texts.has(path) && !files.has(path);
   const kept = files.size < texts.size ? excludeFiles(head.tree, isDeleted) : head.tree;
   const sides = { base: head, head: new RevisionRenderer(overlayFiles(kept, files), shared) };
-  const pairs = await discoverTargets(sides, shared);
+  const { pairs, affected } = await discoverTargets(sides, shared);
   return {
     async render(id) {
       const all = await addDeferredReleases(pairs, { isNear: (holder) => id.startsWith(`${holder.id}/`) });
@@ -32,7 +32,6 @@ export async function startTrial(
       return target && (await sides.head.renderDefault(target)).rendering;
     },
     async compare() {
-      const affected = await filterAsync(pairs, (pair) => isAffected(pair, sides));
       const renderings = await mapAsync(affected, async ({ base: actual, head: tried }) =>
         actual && tried
           ? {

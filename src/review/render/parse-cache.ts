@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { deserialize, serialize } from "node:v8";
 import { LRUCache } from "lru-cache";
 import { getOrCreate } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
@@ -10,42 +11,51 @@ import { readCached, writeCached } from "./disk-cache.ts";
 /** Counts file content. A parsed value takes a few times as much memory, and may hold on to the file's whole text. */
 const MAX_BYTES = 32 * 2 ** 20;
 const BYTES_PER_ENTRY = 200;
-/** Less than this is parsed again sooner than all of a repository's entries are written. */
+/** Less than this is parsed again sooner than a repository's entries are written. */
 const MIN_BYTES_TO_SAVE = 32 * 2 ** 10;
+/** An entry that belongs to no file of the repository is dropped once it has gone unused for this many saves. */
+const SAVES_KEPT = 5;
 
 interface Entry {
   value: unknown;
   bytes: number;
+  /** The store's `saves` when the entry was last used. */
+  usedAt: number;
 }
 
-/** Entries by topic, and then by content id. */
-type Entries = Map<string, Map<string, Entry>>;
+/** What was parsed in one repository. */
+interface Store {
+  /** Each topic's entries, by content id. A topic stays as it was on disk until a review needs it. */
+  topics: Map<string, Map<string, Entry> | Buffer>;
+  saves: number;
+  unsavedBytes: number;
+}
 
 /** What a process has parsed, for its later reviews. */
 export class ParseMemory {
-  /** By the key under which they are saved. */
-  readonly repositories: LRUCache<string, Entries> = new LRUCache({ maxSize: MAX_BYTES });
+  readonly stores: LRUCache<string, Store> = new LRUCache({ maxSize: MAX_BYTES });
   readonly derived: WeakMap<object, Map<unknown, unknown>> = new WeakMap();
 }
 
 /**
- * Keeps what one review parses from files, by content id. The next review of that repository, in this process or
+ * Keeps what a review parses from files, by content id. The next review of that repository, in this process or
  * another, then reads only the files that are new.
  */
 export class ParseCache {
+  /** The content ids of the files that `getOrRead` was asked about. */
+  readonly readIds: Set<string> = new Set();
   readonly #memory: ParseMemory;
   readonly #cacheFolder: string;
   readonly #key: string;
-  readonly #earlier: Entries;
-  readonly #used: Entries = new Map();
+  readonly #store: Store;
   readonly #reading = new Map<TreeFile, Map<string, Promise<unknown>>>();
-  #newBytes = 0;
 
   constructor(memory: ParseMemory, cacheFolder: string, repository: string) {
     this.#memory = memory;
     this.#cacheFolder = cacheFolder;
     this.#key = digest("parsed", readBuildId(), repository);
-    this.#earlier = memory.repositories.get(this.#key) ?? readCached(cacheFolder, this.#key) ?? new Map();
+    this.#store = memory.stores.get(this.#key) ??
+      readCached(cacheFolder, this.#key) ?? { topics: new Map(), saves: 0, unsavedBytes: 0 };
   }
 
   /**
@@ -53,16 +63,17 @@ export class ParseCache {
    * is not cached.
    */
   getOrRead<Value>(file: TreeFile, topic: string, read: () => Promise<Value>): Value | Promise<Value> {
-    const cached = this.#find(topic, file.id);
-    if (cached) return cached.value as Value;
-    // A failure names the file, so only the same file may share a read that is under way.
-    const reading = getOrCreate(this.#reading, file, () => new Map()) as Map<string, Promise<Value>>;
-    return getOrCreate(reading, topic, async () => {
-      const value = await read();
-      this.set(topic, file.id, value, (await file.read()).length);
-      this.#reading.delete(file);
-      return value;
-    });
+    this.readIds.add(file.id);
+    return this.#getOrRead(file, topic, read, () => file.read());
+  }
+
+  /**
+   * Like `getOrRead`, for a trait that most edits leave as it is. The file then does not count as read, so a saved
+   * discovery outlives an edit to it. `describeTraits` must compare every trait that discovery asks for.
+   */
+  getTrait<Value>(file: TreeFile, topic: string, read: (file: TreeFile) => Promise<Value>): Value | Promise<Value> {
+    const peek = (): Promise<Buffer> => file.peek?.() ?? file.read();
+    return this.#getOrRead(file, topic, () => read({ ...file, read: peek }), peek);
   }
 
   /** Like `getOrRead`, for a text that is in no file. */
@@ -75,23 +86,15 @@ export class ParseCache {
     return value;
   }
 
-  /** For a value that comes from no single file. `id` must cover all that it depends on. */
+  /** For a value that comes from no single text. `id` must cover all that it depends on. */
   get<Value>(topic: string, id: string): Value | undefined {
     return this.#find(topic, id)?.value as Value | undefined;
   }
 
   /** `bytes` is the size of the text that the value came from. */
   set(topic: string, id: string, value: unknown, bytes: number): void {
-    getOrCreate(this.#used, topic, () => new Map()).set(id, { value, bytes: bytes + BYTES_PER_ENTRY });
-    this.#newBytes += bytes + BYTES_PER_ENTRY;
-  }
-
-  #find(topic: string, id: string): Entry | undefined {
-    const used = this.#used.get(topic)?.get(id);
-    if (used) return used;
-    const earlier = this.#earlier.get(topic)?.get(id);
-    if (earlier) getOrCreate(this.#used, topic, () => new Map()).set(id, earlier);
-    return earlier;
+    this.#openTopic(topic).set(id, { value, bytes: bytes + BYTES_PER_ENTRY, usedAt: this.#store.saves });
+    this.#store.unsavedBytes += bytes + BYTES_PER_ENTRY;
   }
 
   /**
@@ -104,17 +107,69 @@ export class ParseCache {
     return getOrCreate(cached, derive, () => derive(document));
   }
 
-  /** Keeps the entries that this review used, and the earlier ones of files that the repository still has. */
+  /** Keeps the entries for later reviews. `files` are those that the repository has now. */
   async save(files: readonly TreeFile[]): Promise<void> {
-    const ids = new Set(files.map(({ id }) => id));
-    for (const [topic, entries] of this.#earlier) {
-      const kept = getOrCreate(this.#used, topic, () => new Map());
-      for (const [id, entry] of entries) if (ids.has(id)) kept.set(id, entry);
-    }
+    const store = this.#store;
+    const writing = store.unsavedBytes >= MIN_BYTES_TO_SAVE ? this.#write(files) : undefined;
     let size = 1;
-    for (const entries of this.#used.values()) for (const { bytes } of entries.values()) size += bytes;
-    // The largest repository pushes out all others, and still stays.
-    this.#memory.repositories.set(this.#key, this.#used, { size: Math.min(size, MAX_BYTES) });
-    if (this.#newBytes >= MIN_BYTES_TO_SAVE) await writeCached(this.#cacheFolder, this.#key, this.#used);
+    for (const topic of store.topics.values()) size += Buffer.isBuffer(topic) ? topic.length : sumBytes(topic);
+    // A store that is too large for memory is read from disk again.
+    this.#memory.stores.set(this.#key, store, { size });
+    await writing;
   }
+
+  #write(files: readonly TreeFile[]): Promise<void> {
+    const store = this.#store;
+    const ids = new Set(files.map(({ id }) => id));
+    store.saves += 1;
+    store.unsavedBytes = 0;
+    const topics = new Map<string, Buffer>();
+    for (const [name, topic] of store.topics) {
+      if (!Buffer.isBuffer(topic)) {
+        for (const [id, { usedAt }] of topic) if (!ids.has(id) && store.saves - usedAt > SAVES_KEPT) topic.delete(id);
+      }
+      const saved = Buffer.isBuffer(topic) ? topic : serialize(topic);
+      if (saved.length <= MAX_BYTES) topics.set(name, saved);
+    }
+    return writeCached(this.#cacheFolder, this.#key, { ...store, topics });
+  }
+
+  #getOrRead<Value>(
+    file: TreeFile,
+    topic: string,
+    read: () => Promise<Value>,
+    readBytes: () => Promise<Buffer>,
+  ): Value | Promise<Value> {
+    const cached = this.#find(topic, file.id);
+    if (cached) return cached.value as Value;
+    // A failure names the file, so only the same file may share a read that is under way.
+    const reading = getOrCreate(this.#reading, file, () => new Map()) as Map<string, Promise<Value>>;
+    return getOrCreate(reading, topic, async () => {
+      const value = await read();
+      this.set(topic, file.id, value, (await readBytes()).length);
+      this.#reading.delete(file);
+      return value;
+    });
+  }
+
+  #find(topic: string, id: string): Entry | undefined {
+    const entry = this.#openTopic(topic).get(id);
+    if (entry) entry.usedAt = this.#store.saves;
+    return entry;
+  }
+
+  #openTopic(name: string): Map<string, Entry> {
+    const { topics } = this.#store;
+    const topic = topics.get(name);
+    if (topic instanceof Map) return topic;
+    const opened = topic ? deserialize(topic) : new Map();
+    topics.set(name, opened);
+    return opened;
+  }
+}
+
+function sumBytes(entries: ReadonlyMap<string, Entry>): number {
+  let sum = 0;
+  for (const { bytes } of entries.values()) sum += bytes;
+  return sum;
 }

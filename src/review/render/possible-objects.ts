@@ -1,4 +1,6 @@
 import { basename } from "../../lib/paths.ts";
+import type { TreeFile } from "../../model/files.ts";
+import type { Source } from "../../model/target.ts";
 import { GENERATED_SUFFIX } from "../diff/generated-names.ts";
 import { KUSTOMIZATION_FILES } from "./kustomize/closure.ts";
 import type { Plan } from "./plan.ts";
@@ -39,6 +41,18 @@ export async function mayRenderName(
     if ((await scanner.mentions(files, written)) || (await scanner.mentions(files, VARIABLE_IN_NAME))) return true;
   }
   return false;
+}
+
+export function isOutsideGit(source: Source): boolean {
+  return source.type === "unrenderable" || (source.type === "helm" && !("tree" in source.chart));
+}
+
+const BUILD_FILE = /(^|\/)(Chart|requirements|kustomization)\.ya?ml$/;
+
+/** Whether the files have an archive among them, or name something to download. */
+export async function hasUnreadFiles(files: readonly TreeFile[], scanner: Scanner): Promise<boolean> {
+  const hints = await scanner.listHints(files.filter(({ path }) => BUILD_FILE.test(path)));
+  return hints.some(({ namesDownload }) => namesDownload) || files.some(({ path }) => path.endsWith(".tgz"));
 }
 
 /** Flux can substitute a variable in a name, or in the value that a name is an alias of. */

@@ -15,6 +15,10 @@ export interface FileHints {
   computesObjects?: boolean;
   /** The file may declare a target other than a HelmRelease for the same cluster. */
   mayDeclareMore?: boolean;
+  /** As a chart's or a kustomization's own file, it may name something to download. */
+  namesDownload?: boolean;
+  /** The file tells Argo CD to pass it over. */
+  hasSkipMarker?: boolean;
   /** The file has the API version of an object that Flux deploys from. */
   namesFluxApi?: boolean;
   /** The file has the keys of a manifest. */
@@ -61,6 +65,9 @@ const COMPUTES_OBJECTS =
 const OTHER_DECLARATION =
   /(kustomize\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io)\/v\d|flux-instance|flux2-sync|argocd-apps|kubeConfig/;
 const FLUX_API = /((kustomize|helm)\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
+/** A dependency's repository, a remote resource, or a chart or generator that Kustomize runs. */
+const NAMES_DOWNLOAD =
+  /\brepository["']?: *["']?(https?|oci|@|alias)|(https?:|git@|ssh:|github\.com)(?<=(- +|[[,] *)["']?(https?:|git@|ssh:|github\.com))|\b(helmCharts|generators)["']? *:/;
 const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
 const CLOCK = /\b(now|ago)\b/;
@@ -162,7 +169,7 @@ export class Scanner {
     if (known) return known;
     return getOrCreate(this.#hints, file, () => {
       if (NOT_RENDERED.test(file.path)) return NO_HINTS;
-      const found = this.#parseCache.getOrRead(file, "hints", () => readText(file).then(scan));
+      const found = this.#parseCache.getTrait(file, "hints", (same) => readText(same).then(scan));
       if (!(found instanceof Promise)) return found;
       return found
         .catch((error): FileHints => ({ ...NO_HINTS, unreadable: getProblem(error) }))
@@ -182,7 +189,9 @@ function scan(decoded: string): FileHints {
   const holdsObjects = /^kind: (?! *["']?(?:kustomization|component|$|[&*!#]))/im.test(text);
   const computesObjects = !holdsObjects && COMPUTES_OBJECTS.test(text);
   const mayDeclareMore = OTHER_DECLARATION.test(text);
-  const isNotable = argoSettings || computesObjects || mayDeclareMore;
+  const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(text);
+  const hasSkipMarker = text.includes("+argocd:skip-file-rendering");
+  const isNotable = argoSettings || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
   if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
   const actions = listTemplateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));
@@ -199,6 +208,8 @@ function scan(decoded: string): FileHints {
     topKinds: selectTopKinds(kinds, text),
     computesObjects,
     mayDeclareMore,
+    namesDownload,
+    hasSkipMarker,
     namesFluxApi: FLUX_API.test(text),
     manifest: ANY_KIND.test(text) && hasManifestApi(text),
     helmfileState: isHelmfileState(text),

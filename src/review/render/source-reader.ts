@@ -29,9 +29,7 @@ export class SourceReader implements ClosureReader {
 
   /** Throws a `ProblemError`. */
   async readKustomization(file: TreeFile): Promise<KustomizationFile> {
-    return this.#parseCache.getOrRead(file, "kustomization", () =>
-      parseKustomizationFile(file, (same) => this.readDocuments(same)),
-    );
+    return this.#parseCache.getTrait(file, "kustomization", parseKustomizationFile);
   }
 
   /** The line of a field in the file's first document. */

@@ -57,7 +57,9 @@ export class ToolRunner {
   readonly #layouts = new Map<string, Promise<string>>();
   readonly #outcomes = new Map<string, Promise<Outcome>>();
   readonly #keys = new Map<FileSet, string>();
-  readonly #programsUsed = new Set<string>();
+  /** By name and version. */
+  readonly #programsUsed = new Map<string, ProgramSpec>();
+  readonly #inputsUsed = new Set<FileSet>();
   readonly #start = performance.now();
 
   constructor(tools: RenderTools, scratch: string) {
@@ -67,14 +69,28 @@ export class ToolRunner {
 
   /** For example `Helm 4.2.0`. */
   listProgramsUsed(): string[] {
-    return [...this.#programsUsed].sort();
+    return [...this.#programsUsed.keys()].sort();
   }
 
   /** Counts the program as used by this review, and gives its name and version. */
   async useProgram(spec: ProgramSpec): Promise<string> {
+    const version = await this.findVersion(spec);
+    this.#programsUsed.set(version, spec);
+    return version;
+  }
+
+  async findVersion(spec: ProgramSpec): Promise<string> {
     const { title, version } = await this.#tools.programs.find(spec);
-    this.#programsUsed.add(`${title} ${version}`);
     return `${title} ${version}`;
+  }
+
+  listSpecsUsed(): { spec: ProgramSpec; version: string }[] {
+    return [...this.#programsUsed].map(([version, spec]) => ({ spec, version }));
+  }
+
+  /** The content ids of the files that programs were given, even where the cache answered for them. */
+  listInputIds(): string[] {
+    return [...this.#inputsUsed].flatMap((files) => Array.from(files.values(), ({ id }) => id));
   }
 
   /** The path to hand to a program that starts this one. */
@@ -94,6 +110,7 @@ export class ToolRunner {
   /** In the error of a failed run, each input's folder reads `<name>`. Throws a `ProblemError` past a limit. */
   async run(invocation: Invocation): Promise<Outcome> {
     const program = await this.#tools.programs.find(invocation.program);
+    for (const files of Object.values(invocation.inputs)) this.#inputsUsed.add(files);
     const inputKeys = Object.entries(invocation.inputs).map(([name, files]) => [name, this.getFileSetKey(files)]);
     const key = digest(
       CACHE_FORMAT,

@@ -8,7 +8,7 @@ import type { FileSet, FileTree, TreeFile } from "../../model/files.ts";
 import type { PolicyFolder } from "../../model/policy-folder.ts";
 import type { KyvernoAnswer, KyvernoRun, RegoAnswer, RegoRun } from "../../model/policy-runs.ts";
 import type { Resource } from "../../model/resource.ts";
-import type { Folder, HelmSource, KustomizeSource, Target } from "../../model/target.ts";
+import type { Folder, HelmSource, KustomizeSource, Target, TargetOutline } from "../../model/target.ts";
 import type { Stage } from "../../versions/stage.ts";
 import type { Comparison, Rendering } from "./comparison.ts";
 
@@ -34,6 +34,10 @@ export interface RuleContext {
   /** All of head is being checked, so base is empty. */
   isWholeRepository: boolean;
   affected: readonly Comparison[];
+  /** Of every target at base or at head, but for the HelmReleases that the change cannot reach. */
+  outlines: readonly TargetOutline[];
+  /** Whether there are such HelmReleases. */
+  omitsReleases: boolean;
   /** Computes `question` once for the whole review. The function is the cache key, so pass a top-level function. */
   once<Answer>(question: (context: RuleContext) => Answer): Answer;
   base: RevisionView;
@@ -68,25 +72,28 @@ export interface TargetResource {
   resource: Resource;
 }
 
-/** Which HelmReleases a rule needs. It only spares builds; the rule still checks each target. */
-export interface ReleaseSearch {
-  /** Tests the Kustomization that holds the release, by its cluster or environment. */
-  isNear?(holder: Target): boolean;
-  /** Kinds of which the release's values or chart in git must name one. */
+/** Which targets a rule needs. It only spares work: more targets may be listed, so the rule still checks each. */
+export interface TargetSearch {
+  /** For a HelmRelease that the change cannot reach, it is asked about the Kustomization that holds it. */
+  isNear?(target: TargetOutline): boolean;
+  /** Kinds of which the target's files must name one. */
   kinds?: readonly string[] | undefined;
-  /** A text that the release, its values or its chart in git must have. Its namespace counts. */
+  /** A target with a part that must be downloaded counts too, whatever kinds its files name. */
+  includesDownloads?: boolean;
+  /** A text that the target's files or its namespace must have. */
   mentioning?: string | RegExp | undefined;
 }
 
 /** The whole repository at base or at head. Each answer is computed on first use, and then cached. */
 export interface RevisionView {
   tree: FileTree;
-  /** Every target, including those that are unaffected or fail to render, but for HelmReleases that the change cannot reach. */
-  targets: readonly Target[];
-  /** Whether `targets` leaves out any HelmRelease. */
-  omitsReleases: boolean;
-  /** `targets`, and those of the other HelmReleases that may fit the search. Listing one costs a build of its Kustomization. */
-  listTargets(search: ReleaseSearch): Promise<readonly Target[]>;
+  /**
+   * The targets that are affected or whose declaration changes, those above them, and all that nothing declares. Whether
+   * it has any other depends on the cache, so no finding may.
+   */
+  listedTargets: readonly Target[];
+  /** Every target that may fit the search, including those that are unaffected or fail to render. */
+  listTargets(search: TargetSearch): Promise<readonly Target[]>;
   getClusterProfile(target: Target): ClusterProfile;
   /** The files that the target reads, except those that must be downloaded. */
   listFiles(target: Target): Promise<TreeFile[]>;
@@ -104,9 +111,9 @@ export interface RevisionView {
   renderAgain(target: Target): Promise<Rendering>;
   /**
    * Renders every target whose files mention the kind. That is slow for a common kind. `among` lists the only ones to
-   * search, or tests each by its cluster or its guess.
+   * search, or tests each as `TargetSearch.isNear` does.
    */
-  findObjectsByKind(kind: string, among?: readonly Target[] | ((target: Target) => boolean)): Promise<TargetResource[]>;
+  findObjectsByKind(kind: string, among?: readonly Target[] | ((target: TargetOutline) => boolean)): Promise<TargetResource[]>;
   /** Objects in plain manifests, deployed or not. Nothing is rendered. `mentioning` skips files that lack that second kind. */
   findPlainObjects(kind: string, mentioning?: string): Promise<Resource[]>;
 }

@@ -7,19 +7,13 @@ import type { RuleContext, SourceProblem } from "./rule.ts";
 /** A folder that is meant to be included: `base` or `lib` at any depth, unless overlays lie below it. */
 const LIBRARY_FOLDER = /(^|\/)_?(bases?|libs?|library|common|shared)(\/|$)(?!(.*\/)?overlays?(\/|$))/i;
 
-function listTargets({ base, head }: RuleContext): Target[] {
-  return [...head.targets, ...base.targets];
+function declaresDeployments({ outlines, omitsReleases }: RuleContext): boolean {
+  return omitsReleases || outlines.some(({ parentId, cluster }) => parentId || cluster.kind === "helmfile");
 }
 
-function declaresDeployments(context: RuleContext): boolean {
-  return (
-    context.head.omitsReleases ||
-    listTargets(context).some(({ parent, cluster }) => parent || cluster.kind === "helmfile")
-  );
-}
-
-function listParentIds(context: RuleContext): Set<string | undefined> {
-  return new Set(listTargets(context).map(({ parent }) => parent?.id));
+/** The ids of the targets that declare others. */
+export function listParentIds({ outlines }: RuleContext): Set<string | undefined> {
+  return new Set(outlines.map(({ parentId }) => parentId));
 }
 
 function listKustomizationFolders({ head }: RuleContext): Set<string> {

@@ -81,8 +81,8 @@ function holdsPlaceholders({ guess, id, sources: [own] }: Target, { base, head }
   const { path } = own.chart;
   const isDeployedWithValues = (source: Source): boolean =>
     source.type === "helm" && source.guessedChart?.folder.path === path && source.values.length > 0;
-  const isNew = !base.targets.some((old) => old.id === id);
-  return isNew && head.targets.some(({ sources }) => sources.some(isDeployedWithValues));
+  const isNew = !base.listedTargets.some((old) => old.id === id);
+  return isNew && head.listedTargets.some(({ sources }) => sources.some(isDeployedWithValues));
 }
 
 function rendersGuessedChart({ base, head }: Comparison): boolean {

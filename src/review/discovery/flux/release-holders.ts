@@ -6,7 +6,7 @@ import { basename } from "../../../lib/paths.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { Target } from "../../../model/target.ts";
 import { findKustomizationFile } from "../../render/kustomize/closure.ts";
-import type { ReleaseSearch } from "../../rules/rule.ts";
+import type { TargetSearch } from "../../rules/rule.ts";
 import { findDisablingKustomization } from "../commented-out.ts";
 import type { FileContext } from "../deployer.ts";
 import type { Revision } from "../revision.ts";
@@ -37,11 +37,12 @@ function hasCharts({ tree }: FileContext): boolean {
 /** Whether one of the holder's releases may fit the search. When in doubt, it may. */
 export async function mayHoldRelease(
   holder: Target,
-  { isNear, kinds, mentioning }: ReleaseSearch,
+  { isNear, mentioning, ...search }: TargetSearch,
   side: Revision,
   context: FileContext,
 ): Promise<boolean> {
   if (isNear && !isNear(holder)) return false;
+  const kinds = search.includesDownloads ? undefined : search.kinds;
   if (!kinds && !mentioning) return true;
   const { scanner } = context;
   const own = await side.listFiles(holder);

@@ -5,7 +5,7 @@ import { getString, type Json } from "../../../lib/json.ts";
 import { basename, dirname, listParentFolders } from "../../../lib/paths.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
-import { findKustomizeField } from "../../render/kustomize/references.ts";
+import { getRole } from "../../render/kustomize/kustomization-file.ts";
 import type { RenderServices } from "../../render/services.ts";
 import { DECLARING_KINDS } from "../deployers.ts";
 import { createCandidateMatcher, createNamedFileMatcher } from "./candidates.ts";
@@ -59,7 +59,6 @@ export async function takeInventory(
     reader.readDocuments(file).then(([document]) => document, ignoreProblem);
 
   const charts: Inventory["charts"] = [];
-  const kustomizations: TreeFile[] = [];
   const included = new Set<string>();
   const chartFiles = files.filter(({ path }) => basename(path) === "Chart.yaml" && isCandidate(path));
   const chartDocuments = await mapAsync(chartFiles, readFirstDocument);
@@ -69,23 +68,22 @@ export async function takeInventory(
       charts.push({ folder: dirname(file.path), name: getString(metadata, "name") });
   }
   const builds = files.filter(({ path }) => KUSTOMIZATION_FILES.includes(basename(path)) && isCandidate(path));
-  const documents = await mapAsync(builds, readFirstDocument);
-  // Flux Kustomization objects are often saved as `kustomization.yaml` too.
-  const isFluxObject = (document: Json | undefined): boolean =>
-    /fluxcd\.io\//.test(getString(document, "apiVersion") ?? "");
-  const realBuilds = new Set(builds.filter((_file, index) => !isFluxObject(documents[index])));
+  const roles = await mapAsync(builds, (file) =>
+    reader.readKustomization(file).then(
+      ({ role }) => role,
+      async (error) => ignoreProblem(error) ?? getRole(await readFirstDocument(file)),
+    ),
+  );
+  const realBuilds = new Set(builds.filter((_file, index) => roles[index] !== "flux-object"));
   await mapAsync([...realBuilds], async (file) => {
     const closure = await reader.readClosure({ tree, path: dirname(file.path) });
     for (const { path } of closure.files.values()) if (path !== file.path) included.add(path);
   });
-  builds.forEach((file, index) => {
-    if (realBuilds.has(file) && findKustomizeField(documents[index], "kind")?.value !== "Component")
-      kustomizations.push(file);
-  });
+  const kustomizations = builds.filter((_file, index) => roles[index] === "kustomization");
 
   const links = [...tree.listLinks()]
     .filter(([path]) => !TOOL_FOLDER.test(path) && !isReadByHelm(path))
-    .map(([path, file]): TreeFile => ({ path, id: file.id, origin: file.origin, read: () => file.read() }));
+    .map(([path, file]): TreeFile => ({ ...file, path }));
   // A file whose name starts with a dot holds some tool's settings, however much it looks like a manifest.
   const candidates = [...files, ...links].filter(
     (file) => /^[^.].*\.(ya?ml|json)$/i.test(basename(file.path)) && !realBuilds.has(file) && isCandidate(file.path),

@@ -25,15 +25,24 @@ export async function isNonManifest(
   parseCache: ParseCache,
 ): Promise<boolean> {
   const { path } = file;
-  const ask = async (topic: string, test: (text: string) => boolean): Promise<boolean> =>
-    parseCache.getOrRead(file, topic, async () => test(await readSavedText(file)));
-  if (await ask("is a template", isTemplate).catch(ignoreProblem)) return true;
+  const traits = await readManifestTraits(file, parseCache).catch(ignoreProblem);
+  if (traits?.isTemplate) return true;
   // Beside a kustomization, a patch is reported as unlisted.
   if (builds.size === 0 || builds.has(dirname(path))) return false;
-  if (/(^|\/)patches\//i.test(path)) return true;
+  if (traits?.isPatch || /(^|\/)patches\//i.test(path)) return true;
   const isBelowBuild = listParentFolders(path).some((folder) => folder !== "" && builds.has(folder));
-  if (isBelowBuild && /(^|[._-])patch([._-]|$)/i.test(basename(path))) return true;
-  return (await ask(`is a patch ${isBelowBuild}`, (text) => isPatch(text, isBelowBuild)).catch(ignoreProblem)) === true;
+  return isBelowBuild && (traits?.isPatchBelowBuild || /(^|[._-])patch([._-]|$)/i.test(basename(path)));
+}
+
+/** Throws a `ProblemError` for a file that cannot be read. */
+export async function readManifestTraits(
+  file: TreeFile,
+  parseCache: ParseCache,
+): Promise<Record<"isTemplate" | "isPatch" | "isPatchBelowBuild", boolean>> {
+  return parseCache.getTrait(file, "template or patch", async (same) => {
+    const text = await readSavedText(same);
+    return { isTemplate: isTemplate(text), isPatch: isPatch(text, false), isPatchBelowBuild: isPatch(text, true) };
+  });
 }
 
 /** Braces inside a string, as in an alert's text, make no template. Nor does a syntax error that no values could mend. */

@@ -19,11 +19,14 @@ export async function guessDeclaredKinds(
   parseCache: ParseCache,
 ): Promise<string[]> {
   if (names.length === 0) return [];
-  const read = async (file: TreeFile): Promise<string[]> =>
-    parseCache.getOrRead(file, "declared kinds", async () => guessFromValues(await readText(file)));
   // The render reports a file that cannot be read.
-  const kindsInValues = await flatMapAsync(values, async (file) => (await read(file).catch(ignoreProblem)) ?? []);
+  const kindsInValues = await flatMapAsync(values, async (file) => (await readDeclaredKinds(file, parseCache).catch(ignoreProblem)) ?? []);
   return unique([...names.flatMap((name) => KINDS_BY_CHART.get(name) ?? []), ...kindsInValues]);
+}
+
+/** Throws a `ProblemError` for a file that cannot be read. */
+export async function readDeclaredKinds(values: TreeFile, parseCache: ParseCache): Promise<string[]> {
+  return parseCache.getTrait(values, "declared kinds", async (same) => guessFromValues(await readText(same)));
 }
 
 function guessFromValues(text: string): string[] {

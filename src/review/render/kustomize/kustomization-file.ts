@@ -1,5 +1,5 @@
 import { uncheckableError } from "../../../lib/errors.ts";
-import type { Json } from "../../../lib/json.ts";
+import { getString, type Json } from "../../../lib/json.ts";
 import { readDocuments, readSavedText } from "../../../lib/yaml/file.ts";
 import { describeFile, type TreeFile } from "../../../model/files.ts";
 import { findKustomizeField, findReferences, type Reference } from "./references.ts";
@@ -7,6 +7,8 @@ import { findKustomizeField, findReferences, type Reference } from "./references
 /** What a closure needs of one `kustomization.yaml`. It is plain data, so that it can be cached. */
 export interface KustomizationFile {
   fields: Json;
+  /** Flux's own objects are often saved as `kustomization.yaml` too. */
+  role: "kustomization" | "component" | "flux-object";
   references: Reference[];
   generatedKinds: string[];
   hasCharts: boolean;
@@ -15,19 +17,22 @@ export interface KustomizationFile {
 }
 
 /** Throws a `ProblemError`. */
-export async function parseKustomizationFile(
-  file: TreeFile,
-  read: (file: TreeFile) => Promise<Json[]> = readDocuments,
-): Promise<KustomizationFile> {
+export async function parseKustomizationFile(file: TreeFile): Promise<KustomizationFile> {
   assertUnambiguous(await readSavedText(file), describeFile(file), false);
-  const [fields = null] = await read(file);
+  const [fields = null] = await readDocuments(file);
   return {
     fields,
+    role: getRole(fields),
     references: findReferences(fields),
     generatedKinds: ["ConfigMap", "Secret"].filter((kind) => findKustomizeField(fields, `${kind}Generator`)),
     hasCharts: findKustomizeField(fields, "helmCharts") !== undefined,
     legacyChartsKey: findKustomizeField(fields, "helmChartInflationGenerator")?.key,
   };
+}
+
+export function getRole(fields: Json | undefined): KustomizationFile["role"] {
+  if (/fluxcd\.io\//.test(getString(fields, "apiVersion") ?? "")) return "flux-object";
+  return findKustomizeField(fields, "kind")?.value === "Component" ? "component" : "kustomization";
 }
 
 /**

@@ -31,7 +31,10 @@ export async function findEnforcement(
   const { objects } = await cluster[side].find({ kinds: ["Namespace"], name: namespace, mentioning: namespace });
   const rendered = objects.filter(({ resource }) => isNamespace(resource));
   // A Namespace that an Application renders overrides its own `managedNamespaceMetadata`.
-  const managing = context[side].targets.filter(
+  const applications = await context[side].listTargets({
+    isNear: (target) => target.deployer === "argocd" && target.namespace === namespace && isSameCluster(target.cluster, cluster.id),
+  });
+  const managing = applications.filter(
     (target) =>
       target.namespace === namespace &&
       isSameCluster(target.cluster, cluster.id) &&

@@ -11,7 +11,6 @@ import { findApiRetirement } from "../../../kubernetes/retired-apis.ts";
 import { flatMapAsync } from "../../../lib/collections.ts";
 import { code, findNearest } from "../../../lib/text.ts";
 import { CRD_KIND, formatResource, type Resource } from "../../../model/resource.ts";
-import type { Target } from "../../../model/target.ts";
 import { isDoubtful } from "../doubt.ts";
 import type { FindingDraft, Rule, RuleContext } from "../rule.ts";
 
@@ -53,8 +52,9 @@ async function weighAssumedVersion(
   const isNewer = servesKind(`1.${NEWEST_KUBE_MINOR}`, apiVersion, kind);
   const isInNoVersion = removed ? removed <= OLDEST_KUBE_MINOR : !isNewer && draft.severity !== "warning";
   if (isInNoVersion && !(removed && context.isWholeRepository)) return draft;
-  const isLive = (target: Target): boolean => target.guess !== "variant" && !isDoubtful(target, context);
-  const inBase = await context.base.findObjectsByKind(kind, isLive);
+  const targets = await context.base.listTargets({ kinds: [kind] });
+  const deployed = targets.filter((target) => target.guess !== "variant" && !isDoubtful(target, context));
+  const inBase = await context.base.findObjectsByKind(kind, deployed);
   const isDeployed = inBase.some(({ resource }) => resource.apiVersion === apiVersion);
   if (!removed && isDeployed) return undefined;
   if (removed ? !isDeployed && !context.isWholeRepository : !isNewer) return draft;

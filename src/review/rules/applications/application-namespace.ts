@@ -1,3 +1,4 @@
+import { listApplications } from "./declaration.ts";
 import picomatch from "picomatch";
 import { groupBy } from "../../../lib/collections.ts";
 import { getList, getString } from "../../../lib/json.ts";
@@ -24,7 +25,7 @@ export const applicationNamespace: Rule = {
     const isGuessed =
       parent.guess !== undefined && (!getString(after.body, "metadata", "namespace") || namespace === "default");
     if (!namespace || namespace === before?.namespace || isGuessed) return [];
-    const inUse = listNamespacesInUse(parent, context);
+    const inUse = await listNamespacesInUse(parent, context);
     if (inUse.includes(namespace)) return [];
     const projects = await findProjects(application.project, context);
     if (projects.some((project) => admitsNamespace(project, namespace))) return [];
@@ -45,8 +46,8 @@ export const applicationNamespace: Rule = {
  * The namespaces of the cluster's Applications at base, the most common first. All Applications count where `parent`
  * is a root, since its cluster may be any.
  */
-function listNamespacesInUse(parent: Target, { base }: RuleContext): string[] {
-  const namespaces = base.targets.flatMap(({ application, declaration, parent: other }) =>
+async function listNamespacesInUse(parent: Target, { base }: RuleContext): Promise<string[]> {
+  const namespaces = (await listApplications(base)).flatMap(({ application, declaration, parent: other }) =>
     application && (!parent.declaration || isSameCluster(other?.cluster, parent.cluster))
       ? (declaration?.namespace ?? [])
       : [],

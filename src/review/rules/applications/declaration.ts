@@ -10,13 +10,19 @@ export function isArgoKind(kind: string, resource: Resource | undefined): boolea
   return resource?.kind === kind && getApiGroup(resource.apiVersion) === "argoproj.io";
 }
 
+/** The targets that Argo CD Applications declare. */
+export async function listApplications(side: RevisionView): Promise<Target[]> {
+  const targets = await side.listTargets({ isNear: ({ deployer }) => deployer === "argocd" });
+  return targets.filter(({ application }) => application);
+}
+
 /** The target that an object declares, when `parent` renders that object. */
 export function findDeclaredTarget(
   declaration: Resource,
   parent: Target | undefined,
   side: RevisionView,
 ): Target | undefined {
-  return side.targets.find(
+  return side.listedTargets.find(
     (target) =>
       target.declaration?.name === declaration.name &&
       target.parent?.id === parent?.id &&

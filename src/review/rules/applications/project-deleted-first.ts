@@ -1,3 +1,4 @@
+import { listApplications } from "./declaration.ts";
 import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import { getList } from "../../../lib/json.ts";
 import { code, formatList } from "../../../lib/text.ts";
@@ -47,7 +48,7 @@ async function checkRemovedProject(
   const hasFinalizer = getList(project.body, "metadata", "finalizers").includes(
     "resources-finalizer.argocd.argoproj.io",
   );
-  const staying = context.head.targets.filter(usesProject);
+  const staying = (await listApplications(context.head)).filter(usesProject);
   // Within one parent, later waves are pruned first.
   const leaving = context.affected
     .flatMap(({ base, head }) => (base && !head ? base.target : []))

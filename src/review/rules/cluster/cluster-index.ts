@@ -1,11 +1,11 @@
 import { filterAsync, getOrCreate, groupBy, mapAsync, unique } from "../../../lib/collections.ts";
 import { mayHideKinds } from "../../../lib/errors.ts";
 import { type ClusterId, getClusterKey, isSameCluster } from "../../../model/cluster.ts";
-import type { Target } from "../../../model/target.ts";
+import type { Target, TargetOutline } from "../../../model/target.ts";
 import { isAffected } from "../affected.ts";
 import type { Rendering } from "../comparison.ts";
 import type { RuleContext, TargetResource } from "../context.ts";
-import { mayHoldObject, type ObjectQuery, toReleaseSearch } from "./query.ts";
+import { mayHoldObject, type ObjectQuery, toTargetSearch } from "./query.ts";
 
 export interface Lookup {
   objects: TargetResource[];
@@ -23,12 +23,12 @@ export class ClusterIndex {
   readonly #partial: Rendering[];
   readonly #affectedByKind: Map<string, TargetResource[]>;
   readonly #affectedByName: Map<string, TargetResource[]>;
-  readonly #isInCluster: (target: Target) => boolean;
+  readonly #isInCluster: (target: TargetOutline) => boolean;
   readonly #lookups = new Map<string, Promise<Lookup>>();
 
   constructor(context: RuleContext, side: "base" | "head", cluster: ClusterId) {
     this.#context = context;
-    const isInCluster = (target: Target): boolean => isSameCluster(target.cluster, cluster);
+    const isInCluster = (target: TargetOutline): boolean => isSameCluster(target.cluster, cluster);
     const affected = unique(context.affected.map((comparison) => comparison[side])).filter(({ target }) =>
       isInCluster(target),
     );
@@ -56,7 +56,7 @@ export class ClusterIndex {
   async #lookUp(query: ObjectQuery): Promise<Lookup> {
     const { head } = this.#context;
     // Head's targets serve for base too, since an unaffected target renders the same on both sides.
-    const targets = await head.listTargets({ isNear: this.#isInCluster, ...toReleaseSearch(query) });
+    const targets = await head.listTargets({ isNear: this.#isInCluster, ...toTargetSearch(query) });
     const unaffected = targets.filter((target) => this.#isInCluster(target) && !isAffected(target, this.#context));
     const candidates = await filterAsync(unaffected, (target) => mayHoldObject(target, query, head));
     const neighbours = await mapAsync(candidates, (target) => head.render(target));

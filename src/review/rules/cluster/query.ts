@@ -1,6 +1,6 @@
 import type { Target } from "../../../model/target.ts";
 import { GENERATED_SUFFIX } from "../../diff/generated-names.ts";
-import type { ReleaseSearch, RevisionView } from "../context.ts";
+import type { TargetSearch, RevisionView } from "../context.ts";
 
 /** Which objects of a cluster a rule is looking for. */
 export interface ObjectQuery {
@@ -35,16 +35,16 @@ export async function mayHoldObject(target: Target, query: ObjectQuery, view: Re
   return name === undefined || mayProduceName(target, name, view);
 }
 
-/** Fits every HelmRelease for which `mayHoldObject` can be true. */
-export function toReleaseSearch({
+/** Fits every target for which `mayHoldObject` can be true. */
+export function toTargetSearch({
   kinds,
   namespace,
   referringInto,
   mentioning,
   skipsDownloads,
-}: ObjectQuery): ReleaseSearch {
-  const searchesDownloads = namespace !== undefined && !skipsDownloads;
-  return { kinds: searchesDownloads ? undefined : kinds, mentioning: namespace ?? referringInto ?? mentioning };
+}: ObjectQuery): TargetSearch {
+  const includesDownloads = namespace !== undefined && !skipsDownloads;
+  return { kinds, includesDownloads, mentioning: namespace ?? referringInto ?? mentioning };
 }
 
 async function mayWriteToNamespace(target: Target, namespace: string, view: RevisionView): Promise<boolean> {

@@ -17,7 +17,7 @@ export const kubeContextChanged: Rule = {
     const [from, to] = [old && getKubeContext(old), current.cluster.kubeContext];
     if (from === undefined || from === to) return [];
     const describe = (name: string): string => (name ? code(name) : "the current context");
-    const overwritten = context.head.targets
+    const overwritten = context.head.listedTargets
       .filter((other) => to && other.id !== current.id && getKubeContext(other) === to && isSameRelease(other, current))
       .map(({ name }) => code(name));
     const effect = overwritten.length > 0 ? `overwrites ${formatList(overwritten)} there` : "installs it there";

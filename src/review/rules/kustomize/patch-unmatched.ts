@@ -135,7 +135,7 @@ function getSharingKey({ selector }: Edit, { id, fields }: EditList, { parent }:
 }
 
 async function indexUsers(context: RuleContext): Promise<Map<string, { list: EditList }[]>> {
-  const users = await flatMapAsync(context.head.targets, async (target) =>
+  const users = await flatMapAsync(await context.head.listTargets({ mentioning: /components|patches/i }), async (target) =>
     (await listEditLists(target, context.head, context))
       .filter(({ fields, declaredAt }) => fields.kind === "Component" || declaredAt)
       .flatMap((list) => listEdits(list.fields).map((edit) => ({ list, key: getSharingKey(edit, list, target) }))),

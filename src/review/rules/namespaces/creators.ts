@@ -2,7 +2,7 @@ import { filterAsync } from "../../../lib/collections.ts";
 import { getObject, type JsonObject } from "../../../lib/json.ts";
 import { isSameCluster, isUnnamedCluster } from "../../../model/cluster.ts";
 import type { Resource } from "../../../model/resource.ts";
-import type { Target } from "../../../model/target.ts";
+import type { Target, TargetOutline } from "../../../model/target.ts";
 import type { RevisionView, RuleContext } from "../rule.ts";
 
 /** A target that creates a namespace, and the labels that it gives the namespace. */
@@ -16,13 +16,13 @@ export function isNamespace({ apiVersion, kind }: Resource): boolean {
 }
 
 /** Two roots that name no cluster may well be applied to the same one, unless their environments differ. */
-export function mayShareCluster(a: Target, b: Target): boolean {
+export function mayShareCluster(a: TargetOutline, b: TargetOutline): boolean {
   if (isSameCluster(a.cluster, b.cluster)) return true;
   if (a.environment && b.environment && a.environment !== b.environment) return false;
   return [a, b].every(({ cluster }) => isUnnamedCluster(cluster)) || b.guess !== undefined;
 }
 
-/** Every target, but for HelmReleases that can have nothing to do with that namespace in `user`'s cluster. */
+/** Every target that may have to do with that namespace in `user`'s cluster. */
 export function listNamespaceUsers(name: string, user: Target, view: RevisionView): Promise<readonly Target[]> {
   return view.listTargets({ isNear: (holder) => mayShareCluster(user, holder), mentioning: name });
 }

@@ -46,8 +46,8 @@ export const injectionLabelMissing: Rule = {
   fix: `Label the workloads' namespace ${ENABLED} or \`istio.io/rev: REVISION\`. To leave the mesh on purpose, write \`istio-injection: disabled\`.`,
   async check({ base, head, target }, context) {
     if (!head) return [];
-    const known = new Set((base ? findFaults(base, context) : []).map(({ message }) => message));
-    const faults = findFaults(head, context);
+    const known = new Set((base ? await findFaults(base, context) : []).map(({ message }) => message));
+    const faults = await findFaults(head, context);
     const lost = (base ? findRemovedLabels(base, head) : []).filter(
       ({ namespace }) => !faults.some((fault) => fault.namespace === namespace),
     );
@@ -88,12 +88,12 @@ function listEffectiveLabels(rendering: Rendering): NamespaceLabels[] {
     : rendered;
 }
 
-function findFaults(rendering: Rendering, context: RuleContext): InjectionFault[] {
+async function findFaults(rendering: Rendering, context: RuleContext): Promise<InjectionFault[]> {
   const effective = listEffectiveLabels(rendering);
   return [
     ...effective.flatMap(findMiswrittenLabel),
     ...findIgnoredLabel(rendering, effective),
-    ...findMisplacedLabel(rendering, context),
+    ...(await findMisplacedLabel(rendering, context)),
   ];
 }
 
@@ -135,7 +135,7 @@ function findIgnoredLabel({ target }: Rendering, effective: readonly NamespaceLa
 }
 
 /** Finds the label on a namespace that no workload uses. A target with several Namespaces is assumed to create them for other targets. */
-function findMisplacedLabel(rendering: Rendering, context: RuleContext): InjectionFault[] {
+async function findMisplacedLabel(rendering: Rendering, context: RuleContext): Promise<InjectionFault[]> {
   const { target, resources } = rendering;
   const [where, second] = listEffectiveLabels(rendering).filter(
     ({ labels, resource }) => isNamespace(resource) || enablesInjection(labels),
@@ -147,7 +147,7 @@ function findMisplacedLabel(rendering: Rendering, context: RuleContext): Injecti
   const namespace = resources.find((resource) => inheritsInjection(resource) && hasKnownNamespace(resource))?.namespace;
   if (!namespace || `${namespace}${where.namespace}`.includes("${")) return [];
   // An edit to a shared chart would also rename the Namespace for the other targets.
-  const isShared = context.head.targets.some(
+  const isShared = (await context.head.listTargets({ kinds: ["Namespace"], includesDownloads: true })).some(
     (other) => other.id !== target.id && !other.guess && other.namespace !== namespace && readsSameChart(other, target),
   );
   return [

@@ -2,6 +2,7 @@ import { groupBy } from "../../../lib/collections.ts";
 import { isSameCluster } from "../../../model/cluster.ts";
 import type { Target } from "../../../model/target.ts";
 import { isArgoKind } from "../applications/declaration.ts";
+import { listParentIds } from "../doubt.ts";
 import { mayShareCluster } from "../namespaces/creators.ts";
 import type { RevisionView, RuleContext, TargetResource } from "../rule.ts";
 
@@ -15,7 +16,8 @@ export async function findProjects(
   const named = byName.get(application?.project || "default") ?? [];
   if (!parent) return [];
   const inCluster = named.filter(({ target }) => isSameCluster(target.cluster, parent.cluster));
-  // Projects are often applied by hand, from a folder that no Application deploys.
+  // Projects are often applied by hand, from a folder that no Application deploys. A root that declares targets of
+  // its own, in a cluster of its own, belongs to another Argo CD.
   const candidates =
     inCluster.length > 0
       ? inCluster
@@ -25,11 +27,6 @@ export async function findProjects(
         );
   const inNamespace = candidates.filter(({ resource }) => resource.namespace === declaration?.namespace);
   return inNamespace.length > 0 ? inNamespace : candidates;
-}
-
-/** A root that declares targets of its own, in a cluster of its own, belongs to another Argo CD. */
-function listParentIds({ head }: RuleContext): Set<string | undefined> {
-  return new Set(head.targets.map(({ parent }) => parent?.id));
 }
 
 function groupBaseProjects({ base }: RuleContext): Promise<Map<string, TargetResource[]>> {

@@ -1,3 +1,4 @@
+import { listApplications } from "../applications/declaration.ts";
 import { getObject } from "../../../lib/json.ts";
 import { isSameCluster } from "../../../model/cluster.ts";
 import type { Severity } from "../../../model/review.ts";
@@ -14,7 +15,7 @@ export async function rateNamespaceCreation(target: Target, context: RuleContext
   const { namespace: name = "", namespaceSetup, application } = target;
   if (namespaceSetup?.labels) return "error";
   if (context.isWholeRepository || ASSUMED_TO_EXIST.test(name)) return undefined;
-  const old = findAtBase(target, context);
+  const old = await findAtBase(target, context);
   if (old?.namespace === name && isSameCluster(old.cluster, target.cluster)) return undefined;
   const isInProject = (other: Target): boolean => other.application?.project === application?.project;
   const creators = await findNamespaceCreators(name, target, context, "head");
@@ -22,7 +23,7 @@ export async function rateNamespaceCreation(target: Target, context: RuleContext
   if (await isUsedByOthers(name, target, context.base)) return undefined;
   if ((await findNamespaceCreators(name, target, context, "base")).length > 0) return undefined;
   // If another Application got its namespace under the same refusal, namespaces are made outside git.
-  const sibling = context.base.targets.find((other) => isInProject(other) && other.namespaceSetup?.creates);
+  const sibling = (await listApplications(context.base)).find((other) => isInProject(other) && other.namespaceSetup?.creates);
   const projects = sibling ? await findProjects(sibling, "base", context) : [];
   const namespace = { group: "", kind: "Namespace", name: sibling?.namespace ?? "" };
   const wasRefused = projects.some(({ resource }) =>

@@ -1,3 +1,4 @@
+import { listApplications } from "../applications/declaration.ts";
 import { groupBy, mapAsync, unique } from "../../../lib/collections.ts";
 import { getObject, getString } from "../../../lib/json.ts";
 import { getIdentity, type Resource } from "../../../model/resource.ts";
@@ -53,7 +54,7 @@ export async function listNewRefusals(
   const refusals = await judge(target, projects, objects, registrations);
   if (refusals.length === 0 || (await context.once(hasGlobalProjects))) return [];
 
-  const old = findAtBase(target, context);
+  const old = await findAtBase(target, context);
   const addedIds = new Set(old?.id === target.id ? added.map(getIdentity) : []);
   const oldObjects = [
     ...((old && findComparison(old.id, context)?.base?.resources) ?? []),
@@ -67,8 +68,8 @@ export async function listNewRefusals(
 }
 
 /** The same Application at base, even if it had another parent there. */
-export function findAtBase(target: Target, context: RuleContext): Target | undefined {
-  const named = context.once(groupBaseApplications).get(target.name) ?? [];
+export async function findAtBase(target: Target, context: RuleContext): Promise<Target | undefined> {
+  const named = (await context.once(groupBaseApplications)).get(target.name) ?? [];
   return (
     named.find(({ id }) => id === target.id) ??
     named.find(({ id }) => findComparison(id, context)?.status === "removed")
@@ -80,9 +81,6 @@ function namesCluster(resource: Resource | undefined): boolean {
   return [destination, destinations].flat().some((entry) => !["*", undefined].includes(getString(entry, "name")));
 }
 
-function groupBaseApplications({ base }: RuleContext): Map<string, Target[]> {
-  return groupBy(
-    base.targets.filter(({ application }) => application),
-    ({ name }) => name,
-  );
+async function groupBaseApplications({ base }: RuleContext): Promise<Map<string, Target[]>> {
+  return groupBy(await listApplications(base), ({ name }) => name);
 }

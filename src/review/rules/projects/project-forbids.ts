@@ -35,7 +35,7 @@ export const projectForbids: Rule = {
 };
 
 async function checkApplications(context: RuleContext): Promise<Map<string, ClusterFinding[]>> {
-  const findings = await flatMapAsync(listSuspects(context), (suspect) => checkApplication(suspect, context));
+  const findings = await flatMapAsync(await listSuspects(context), (suspect) => checkApplication(suspect, context));
   return groupBy(findings, ({ target }) => getClusterKey(target.cluster));
 }
 

@@ -1,3 +1,4 @@
+import { listApplications } from "../applications/declaration.ts";
 import { getOrCreate, groupBy } from "../../../lib/collections.ts";
 import { formatCanonical, getObject, getValue } from "../../../lib/json.ts";
 import { getIdentity, type Resource } from "../../../model/resource.ts";
@@ -26,8 +27,11 @@ export interface Narrowing {
 }
 
 /** Reads only the changes, and renders nothing. */
-export function listSuspects(context: RuleContext): Suspect[] {
-  const applications = context.head.targets.filter(({ application }) => application);
+export async function listSuspects(context: RuleContext): Promise<Suspect[]> {
+  const editsProject = context.affected.some(({ changes }) => changes.some(({ after }) => after?.kind === "AppProject"));
+  const applications = editsProject
+    ? await listApplications(context.head)
+    : context.head.listedTargets.filter(({ application }) => application);
   const byDeclaration = groupBy(applications, ({ parent, declaration }) => formatDeclarationKey(parent, declaration));
   const byProject = groupBy(applications, ({ application }) => application?.project || "default");
   const suspects = new Map<string, Suspect>();

@@ -34,7 +34,7 @@ function findDefaultsTarget(target: Target | undefined): Target | undefined {
 export function hasWorkingEnvironments({ target, changedFiles }: Comparison, { affected, head }: RuleContext): boolean {
   const chart = findDefaultsTarget(target);
   if (!chart) return false;
-  const own = head.targets.filter(({ guess, id }) => guess === "files" && id.startsWith(`${chart.id}/`));
+  const own = head.listedTargets.filter(({ guess, id }) => guess === "files" && id.startsWith(`${chart.id}/`));
   // An Application in a chart's default render may point at a second chart, whose environments then count too.
   const others = affected.filter(
     (other) =>

@@ -21,7 +21,7 @@ export const repoUrlEmpty: Rule = {
     const valuesEntry = target.application?.valuesEntries.find(({ holder }) => holder === source);
     const wanted = source?.path ?? valuesEntry?.path;
     const isHere = context.head.tree.listFiles().some(({ path }) => path === wanted || path.startsWith(`${wanted}/`));
-    const url = former?.url || (wanted && isHere ? findOwnRepoUrl(comparison, context) : undefined);
+    const url = former?.url || (wanted && isHere ? await findOwnRepoUrl(comparison, context) : undefined);
     return {
       ...(await locateInDeclaration(
         comparison,

@@ -1,3 +1,4 @@
+import { listApplications } from "../applications/declaration.ts";
 import { flatMapAsync, groupBy, unique } from "../../../lib/collections.ts";
 import { code, formatList } from "../../../lib/text.ts";
 import { formatResource } from "../../../model/resource.ts";
@@ -91,7 +92,7 @@ function checkEditedSecrets({ target, changes }: Comparison, context: RuleContex
     const current = readRegistration(after);
     if (!after || !old || !current || old.url === current.url) return [];
     const registrations = await listRegistrations("head", context);
-    const uses = context.head.targets.flatMap(({ name, application }) =>
+    const uses = (await listApplications(context.head)).flatMap(({ name, application }) =>
       (application?.sources ?? []).map(({ url }) => ({ name, url })),
     );
     const isFound = (url: string, among: readonly Registration[]): boolean =>

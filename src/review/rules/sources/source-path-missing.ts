@@ -74,7 +74,7 @@ async function findInOtherSource(
       const fix = "Set `targetRevision` to this branch, or to a revision that has the folder.";
       return { key: "targetRevision", remark: "It is on the branch that this merges into.", fix };
     }
-    const url = findOwnRepoUrl(comparison, context);
+    const url = await findOwnRepoUrl(comparison, context);
     const follows = url && (await repositories.getRevisionKind(url, source.revision)) === "followed";
     const named = repositories.ownAddress ? `, ${code(repositories.ownAddress)}` : "";
     return suggestRepository(url, follows ? source.revision : "HEAD", `It is in this repository${named}.`);

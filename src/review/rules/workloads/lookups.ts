@@ -4,7 +4,7 @@ import type { Target } from "../../../model/target.ts";
 import { isAffected } from "../affected.ts";
 import { listObjects } from "../cluster/cluster-index.ts";
 import type { ClusterComparison } from "../cluster/compare-clusters.ts";
-import type { ReleaseSearch, RuleContext, TargetResource } from "../rule.ts";
+import type { TargetSearch, RuleContext, TargetResource } from "../rule.ts";
 
 /** The same object at base, whichever target deployed it. Undefined if the object is new to the cluster. */
 export function findAtBase(
@@ -22,7 +22,7 @@ export function findAtBase(
 /** The objects of the targets at head that `accepts` picks, for a search that kind and namespace cannot narrow. */
 export async function renderTargets(
   context: RuleContext,
-  search: ReleaseSearch,
+  search: TargetSearch,
   accepts: (target: Target) => Promise<boolean>,
 ): Promise<TargetResource[]> {
   const targets = await filterAsync(await context.head.listTargets(search), accepts);

@@ -45,13 +45,13 @@ function coversReplicas(pattern: FieldPattern): boolean {
 export function groupRedeclaredTargets(
   context: RuleContext,
 ): Map<string | undefined, { base: Target; head: Target }[]> {
-  const ignoring = context.base.targets.filter(
+  const ignoring = context.base.listedTargets.filter(
     ({ ignoredFields = [], ignoredDrift = [] }) =>
       ignoredFields.some(ignoresReplicas) ||
       ignoredDrift.some(({ fields }) => fields.some((pattern) => pattern.length > 0 && coversReplicas(pattern))),
   );
   const byId = new Map(ignoring.map((target) => [target.id, target]));
-  const redeclared = context.head.targets.flatMap((head) => {
+  const redeclared = context.head.listedTargets.flatMap((head) => {
     const base = byId.get(head.id);
     const isEdited = base && !isSameValue(base.declaration?.body.spec, head.declaration?.body.spec);
     return isEdited && !isAffected(head, context) ? [{ base, head }] : [];

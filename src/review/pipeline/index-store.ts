@@ -1,0 +1,73 @@
+import { inspect } from "node:util";
+import { unique } from "../../lib/collections.ts";
+import { digest } from "../../lib/digest.ts";
+import { readBuildId } from "../../lib/disk.ts";
+import { type Discovery, discoverTargets } from "../discovery/discover.ts";
+import { buildIndex } from "../discovery/index/build-index.ts";
+import { hasSameFiles, hasSameSurroundings } from "../discovery/index/inputs.ts";
+import type { TargetIndex } from "../discovery/index/target-index.ts";
+import { readCached, writeCached } from "../render/disk-cache.ts";
+import { listDeployments } from "./deployments.ts";
+import { type Workspace } from "./workspace.ts";
+
+/** Fewer targets are discovered about as fast as an index is checked. */
+const MIN_TARGETS = 50;
+
+/** Keeps two indexes of a repository on disk: as a rule, one for its target branch and one for the latest other head. */
+export class IndexStore {
+  readonly #workspace: Workspace;
+  readonly #keys: readonly string[];
+  /** The key under which the next index is saved. */
+  #freeKey: string;
+
+  constructor(workspace: Workspace) {
+    this.#workspace = workspace;
+    const { config, assumed, git, limits, allowsHelmfileTemplates } = workspace.shared;
+    const cluster = [assumed.kubeVersion, assumed.apiVersions, [...(assumed.facts ?? [])]];
+    const settings = digest(readBuildId(), git.formatSettings(), describe(config), describe(cluster), limits, allowsHelmfileTemplates);
+    this.#keys = ["first", "second"].map((slot) => digest("index", settings, slot));
+    this.#freeKey = this.#keys[0] as string;
+  }
+
+  /** An index that holds for both base and head. */
+  async find(): Promise<TargetIndex | undefined> {
+    const { sides, shared, cacheFolder } = this.#workspace;
+    if (shared.git.isConsumer) return undefined;
+    for (const key of this.#keys) {
+      const index = readCached<TargetIndex>(cacheFolder, key);
+      if (!index || !(await hasSameFiles(index.inputs, sides.base.tree, shared))) continue;
+      if (!(await hasSameSurroundings(index.inputs, shared))) continue;
+      // Other merge requests have the same base, so this index must outlive this one's head.
+      this.#freeKey = this.#keys.find((other) => other !== key) as string;
+      if (await hasSameFiles(index.inputs, sides.head.tree, shared)) {
+        this.#freeKey = key;
+        return index;
+      }
+    }
+    return undefined;
+  }
+
+  /** Saves an index of head. */
+  async save(found: Discovery): Promise<void> {
+    const { sides, shared, cacheFolder } = this.#workspace;
+    if (!found.inputs || !isWorthIndexing(found) || shared.git.isConsumer) return;
+    // Each side of a discovery is shaped by the other, unless both have the same targets.
+    const isAlike = await hasSameFiles(found.inputs, sides.base.tree, shared);
+    const discovery = isAlike && !found.hasLostClaims ? found : await discoverTargets({ base: sides.head, head: sides.head }, shared);
+    if (!discovery.inputs || !isWorthIndexing(discovery)) return;
+    const deployments = listDeployments(unique(discovery.pairs.map(({ head }) => head)), shared.git);
+    await writeCached(cacheFolder, this.#freeKey, await buildIndex(discovery, discovery.inputs, sides.head, deployments));
+  }
+}
+
+/** Flux's targets look each other up, so listing one costs as much as listing all. Its releases are deferred instead. */
+function isWorthIndexing({ pairs, declared, inventory }: Discovery): boolean {
+  const hasFlux = inventory.fluxFolders.size > 0 || pairs.some(({ head }) => head?.declaration && head.deployer === "flux");
+  const hasDistinctIds = new Set(declared.map(({ base, head }) => (head ?? base)?.id)).size === declared.length;
+  return pairs.length >= MIN_TARGETS && !hasFlux && hasDistinctIds && inventory.unreadable.length === 0;
+}
+
+/** As text, with the sets, maps and patterns that JSON would leave empty. */
+function describe(value: unknown): string {
+  return inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Number.POSITIVE_INFINITY });
+}
