@@ -18,8 +18,11 @@ export interface Deployer {
   isPatch?(resource: Resource): boolean;
   /** The declaring objects that a target is known to render, found without rendering it. */
   findImplied?(target: Target, context: FileContext): Promise<Resource[]>;
-  /** For a tool whose targets are declared by files of its own, and not by objects. */
-  findTargets?(context: FileContext): Promise<Target[]>;
+  /**
+   * For a tool whose targets are declared by files of its own, and not by objects. With `entryPoints` it may leave out
+   * the other files' targets, and names and environments that depend on those may then differ.
+   */
+  findTargets?(context: FileContext, entryPoints?: ReadonlySet<string | undefined>): Promise<Target[]>;
 }
 
 /** What a deployer works with, the same at base and head. */

@@ -86,12 +86,12 @@ export class TargetResolver {
   }
 
   /** The targets that files declare directly, with no object in between. */
-  async findDeclaredByFiles(): Promise<TargetPair[]> {
+  async findDeclaredByFiles(entryPoints?: ReadonlySet<string | undefined>): Promise<TargetPair[]> {
     const [head = [], base = head] = await Promise.all(
       (this.#sides.base === this.#sides.head ? (["head"] as const) : (["head", "base"] as const)).map(async (name) => {
         const found = await flatMapAsync(
           DEPLOYERS,
-          async (deployer) => (await deployer.findTargets?.(this.#getFileContext(name))) ?? [],
+          async (deployer) => (await deployer.findTargets?.(this.#getFileContext(name), entryPoints)) ?? [],
         );
         return found.map((target) => ({ ...target, environment: target.environment ?? this.#findEnvironment(target) }));
       }),

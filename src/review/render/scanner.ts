@@ -19,6 +19,8 @@ export interface FileHints {
   namesDownload?: boolean;
   /** The file tells Argo CD to pass it over. */
   hasSkipMarker?: boolean;
+  /** The file has an address that helmfile looks a secret up by. */
+  hasSecretRefs?: boolean;
   /** The file has the API version of an object that Flux deploys from. */
   namesFluxApi?: boolean;
   /** The file has the keys of a manifest. */
@@ -68,6 +70,7 @@ const FLUX_API = /((kustomize|helm)\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.i
 /** A dependency's repository, a remote resource, or a chart or generator that Kustomize runs. */
 const NAMES_DOWNLOAD =
   /\brepository["']?: *["']?(https?|oci|@|alias)|(https?:|git@|ssh:|github\.com)(?<=(- +|[[,] *)["']?(https?:|git@|ssh:|github\.com))|\b(helmCharts|generators)["']? *:/;
+export const SECRET_REF: RegExp = /\b(secret)?ref\+\w+:\/\//;
 const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
 const CLOCK = /\b(now|ago)\b/;
@@ -191,7 +194,8 @@ function scan(decoded: string): FileHints {
   const mayDeclareMore = OTHER_DECLARATION.test(text);
   const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(text);
   const hasSkipMarker = text.includes("+argocd:skip-file-rendering");
-  const isNotable = argoSettings || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
+  const hasSecretRefs = SECRET_REF.test(text);
+  const isNotable = argoSettings || hasSecretRefs || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
   if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
   const actions = listTemplateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));
@@ -210,6 +214,7 @@ function scan(decoded: string): FileHints {
     mayDeclareMore,
     namesDownload,
     hasSkipMarker,
+    hasSecretRefs,
     namesFluxApi: FLUX_API.test(text),
     manifest: ANY_KIND.test(text) && hasManifestApi(text),
     helmfileState: isHelmfileState(text),

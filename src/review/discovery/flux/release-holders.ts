@@ -6,6 +6,7 @@ import { basename } from "../../../lib/paths.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { Target } from "../../../model/target.ts";
 import { findKustomizationFile } from "../../render/kustomize/closure.ts";
+import type { FileHints } from "../../render/scanner.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
 import { findDisablingKustomization } from "../commented-out.ts";
 import type { FileContext } from "../deployer.ts";
@@ -46,12 +47,23 @@ export async function mayHoldRelease(
   if (!kinds && !mentioning) return true;
   const { scanner } = context;
   const own = await side.listFiles(holder);
-  if (await scanner.mentions(own, "valuesFrom")) return true;
+  if (await scanner.mentions(own, "valuesFrom")) {
+    const inValues = await context.once(listKindsInValues);
+    if (!kinds || kinds.some((kind) => inValues.has(kind))) return true;
+  }
   const charts = (await scanner.hasKind(own, GIT_CHART_KINDS)) ? await context.once(listOtherSourceFiles) : [];
   if (!charts) return true;
   const files = [...own, ...charts];
   if (kinds && !(await scanner.hasKind(files, kinds))) return false;
   return !mentioning || (await mayMention(holder, files, mentioning, context));
+}
+
+/** The kinds that are named by files from which a ConfigMap or Secret may take a release's values. */
+async function listKindsInValues({ tree, scanner }: FileContext): Promise<Set<string>> {
+  const files = tree.listFiles().filter(({ path }) => /\.(ya?ml|json)$/i.test(path));
+  const mayHoldValues = ({ manifest, topKinds }: FileHints): boolean =>
+    !manifest || topKinds.includes("ConfigMap") || topKinds.includes("Secret") || topKinds.includes("ResourceSet");
+  return new Set((await scanner.listHints(files)).filter(mayHoldValues).flatMap(({ kinds }) => kinds));
 }
 
 /** Whether the holder's releases may have that text once Flux has substituted its variables. */

@@ -22,8 +22,9 @@ export const helmfile: Deployer = {
   kinds: [],
   declares: () => false,
   declare: () => Promise.reject(new Error("No object declares a helmfile release.")),
-  async findTargets(context) {
-    const found = await Promise.all((await findStateFiles(context)).map((file) => readStateFile(file, context)));
+  async findTargets(context, entryPoints) {
+    const stateFiles = selectStateFiles(await findStateFiles(context), entryPoints);
+    const found = await Promise.all(stateFiles.map((file) => readStateFile(file, context)));
     const included = new Set(found.flatMap((one) => one.included));
     const configured = context.config.environments.map(({ name }) => name);
     // A helmfile with no `environments` may have one file or one release for each.
@@ -39,6 +40,13 @@ export const helmfile: Deployer = {
     );
   },
 };
+
+/** The ids of a `helmfile.d`'s releases are numbered across its files, so one of those cannot be read alone. */
+function selectStateFiles(all: readonly StateFile[], paths: ReadonlySet<string | undefined> | undefined): readonly StateFile[] {
+  if (!paths) return all;
+  const wanted = all.filter(({ file }) => paths.has(file.path));
+  return all.some((other) => !wanted.includes(other) && wanted.some(({ id }) => id === other.id)) ? all : wanted;
+}
 
 /** One top-level helmfile, as it is read for one environment. */
 interface EntryPoint extends StateFile {
@@ -166,7 +174,7 @@ async function createUnrenderableSource(
   filesRead: ReadonlySet<TreeFile>,
   { file, root, context }: EntryPoint,
 ): Promise<Source> {
-  const files = await listPossibleInputs(root, [file, ...filesRead], context.tree);
+  const files = await listPossibleInputs(root, [file, ...filesRead], context);
   const paths = files.map(({ path }) => path);
   return { type: "unrenderable", problem: { file: file.path, ...problem }, settings: digest(settings, paths), files };
 }

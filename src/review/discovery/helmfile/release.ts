@@ -17,6 +17,7 @@ import { redactUrlPasswords } from "../../../lib/redact.ts";
 import { code, formatList } from "../../../lib/text.ts";
 import { readText, type TreeFile } from "../../../model/files.ts";
 import type { HelmParameter, PackagedChart, Source } from "../../../model/target.ts";
+import { SECRET_REF } from "../../render/scanner.ts";
 import { USUAL_CRD_HANDLING } from "../crd-handling.ts";
 import type { FileContext } from "../deployer.ts";
 import { type ChartChoice, findConfiguredChart, guessChart } from "../own-charts.ts";
@@ -91,11 +92,11 @@ export async function buildReleaseSource(release: JsonObject, state: State, cont
     ...getList(release, "setString").flatMap((entry) => parseSetEntry(entry, "set-string", state, context)),
   ];
   const hooks = [...getList(spec, "hooks"), ...getList(release, "hooks")];
-  const texts = [formatJson(parameters), ...(await Promise.all(values.map(readText)))];
+  const hints = await context.scanner.listHints(values);
   const messages: string[] = [];
   if (getList(release, "secrets").length > 0)
     messages.push("It is rendered without its `secrets`, which are encrypted.");
-  if (texts.some((text) => /\b(secret)?ref\+\w+:\/\//.test(text)))
+  if (SECRET_REF.test(formatJson(parameters)) || hints.some(({ hasSecretRefs }) => hasSecretRefs))
     messages.push("Its `ref+…` values are not looked up.");
   if (hooks.length > 0) messages.push("Its helmfile hooks are not run.");
   const problems = messages.map((message): UncheckedPart => ({ kind: "unknown", message, file: file.path }));

@@ -58,6 +58,7 @@ async function indexTarget(target: Target, side: Revision, { rendered, withLooku
   const kinds = await side.listPossibleKinds(target);
   return Object.assign(getOutline(target), {
     isBelowStandalone: parent !== undefined && !parent.declaration && !parent.entryPoint,
+    entryPoint: target.entryPoint,
     declaredAs: target.declaration?.name,
     kinds: kinds && [...kinds],
     hasUnreadParts: await side.hasUnreadParts(target),

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { filterAsync, getOrCreate, groupBy, mapAsync, unique } from "../../../lib/collections.ts";
+import { filterAsync, flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../../lib/collections.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import { getOutline, type Target, type TargetOutline } from "../../../model/target.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
@@ -101,12 +101,17 @@ export class IndexedTargets {
   async #resolveChildren(parentId: string | undefined, children: readonly IndexedTarget[], depth: number): Promise<TargetTree[]> {
     const resolver = this.#resolver;
     if (parentId === undefined) {
-      const trees = await mapAsync(await resolver.findDeclaredByFiles(), (pair) => resolver.expand(pair));
-      return trees.flatMap(flattenTree);
+      const pairs = await resolver.findDeclaredByFiles(new Set(children.map(({ entryPoint }) => entryPoint)));
+      return flatMapAsync(pairs, async (pair) => {
+        const entry = this.#entries.get(pair.head?.id ?? "");
+        if (!entry || this.#listed.has(entry.id)) return [];
+        for (const target of unique([pair.base, pair.head])) Object.assign(target, { name: entry.name, environment: entry.environment });
+        return flattenTree(await resolver.expand(pair));
+      });
     }
     const parent = (depth === 0 ? this.#roots : this.#listed).get(parentId);
     if (!parent) return [];
-    if (this.#rootsWithLookups.has(parentId)) return (await resolver.expand(parent)).children.flatMap(flattenTree);
+    if (depth === 0 && this.#rootsWithLookups.has(parentId)) return (await resolver.expand(parent)).children.flatMap(flattenTree);
     return resolver.resolveChildren(parent, new Set(children.map(({ declaredAs }) => declaredAs)));
   }
 

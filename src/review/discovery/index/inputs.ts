@@ -7,6 +7,7 @@ import { CRD_KIND } from "../../../model/resource.ts";
 import { readDeclaredKinds } from "../../render/helm/declared-kinds.ts";
 import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
 import type { DeployerServices } from "../deployer.ts";
+import { readPathsAbove } from "../helmfile/possible-inputs.ts";
 import { readManifestTraits } from "../standalone/non-manifests.ts";
 import type { DiscoveryInputs } from "./target-index.ts";
 
@@ -59,7 +60,7 @@ async function describeTraits(file: TreeFile, { scanner, reader, parseCache }: D
     const hints = await scanner.getHints(file);
     // A CRD can switch on a template of any target.
     if (hints.unreadable || hints.kinds.includes(CRD_KIND)) return undefined;
-    const traits = [hints, await readDeclaredKinds(file, parseCache)];
+    const traits = [hints, await readDeclaredKinds(file, parseCache), await readPathsAbove(file, parseCache)];
     if (!KUSTOMIZATION_FILES.includes(basename(file.path)))
       return formatJson([traits, hints.manifest && (await readManifestTraits(file, parseCache))]);
     const { fields: _, ...outline } = await reader.readKustomization(file);

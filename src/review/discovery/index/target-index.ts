@@ -23,6 +23,7 @@ export interface DiscoveryInputs {
 export interface IndexedTarget extends TargetOutline {
   /** The name of the object that declares it. */
   declaredAs: string | undefined;
+  entryPoint: string | undefined;
   /** Its parent is a standalone target, whose id a declared target may have too. */
   isBelowStandalone: boolean;
   /** The kinds that it may render. Undefined if it may render any. */
