@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { getPackagePath } from "../../src/lib/disk.ts";
@@ -109,16 +109,26 @@ export async function commands(bench: Bench): Promise<Row[]> {
   const mirror = bench.mirrors && findMirror(bench.mirrors, repository);
   if (!mirror) return [{ scenario: `Promotion commands on ${repository}`, measured: "skipped: no mirror" }];
   const [origin, clone, seen] = ["origin.git", "clone", "seen"].map((name) => join(bench.folder, `phalanx-${name}`));
-  await execute("git", ["init", "--quiet", "--bare", "--initial-branch=main", origin]);
-  await execute("git", ["-C", origin, "fetch", "--quiet", "--no-tags", "--update-shallow", mirror, "HEAD:refs/all"]);
-  await execute("git", ["-C", origin, "branch", "main", commit]);
-  await execute("git", ["clone", "--quiet", origin, clone]);
+  await execute("git", ["clone", "--quiet", "--bare", "--shared", mirror, origin]);
+  await execute("git", ["clone", "--quiet", "--shared", "--no-checkout", origin, clone]);
+  const git = (...args: string[]) => execute("git", ["-C", clone, "-c", "user.name=bench", "-c", "user.email=bench@example.com", ...args]);
+  // A promotion needs the order of the environments, so the last three commits are made again with settings.
+  await git("checkout", "--quiet", "-B", "main", `${commit}~2`);
+  for (const revision of [`${commit}~2`, `${commit}~1`, commit]) {
+    await git("read-tree", "--reset", "-u", revision);
+    writeFileSync(join(clone, ".leadline.yaml"), "environments: [{name: idfdev}, {name: idfint}, {name: idfprod}]\n");
+    await git("add", ".leadline.yaml");
+    await git("commit", "--quiet", "--message", revision);
+  }
+  await git("push", "--quiet", "--force", "origin", "main");
+  await execute("git", ["-C", origin, "symbolic-ref", "HEAD", "refs/heads/main"]);
+  await git("remote", "set-head", "origin", "main");
   const checkout = getPackagePath();
   const inClone = [`--repo=${clone}`, "--offline", `--map-repo=https://github.com/${repository}=${clone}`];
   const reviewing = (head: string) => ["review", `--base=${head}^`, `--head=${head}`, "--fail-on=never", ...inClone];
-  await timeCommand(checkout, reviewing(`${commit}^`), seen);
+  await timeCommand(checkout, reviewing("main^"), seen);
   const measured = [
-    { args: reviewing(commit), prints: /qserv-kafka/, times: [] },
+    { args: reviewing("main"), prints: /qserv-kafka/, times: [] },
     { args: ["status", "qserv-kafka", ...inClone], prints: /idfprod/, times: [] },
     { args: ["promote", "qserv-kafka", "idfprod", "9.9.9", "--dry-run", ...inClone], prints: /9\.9\.9/, times: [] },
     { args: ["status", ...inClone], prints: /qserv-kafka/, times: [] },

@@ -13,23 +13,19 @@ import type { DiscoveryInputs } from "./index/target-index.ts";
 import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { type Root, selectRoots } from "./roots.ts";
 import { type Inventory, takeInventory } from "./standalone/inventory.ts";
-import { createStandalonePairFinder, type StandalonePairs, selectUnclaimed } from "./standalone/pairs.ts";
+import { createStandalonePairFinder, listUnclaimed, type StandalonePairs } from "./standalone/pairs.ts";
 import { TargetResolver } from "./target-resolver.ts";
 import { flattenTree, type TargetPair, type TargetTree } from "./target-tree.ts";
 
-/** The targets that were found, and how, which is what an index of them needs. */
-export interface Discovery {
-  /** `standalone` and `declared`, with the targets that only moved paired up. */
-  pairs: TargetPair[];
-  affected: TargetPair[];
-  standalone: TargetPair[];
+/** What following the declarations found, and how. Nothing has been rendered only because it is affected. */
+export interface Declarations {
   declared: TargetPair[];
-  /** The standalone targets of head as they were followed, also those that turned out to be claimed. */
-  roots: Target[];
+  /** The standalone targets as they were followed, also those that turn out to be claimed. */
+  roots: TargetPair[];
+  findStandalone(claimedPaths: ReadonlySet<string>): StandalonePairs;
   inventory: Inventory;
-  claimedPaths: Set<string>;
-  /** An affected target renders on neither side, so its files were taken for targets of their own. */
-  hasLostClaims: boolean;
+  /** The files whose declarations nothing applies. */
+  dormantPaths: string[];
   /** The targets of head that were rendered to find others. */
   rendered: ReadonlySet<Target>;
   /** The targets whose deployer looked at the objects of other targets. */
@@ -37,11 +33,20 @@ export interface Discovery {
   inputs: DiscoveryInputs | undefined;
 }
 
+export interface Discovery {
+  pairs: TargetPair[];
+  affected: TargetPair[];
+}
+
 /**
  * Every target of the repository, at base and head. It starts from the charts, kustomizations and manifests that are
  * found by themselves, follows what those declare, and then drops the ones that a declared target deploys.
  */
 export async function discoverTargets(sides: Revisions, dependencies: DiscoveryDependencies): Promise<Discovery> {
+  return dropClaimedTargets(await followDeclarations(sides, dependencies), sides);
+}
+
+export async function followDeclarations(sides: Revisions, dependencies: DiscoveryDependencies): Promise<Declarations> {
   const { config } = dependencies;
   const taking = takeInventory(sides.head.tree, config, dependencies);
   const [inventory, baseInventory] = await Promise.all([
@@ -52,33 +57,33 @@ export async function discoverTargets(sides: Revisions, dependencies: DiscoveryD
   const found = findStandalone(new Set());
   const resolver = new TargetResolver(sides, dependencies);
   const { roots, dormantPaths } = await findRoots(found, [inventory, baseInventory], resolver, sides, config);
-  const rendered = sides.head.listRendered();
-  const inputs = await recordInputs(sides.head.tree, dependencies);
-
-  // An unaffected target hides no change by claiming files, so it needs no render to show that it works.
   const declared = roots.flatMap(({ members }) => members);
-  const touched = new Set(await filterAsync(declared, (pair) => isAffected(pair, sides)));
-  const broken = new Set(await filterAsync([...touched], async (pair) => !(await hasWorkingSide(pair, sides))));
-  const deployedPaths = await flatMapAsync(declared, async (pair) => (broken.has(pair) ? [] : listClaimedPaths(pair, sides)));
-  const claimedPaths = new Set([...deployedPaths, ...dormantPaths]);
+  await joinLocalClusters([...found.pairs, ...declared], sides, config);
+  return {
+    declared,
+    roots: found.pairs,
+    findStandalone,
+    inventory,
+    dormantPaths,
+    rendered: sides.head.listRendered(),
+    withLookups: resolver.withLookups,
+    inputs: await recordInputs(sides.head.tree, dependencies),
+  };
+}
 
-  const holders = new Map(found.pairs.flatMap((pair) => (pair.deferred ? [[pair.head, pair]] : [])));
-  const standalone = selectUnclaimed(findStandalone(claimedPaths), claimedPaths).map((pair) => holders.get(pair.head) ?? pair);
-  await joinLocalClusters([...standalone, ...declared], sides, config);
+export async function dropClaimedTargets(found: Declarations, sides: Revisions): Promise<Discovery> {
+  const { declared, roots, findStandalone, dormantPaths } = found;
+  // An unaffected target hides no change by claiming files, so it needs no render to show that it works.
+  const touched = new Set(await filterAsync(declared, (pair) => isAffected(pair, sides)));
+  const deployedPaths = await flatMapAsync(declared, async (pair) =>
+    touched.has(pair) && !(await hasWorkingSide(pair, sides)) ? [] : listClaimedPaths(pair, sides),
+  );
+  const standalone = listUnclaimed(findStandalone, new Set([...deployedPaths, ...dormantPaths]), roots);
   const pairs = pairMovedTargets([...pairMovedFolders(standalone, declared), ...declared]);
-  const tested = new Set<TargetPair>(declared);
+  const tested = new Set(declared);
   return {
     pairs,
-    affected: await filterAsync(pairs, async (pair) => (tested.has(pair) ? touched.has(pair as TargetTree) : isAffected(pair, sides))),
-    standalone,
-    declared,
-    roots: unique(found.pairs.map(({ head }) => head)),
-    inventory,
-    claimedPaths,
-    hasLostClaims: broken.size > 0,
-    rendered,
-    withLookups: resolver.withLookups,
-    inputs,
+    affected: await filterAsync(pairs, async (pair) => (tested.has(pair) ? touched.has(pair) : isAffected(pair, sides))),
   };
 }
 

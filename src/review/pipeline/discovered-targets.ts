@@ -1,4 +1,4 @@
-import { discoverTargets } from "../discovery/discover.ts";
+import { dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
 import type { TargetPair } from "../discovery/target-tree.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { IndexStore } from "./index-store.ts";
@@ -16,10 +16,10 @@ export function withDiscoveredTargets<Result>(
   work: (discovered: DiscoveredTargets) => Promise<Result>,
 ): Promise<Result> {
   return withWorkspace({ ...input, base: input.head }, tools, async (workspace) => {
-    const discovery = await discoverTargets(workspace.sides, workspace.shared);
+    const found = await followDeclarations(workspace.sides, workspace.shared);
     // The review of a promotion often follows.
     const store = new IndexStore(workspace);
-    if (!(await store.find())) await store.save(discovery);
-    return work({ ...workspace, pairs: discovery.pairs });
+    if (!(await store.find())) await (await store.prepare(found))();
+    return work({ ...workspace, pairs: (await dropClaimedTargets(found, workspace.sides)).pairs });
   });
 }

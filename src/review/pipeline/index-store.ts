@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { unique } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
-import { type Discovery, discoverTargets } from "../discovery/discover.ts";
+import { type Declarations, followDeclarations } from "../discovery/discover.ts";
 import { buildIndex } from "../discovery/index/build-index.ts";
 import { hasSameFiles, hasSameSurroundings } from "../discovery/index/inputs.ts";
 import type { TargetIndex } from "../discovery/index/target-index.ts";
@@ -47,24 +47,29 @@ export class IndexStore {
     return undefined;
   }
 
-  /** Saves an index of head. */
-  async save(found: Discovery): Promise<void> {
+  /**
+   * Prepares an index of head, and gives the function that saves it. Nothing else may read files meanwhile, or the
+   * index would not outlive an edit to them.
+   */
+  async prepare(found: Declarations): Promise<() => Promise<void>> {
     const { sides, shared, cacheFolder } = this.#workspace;
-    if (!found.inputs || !isWorthIndexing(found) || shared.git.isConsumer) return;
+    if (!found.inputs || !isWorthIndexing(found) || shared.git.isConsumer) return async () => {};
     // Each side of a discovery is shaped by the other, unless both have the same targets.
     const isAlike = await hasSameFiles(found.inputs, sides.base.tree, shared);
-    const discovery = isAlike && !found.hasLostClaims ? found : await discoverTargets({ base: sides.head, head: sides.head }, shared);
-    if (!discovery.inputs || !isWorthIndexing(discovery)) return;
-    const deployments = listDeployments(unique(discovery.pairs.map(({ head }) => head)), shared.git);
-    await writeCached(cacheFolder, this.#freeKey, await buildIndex(discovery, discovery.inputs, sides.head, deployments));
+    const ofHead = isAlike ? found : await followDeclarations({ base: sides.head, head: sides.head }, shared);
+    return async () => {
+      if (!ofHead.inputs || !isWorthIndexing(ofHead)) return;
+      const deployments = listDeployments(unique(ofHead.declared.map(({ head }) => head)), shared.git);
+      await writeCached(cacheFolder, this.#freeKey, await buildIndex(ofHead, ofHead.inputs, sides.head, deployments));
+    };
   }
 }
 
 /** Flux's targets look each other up, so listing one costs as much as listing all. Its releases are deferred instead. */
-function isWorthIndexing({ pairs, declared, inventory }: Discovery): boolean {
-  const hasFlux = inventory.fluxFolders.size > 0 || pairs.some(({ head }) => head?.declaration && head.deployer === "flux");
+function isWorthIndexing({ roots, declared, inventory }: Declarations): boolean {
+  const hasFlux = inventory.fluxFolders.size > 0 || declared.some(({ head }) => head?.declaration && head.deployer === "flux");
   const hasDistinctIds = new Set(declared.map(({ base, head }) => (head ?? base)?.id)).size === declared.length;
-  return pairs.length >= MIN_TARGETS && !hasFlux && hasDistinctIds && inventory.unreadable.length === 0;
+  return Math.max(roots.length, declared.length) >= MIN_TARGETS && !hasFlux && hasDistinctIds && inventory.unreadable.length === 0;
 }
 
 /** As text, with the sets, maps and patterns that JSON would leave empty. */

@@ -3,7 +3,7 @@ import type { Deployment } from "../../model/review.ts";
 import { getOutline, type TargetOutline } from "../../model/target.ts";
 import { listChangedFiles } from "../account/changed-files.ts";
 import { isAffected } from "../discovery/affected.ts";
-import { discoverTargets } from "../discovery/discover.ts";
+import { dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
 import { IndexedTargets } from "../discovery/index/indexed-targets.ts";
 import { addDeferredReleases, type TargetPair } from "../discovery/target-tree.ts";
 import type { TargetSearch } from "../rules/rule.ts";
@@ -24,7 +24,7 @@ export interface ReviewTargets {
   count: number;
   /** Of the targets in `outlines`. */
   deployments: Deployment[];
-  /** Saves what discovery found, for the next review. Call it before anything but the affected targets is read. */
+  /** Saves what discovery found, for the next review. */
   saveIndex(): Promise<void>;
 }
 
@@ -48,14 +48,16 @@ async function takeFromIndex(store: IndexStore, workspace: Workspace): Promise<R
     listPairs: (search) => targets.listPairs(search),
     outlines: targets.outlines,
     count: targets.outlines.length,
-    deployments: index.deployments,
+    deployments: [...listDeployments(unique(targets.standalone.map(({ head }) => head)), shared.git), ...index.deployments],
     saveIndex: async () => {},
   };
 }
 
 async function discoverAll(store: IndexStore, { sides, shared }: Workspace): Promise<ReviewTargets> {
-  const discovery = await discoverTargets(sides, shared);
-  const { pairs, affected } = discovery;
+  const found = await followDeclarations(sides, shared);
+  // With no base, a whole repository is being checked, and no review of a change is likely to follow.
+  const saveIndex = sides.base.tree.listFiles().length > 0 ? await store.prepare(found) : async () => {};
+  const { pairs, affected } = await dropClaimedTargets(found, sides);
   const counts = await mapAsync(unique(pairs.map(({ deferred }) => deferred)), ({ count }) => count());
   return {
     affected,
@@ -64,6 +66,6 @@ async function discoverAll(store: IndexStore, { sides, shared }: Workspace): Pro
     outlines: unique(pairs.flatMap(({ base, head }) => [head, base])).map(getOutline),
     count: counts.reduce((sum, count) => sum + count, pairs.length),
     deployments: listDeployments(unique(pairs.map(({ head }) => head)), shared.git),
-    saveIndex: () => store.save(discovery),
+    saveIndex,
   };
 }

@@ -48,7 +48,7 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
     };
     const [affected] = await Promise.all([
       pLimit(COMPARED_AT_ONCE).map(found.affected, (pair) => compareTarget(pair, sides)),
-      input.isWholeRepository ? undefined : found.saveIndex(),
+      found.saveIndex(),
     ]);
 
     const targets = found.outlines;

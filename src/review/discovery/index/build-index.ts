@@ -1,21 +1,23 @@
-import { getOrCreate, mapAsync, unique } from "../../../lib/collections.ts";
+import { flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../../lib/collections.ts";
 import { digest } from "../../../lib/digest.ts";
 import { getEditablePath } from "../../../model/files.ts";
 import type { Deployment } from "../../../model/review.ts";
 import { getOutline, type Source, type Target } from "../../../model/target.ts";
-import type { Discovery } from "../discover.ts";
+import { listClaimedPaths } from "../claims.ts";
+import type { Declarations } from "../discover.ts";
 import type { Revision } from "../revision.ts";
 import type { DiscoveryInputs, IndexedTarget, TargetIndex } from "./target-index.ts";
 
 /** Indexes the head side of a discovery. Its base side must have the same targets. */
 export async function buildIndex(
-  { standalone, declared, inventory, claimedPaths, roots, rendered, withLookups }: Discovery,
+  { declared, inventory, dormantPaths, rendered, withLookups, ...found }: Declarations,
   inputs: DiscoveryInputs,
   side: Revision,
   deployments: Deployment[],
 ): Promise<TargetIndex> {
   const targets = unique(declared.map(({ head }) => head));
-  const guesses = unique(standalone.map(({ head }) => head));
+  const roots = unique(found.roots.map(({ head }) => head));
+  const claims = await flatMapAsync(targets, (head) => listClaimedPaths({ base: head, head }, { base: side, head: side }));
   const indexReaders = async <Name>(readers: readonly Target[], getName: (target: Target, index: number) => Name) => {
     const byPath = new Map<string, Name[]>();
     const lists = await mapAsync(readers, (target) => side.listFiles(target));
@@ -34,15 +36,15 @@ export async function buildIndex(
       kustomizations: kustomizations.map(({ path }) => path),
       manifests: manifests.map(({ path }) => path),
     },
-    claimedPaths,
+    claimCounts: new Map([...groupBy([...claims, ...dormantPaths], String)].map(([path, { length }]) => [path, length])),
     joinedClusters: new Map(
-      [...roots, ...guesses].flatMap(({ id, cluster }) =>
+      roots.flatMap(({ id, cluster }) =>
         cluster.kind === "root" && cluster.targetId !== id ? [[id, cluster]] : [],
       ),
     ),
     declared: await mapAsync(targets, (target) => indexTarget(target, side, { rendered, withLookups })),
     readers: await indexReaders(targets, (_target, index) => index),
-    standaloneReaders: await indexReaders(guesses, ({ id }) => id),
+    standaloneReaders: await indexReaders(roots, ({ id }) => id),
     volatileRoots: new Map(
       unique(await mapAsync(roots.filter((root) => rendered.has(root)), async (root) => {
         const children = await digestVolatileChildren(root, side);
@@ -53,7 +55,7 @@ export async function buildIndex(
   };
 }
 
-async function indexTarget(target: Target, side: Revision, { rendered, withLookups }: Pick<Discovery, "rendered" | "withLookups">): Promise<IndexedTarget> {
+async function indexTarget(target: Target, side: Revision, { rendered, withLookups }: Pick<Declarations, "rendered" | "withLookups">): Promise<IndexedTarget> {
   const { parent } = target;
   const kinds = await side.listPossibleKinds(target);
   return Object.assign(getOutline(target), {

@@ -3,10 +3,11 @@ import { filterAsync, flatMapAsync, getOrCreate, groupBy, mapAsync, unique } fro
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import { getOutline, type Target, type TargetOutline } from "../../../model/target.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
-import { hasWorkingSide } from "../claims.ts";
+import { isAffected } from "../affected.ts";
+import { hasWorkingSide, listClaimedPaths } from "../claims.ts";
 import type { DiscoveryDependencies, Revisions } from "../revision.ts";
 import type { Inventory } from "../standalone/inventory.ts";
-import { createStandalonePairFinder, selectUnclaimed } from "../standalone/pairs.ts";
+import { createStandalonePairFinder, listUnclaimed, type StandalonePairs } from "../standalone/pairs.ts";
 import { TargetResolver } from "../target-resolver.ts";
 import { flattenTree, type TargetPair, type TargetTree } from "../target-tree.ts";
 import { digestChildren } from "./build-index.ts";
@@ -14,7 +15,9 @@ import type { IndexedTarget, SavedInventory, TargetIndex } from "./target-index.
 
 /** The targets of a review, of which the declared ones are listed from an index only as they are needed. */
 export class IndexedTargets {
-  readonly #standalone: TargetPair[];
+  readonly #findStandalone: (claimedPaths: ReadonlySet<string>) => StandalonePairs;
+  /** Known once `listReaders` has run. */
+  standalone: TargetPair[] = [];
   readonly #index: TargetIndex;
   readonly #sides: Revisions;
   readonly #resolver: TargetResolver;
@@ -32,10 +35,9 @@ export class IndexedTargets {
     this.#resolver = new TargetResolver(sides, dependencies);
     this.#entries = new Map(index.declared.map((entry) => [entry.id, entry]));
     const [base, head] = [sides.base, sides.head].map(({ tree }) => restoreInventory(index.inventory, tree));
-    const findPairs = createStandalonePairFinder(base as Inventory, head as Inventory, dependencies.config);
-    const roots = findPairs(new Set()).pairs;
-    this.#standalone = selectUnclaimed(findPairs(index.claimedPaths), index.claimedPaths);
-    for (const target of unique([...roots, ...this.#standalone].flatMap((pair) => [pair.base, pair.head])))
+    this.#findStandalone = createStandalonePairFinder(base as Inventory, head as Inventory, dependencies.config);
+    const roots = this.#findStandalone(new Set()).pairs;
+    for (const target of unique(roots.flatMap((pair) => [pair.base, pair.head])))
       target.cluster = index.joinedClusters.get(target.id) ?? target.cluster;
     this.#roots = new Map(roots.map((pair) => [pair.head?.id ?? "", { ...pair, children: [] }]));
     const needy = index.declared.filter(({ needsNeighbours }) => needsNeighbours);
@@ -43,12 +45,12 @@ export class IndexedTargets {
   }
 
   get outlines(): TargetOutline[] {
-    return [...unique(this.#standalone.map(({ head }) => head)).map(getOutline), ...this.#index.declared];
+    return [...unique(this.standalone.map(({ head }) => head)).map(getOutline), ...this.#index.declared];
   }
 
   /**
-   * Lists the targets that read one of the paths. Undefined if the index turns out not to hold: a download has changed
-   * what is declared, or one of these targets renders on neither side, and so no longer claims its files.
+   * Lists the targets that read one of the paths. Undefined if the index turns out not to hold: a download or a random
+   * value has changed what is declared.
    */
   async listReaders(paths: readonly string[]): Promise<TargetPair[] | undefined> {
     const { declared, readers, standaloneReaders, volatileRoots } = this.#index;
@@ -62,16 +64,25 @@ export class IndexedTargets {
     }
     const positions = unique(paths.flatMap((path) => readers.get(path) ?? [])).sort((a, b) => a - b);
     const found = await this.#list(positions.map((position) => declared[position] as IndexedTarget));
-    if ((await filterAsync(found, (pair) => hasWorkingSide(pair, this.#sides))).length < found.length) return undefined;
+    this.standalone = listUnclaimed(this.#findStandalone, await this.#listClaims(found), [...this.#roots.values()]);
     const ids = new Set(paths.flatMap((path) => standaloneReaders.get(path) ?? []));
-    return [...this.#standalone.filter(({ head }) => ids.has(head?.id ?? "")), ...found];
+    return [...this.standalone.filter(({ head }) => ids.has(head?.id ?? "")), ...found];
   }
 
   /** The standalone targets, the ones that are listed so far, and all others that may fit the search. */
   async listPairs(search?: TargetSearch): Promise<TargetPair[]> {
     const { declared } = this.#index;
     if (search) await this.#list(declared.filter((entry) => mayMatch(entry, search)));
-    return [...this.#standalone, ...unique(declared.map(({ id }) => this.#listed.get(id)))];
+    return [...this.standalone, ...unique(declared.map(({ id }) => this.#listed.get(id)))];
+  }
+
+  /** An affected target that renders on neither side claims no files. */
+  async #listClaims(readers: readonly TargetPair[]): Promise<Set<string>> {
+    const sides = this.#sides;
+    const counts = new Map(this.#index.claimCounts);
+    const broken = await filterAsync(readers, async (pair) => (await isAffected(pair, sides)) && !(await hasWorkingSide(pair, sides)));
+    for (const path of await flatMapAsync(broken, (pair) => listClaimedPaths(pair, sides))) counts.set(path, (counts.get(path) ?? 0) - 1);
+    return new Set([...counts].flatMap(([path, count]) => (count > 0 ? [path] : [])));
   }
 
   async #declaresSame(target: Target | undefined, children: string | undefined): Promise<boolean> {

@@ -43,8 +43,8 @@ export type SavedInventory = Omit<Inventory, "tree" | "kustomizations" | "manife
 export interface TargetIndex {
   inputs: DiscoveryInputs;
   inventory: SavedInventory;
-  /** The paths that declared targets deploy. */
-  claimedPaths: Set<string>;
+  /** For each path that is no target of its own, how many declared targets deploy it. */
+  claimCounts: Map<string, number>;
   /** The cluster of each standalone target that shares one with others, by its id. */
   joinedClusters: Map<string, TargetOutline["cluster"]>;
   /** The `volatileChildren` of standalone targets, by id. */
@@ -55,5 +55,6 @@ export interface TargetIndex {
   readers: Map<string, number[]>;
   /** By path, the ids of the standalone targets that read the file. */
   standaloneReaders: Map<string, string[]>;
+  /** Of the declared targets. */
   deployments: Deployment[];
 }

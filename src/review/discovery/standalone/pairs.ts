@@ -1,4 +1,5 @@
 import type { Config } from "../../../config/schema.ts";
+import { unique } from "../../../lib/collections.ts";
 import type { Target } from "../../../model/target.ts";
 import { pairById, type TargetPair } from "../target-tree.ts";
 import type { Inventory } from "./inventory.ts";
@@ -29,8 +30,22 @@ export function createStandalonePairFinder(
   };
 }
 
-/** The pairs whose chart or kustomization no declared target deploys. */
-export function selectUnclaimed({ pairs, anchors }: StandalonePairs, claimedPaths: ReadonlySet<string>): TargetPair[] {
+/** The standalone pairs that no declared target deploys. `roots` are all of them as they were followed. */
+export function listUnclaimed(
+  findPairs: (claimedPaths: ReadonlySet<string>) => StandalonePairs,
+  claimedPaths: ReadonlySet<string>,
+  roots: readonly TargetPair[],
+): TargetPair[] {
+  const { pairs, anchors } = findPairs(claimedPaths);
   const isClaimed = (target: Target | undefined): boolean => claimedPaths.has(anchors.get(target)?.[0] ?? "");
-  return pairs.filter(({ base, head }) => !isClaimed(base) && !isClaimed(head));
+  const followed = new Map(roots.map((root) => [(root.head ?? root.base)?.id, root]));
+  return pairs
+    .filter(({ base, head }) => !isClaimed(base) && !isClaimed(head))
+    .map((pair) => {
+      const root = followed.get((pair.head ?? pair.base)?.id);
+      if (!root || (root.head === pair.head && root.base === pair.base)) return root ?? pair;
+      // A folder of manifests is a new target, without its claimed files, and is in the cluster that its root joined.
+      for (const target of unique([pair.base, pair.head])) target.cluster = ((root.head ?? root.base) as Target).cluster;
+      return pair;
+    });
 }
