@@ -49,6 +49,10 @@ export function withLocalRepository<Result>(
 
     const mapped = new Map<string, Git>();
     for (const { url, folder } of options.mapRepo) {
+      if (resolve(folder) === git.folder) {
+        ownUrls.push(url);
+        continue;
+      }
       const other = await open(folder, "--map-repo");
       if ((await getCommonGitFolder(other)) === (await getCommonGitFolder(git))) ownUrls.push(url);
       else mapped.set(normalizeGitAddress(url), other);

@@ -46,7 +46,7 @@ export async function buildMergeSides(
   const { git } = repository;
   const [tip, forkPoint] = await Promise.all([
     repository.readSnapshot(tipCommit),
-    git.tryReadOutput(["merge-base", tipCommit, headCommit]),
+    tipCommit === headCommit ? tipCommit : git.tryReadOutput(["merge-base", tipCommit, headCommit]),
   ]);
   if (!forkPoint) {
     throw new UserError(

@@ -63,11 +63,15 @@ export function classifyVersion({ at, value }: Leaf): "certain" | "likely" | und
 }
 
 /** Every scalar, at any depth. A list entry is addressed by its name where that tells the entries apart. */
-export function listScalars(value: Json | undefined, at: PathSegment[] = []): Leaf[] {
-  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => listScalars(item, [...at, key]));
-  if (!Array.isArray(value)) return at.length > 0 && value !== undefined ? [{ at, value }] : [];
-  const steps = nameEntries(value);
-  return value.flatMap((entry, index) => listScalars(entry, [...at, steps[index] ?? index]));
+export function listScalars(value: Json | undefined, at: PathSegment[] = [], found: Leaf[] = []): Leaf[] {
+  if (isObject(value)) {
+    for (const [key, item] of Object.entries(value)) listScalars(item, [...at, key], found);
+  } else if (Array.isArray(value)) {
+    for (const [index, step] of nameEntries(value).entries()) listScalars(value[index], [...at, step], found);
+  } else if (at.length > 0 && value !== undefined) {
+    found.push({ at, value });
+  }
+  return found;
 }
 
 /** A step to each entry of a list, by which the same entry is found in another environment's list. */

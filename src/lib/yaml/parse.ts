@@ -1,4 +1,5 @@
 import { unescape as percentDecoded } from "node:querystring";
+import type { Schema } from "js-yaml";
 import { type Document, isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from "yaml";
 import { isObject, type Json, type JsonObject } from "../json.ts";
 import { MAX_ALIASED_VALUES, MAX_YAML_DEPTH } from "../limits.ts";
@@ -65,8 +66,13 @@ export function parseTree({ text, line }: DocumentText, options = createKubernet
 }
 
 export function parseValue(document: DocumentText): Json {
-  const quick = MERGE_KEY.test(document.text) ? undefined : parseQuickly(document.text, QUICK_SCHEMA);
-  return quick === undefined ? convertYamlTree(parseTree(document), document) : (quick as Json);
+  const quick = parseOrdinary(document.text, QUICK_SCHEMA);
+  return quick === undefined ? convertYamlTree(parseTree(document), document) : quick;
+}
+
+/** Undefined for a document that needs `parseTree`. */
+export function parseOrdinary(text: string, schema: Schema): Json | undefined {
+  return MERGE_KEY.test(text) ? undefined : (parseQuickly(text, schema) as Json | undefined);
 }
 
 /** Every document that is not empty, as Kubernetes reads it. Throws a `YamlError`. */

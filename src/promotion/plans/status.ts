@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { ignoreUserError } from "../../lib/errors.ts";
 import type { Health } from "../../model/health.ts";
 import { VersionHistory } from "../../versions/history.ts";
@@ -33,6 +34,8 @@ const COMMITS_SEARCHED_FOR_MANY = 12_200;
 
 /** Each costs a call to the forge. */
 const VERSIONS_SEARCHED_FOR_HEALTH = 3;
+/** Enough to parse while git works, and few enough for a forge that is asked about health. */
+const STAGES_AT_ONCE = 4;
 
 /** For `status`: the version in each stage, since when it is there, and what waits to be promoted into it. */
 export function readStatuses(
@@ -47,11 +50,10 @@ export function readStatuses(
     { git: committer.git, head: catalog.tree.revision, stages: services.flatMap((service) => service.stages), depth },
     async (history) => {
       const past = createBranchHistory(history, catalog, committer);
-      const statuses: StageStatus[] = [];
-      for (const { service, stage } of stages) {
+      return pLimit(STAGES_AT_ONCE).map(stages, async ({ service, stage }): Promise<StageStatus> => {
         const values = await ignoreUserError(readStage(stage));
         const version = describeVersion(values ?? null, stage.keys);
-        statuses.push({
+        return {
           service: service.name,
           stage,
           version,
@@ -59,9 +61,8 @@ export function readStatuses(
           arrival: version ? await readArrival(stage, history) : undefined,
           ...(version && (await readRunning(service.name, stage, past))),
           waiting: await findWaitingVersion(service, stage, catalog, past),
-        });
-      }
-      return statuses;
+        };
+      });
     },
   );
 }

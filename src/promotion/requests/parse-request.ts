@@ -132,9 +132,12 @@ function findService(typed: string, { services }: ServiceCatalog): Service | und
   );
 }
 
+/** No service or image has such a name, and a search for it would read every service. */
+const DOTTED_VERSION = /^v?\d+(\.\d+)+([-+]|$)/;
+
 /** The catalog with the services of those names, and all that a glob covers. The targets are searched only if it lacks one. */
 export async function searchForNames(catalog: ServiceCatalog, names: readonly string[]): Promise<ServiceCatalog> {
-  const lacking = names.filter((name) => !findService(name, catalog));
+  const lacking = names.filter((name) => !findService(name, catalog) && !DOTTED_VERSION.test(name));
   return lacking.length > 0 ? catalog.search({ names: lacking }) : catalog;
 }
 

@@ -40,4 +40,6 @@ export interface Revisions {
 /** What discovery uses for both base and head. */
 export interface DiscoveryDependencies extends DeployerServices {
   limits: { targets: number };
+  /** No HelmRelease is deferred, because the caller needs them all. */
+  listsAllReleases?: boolean;
 }

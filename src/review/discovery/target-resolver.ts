@@ -186,7 +186,7 @@ export class TargetResolver {
 
   async #mayPostpone({ head }: TargetPair): Promise<boolean> {
     if (!head || !(await holdsOnlyReleases(head, this.#sides.head, this.#getFileContext("head")))) return false;
-    this.#mayDeferReleases ??= mayDeferReleases(this.#sides, this.#dependencies.config);
+    this.#mayDeferReleases ??= mayDeferReleases(this.#sides, this.#dependencies);
     return this.#mayDeferReleases;
   }
 

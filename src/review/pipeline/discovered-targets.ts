@@ -1,7 +1,6 @@
-import { dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
+import { discoverTargets } from "../discovery/discover.ts";
 import type { TargetPair } from "../discovery/target-tree.ts";
 import type { RenderTools } from "../render/tools.ts";
-import { IndexStore } from "./index-store.ts";
 import { type DiscoveryInput, type Workspace, withWorkspace } from "./workspace.ts";
 
 /** Every target of one tree, ready to render. */
@@ -16,10 +15,7 @@ export function withDiscoveredTargets<Result>(
   work: (discovered: DiscoveredTargets) => Promise<Result>,
 ): Promise<Result> {
   return withWorkspace({ ...input, base: input.head }, tools, async (workspace) => {
-    const found = await followDeclarations(workspace.sides, workspace.shared);
-    // The review of a promotion often follows.
-    const store = new IndexStore(workspace);
-    if (!(await store.find())) await (await store.prepare(found))();
-    return work({ ...workspace, pairs: (await dropClaimedTargets(found, workspace.sides)).pairs });
+    const { pairs } = await discoverTargets(workspace.sides, { ...workspace.shared, listsAllReleases: true });
+    return work({ ...workspace, pairs });
   });
 }

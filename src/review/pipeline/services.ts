@@ -1,19 +1,22 @@
-import { unique } from "../../lib/collections.ts";
+import { flatMapAsync, unique } from "../../lib/collections.ts";
 import { formatPath, isSameValue } from "../../lib/json.ts";
 import { basename } from "../../lib/paths.ts";
+import { isSameName } from "../../lib/text.ts";
+import { getEditablePath } from "../../model/files.ts";
+import type { TargetOutline } from "../../model/target.ts";
 import type { PinnedService } from "../../model/pin.ts";
 import type { Deployment } from "../../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
 import type { PinContext } from "../services/context.ts";
-import { type FoundServices, findPinnedServices, type ServiceQuery } from "../services/find-services.ts";
+import { type FoundServices, findPinnedServices, isGlob, type ServiceQuery } from "../services/find-services.ts";
 import { findIncludedOverlays } from "../services/included-overlays.ts";
-import { getServiceName } from "../services/target-groups.ts";
+import { getServiceName, mayBeInService } from "../services/target-groups.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import { type DiscoveredTargets, withDiscoveredTargets } from "./discovered-targets.ts";
-import { type DiscoveryInput, type Workspace } from "./workspace.ts";
+import { type DiscoveredTargets } from "./discovered-targets.ts";
+import { type DiscoveryInput, type Workspace, withWorkspace } from "./workspace.ts";
 import type { InspectInput } from "./inspect.ts";
-import type { ReviewTargets } from "./review-targets.ts";
+import { findReviewTargets, type ReviewTargets } from "./review-targets.ts";
 
 /** Finds services from the targets of one revision. `repository` names one that lies at the top. */
 export function searchServices(
@@ -22,31 +25,61 @@ export function searchServices(
   query: ServiceQuery,
   repository: string,
 ): Promise<FoundServices> {
-  return withDiscoveredTargets(input, tools, async (discovered) =>
-    findPinnedServices(query, repository, await createPinContext(discovered)),
-  );
+  const { names = [] } = query;
+  return withReviewTargets(input, tools, async (workspace, targets) => {
+    if (names.length > 0 && !query.paths && !names.some(isGlob)) {
+      const found = await findPinnedServices(query, repository, await createServiceContext(names, workspace, targets));
+      const known = [...found.services.map(({ name }) => name), ...targets.outlines.map(({ environment }) => environment)];
+      // Any other word may be an image's name, or misspelt, and then all services count.
+      if (names.every((word) => known.some((name) => isSameName(name, word)))) return { ...found, allNames: [] };
+    }
+    return findPinnedServices(query, repository, await createPinContext({ ...workspace, pairs: await targets.listPairs({}) }));
+  });
 }
 
 /** What one revision deploys. Nothing is rendered but what declares other targets. */
 export function searchDeployments(input: InspectInput, tools: RenderTools): Promise<Deployment[]> {
-  return withDiscoveredTargets(input, tools, async ({ pairs }) =>
-    listDeployments(unique(pairs.map(({ head }) => head)), input.git),
+  return withReviewTargets(input, tools, async (_workspace, { pairs, listPairs, deployments }) =>
+    pairs.some(({ deferred }) => deferred)
+      ? listDeployments(unique((await listPairs({})).map(({ head }) => head)), input.git)
+      : deployments,
   );
+}
+
+function withReviewTargets<Result>(
+  input: InspectInput,
+  tools: RenderTools,
+  work: (workspace: Workspace, targets: ReviewTargets) => Promise<Result>,
+): Promise<Result> {
+  return withWorkspace({ ...input, base: input.head }, tools, async (workspace) => {
+    const targets = await findReviewTargets(workspace);
+    await targets.saveIndex();
+    return work(workspace, targets);
+  });
+}
+
+/** A context with the targets of those services, and with all others that share a file with them. */
+async function createServiceContext(names: readonly string[], workspace: Workspace, { listPairs }: ReviewTargets): Promise<PinContext> {
+  const isWanted = (target: TargetOutline): boolean => mayBeInService(target, names);
+  // A Flux Kustomization may have any name, and its text tells whether it holds a release of these.
+  const mentioning = new RegExp(names.map((name) => basename(name).replace(/\W/g, "\\$&")).join("|"), "i");
+  const own = await listPairs({ isNear: (target) => target.deployer === "flux" || isWanted(target), mentioning });
+  const wanted = unique(own.map(({ head }) => head)).filter(isWanted);
+  const files = await flatMapAsync(wanted, (target) => workspace.sides.head.listFiles(target));
+  const sharing = await listPairs({ reading: unique(files.map(getEditablePath)) });
+  return createPinContext({ ...workspace, pairs: sharing.length > own.length ? sharing : own });
 }
 
 /** The services without versions files whose versions a change may edit. */
 export async function findChangedServices(
   { git }: DiscoveryInput,
   workspace: Workspace,
-  { listPairs }: ReviewTargets,
+  found: ReviewTargets,
   affected: readonly TargetComparison[],
 ): Promise<PinnedService[]> {
   const targets = affected.filter(mayChangeVersion).map(({ target }) => target);
   if (targets.length === 0) return [];
-  // A service's releases in other environments have its name, and the change may not reach them.
-  const names = unique(targets.map((target) => getServiceName(target).replace(/\W/g, "\\$&")));
-  const pairs = await listPairs({ mentioning: new RegExp(names.join("|"), "i") });
-  const context = await createPinContext({ ...workspace, pairs });
+  const context = await createServiceContext(unique(targets.map(getServiceName)), workspace, found);
   const repository = basename(git.ownAddress ?? "");
   return (await findPinnedServices({ targetIds: targets.map(({ id }) => id) }, repository, context)).services;
 }

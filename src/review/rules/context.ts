@@ -80,6 +80,8 @@ export interface TargetSearch {
   kinds?: readonly string[] | undefined;
   /** A target with a part that must be downloaded counts too, whatever kinds its files name. */
   includesDownloads?: boolean;
+  /** Paths of which the target must read one, as a chart's file or as values. */
+  reading?: readonly string[];
   /** A text that the target's files or its namespace must have. */
   mentioning?: string | RegExp | undefined;
 }

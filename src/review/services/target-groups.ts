@@ -1,8 +1,10 @@
 import { type Config, findEnvironmentConfig } from "../../config/schema.ts";
 import { groupBy, unique } from "../../lib/collections.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
+import { basename } from "../../lib/paths.ts";
+import { isSameName } from "../../lib/text.ts";
 import { getUsualEnvironmentRank, REGION_SUFFIX, stripEnvironment } from "../../model/environment.ts";
-import type { Target } from "../../model/target.ts";
+import type { Target, TargetOutline } from "../../model/target.ts";
 
 /** Folders that say how a repository is laid out, and not what it deploys. */
 const LAYOUT_FOLDER =
@@ -61,6 +63,12 @@ export function getServiceName(target: Target): string {
   return listNameParts(target.name, target).at(-1) ?? listFolderParts(target).at(-1) ?? "";
 }
 
+/** Whether the target may belong to a service of one of those names. */
+export function mayBeInService(target: TargetOutline, names: readonly string[]): boolean {
+  const own = listNameParts(target.name, target).at(-1);
+  return own === undefined || names.some((name) => isSameName(basename(name), own));
+}
+
 /** Tells apart two things of one name: the namespace of a declared target, and the folders above a guessed one. */
 function getQualifier(target: Target): string {
   const { declaration, namespace = "", name } = target;
@@ -79,7 +87,7 @@ function listFolderParts(target: Target): string[] {
 }
 
 /** The segments of a name or path that are left once the environment, its region and the layout's own folders are taken out. */
-function listNameParts(path: string, { environment = "" }: Target): string[] {
+function listNameParts(path: string, { environment = "" }: TargetOutline): string[] {
   return path
     .split("/")
     .map((part) => (environment ? stripEnvironment(part, environment) : part))

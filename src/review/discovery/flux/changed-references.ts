@@ -1,8 +1,7 @@
-import type { Config } from "../../../config/schema.ts";
 import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import type { Resource } from "../../../model/resource.ts";
 import { compareObjects } from "../../diff/compare.ts";
-import type { Revisions } from "../revision.ts";
+import type { DiscoveryDependencies, Revisions } from "../revision.ts";
 import { SIDE_NAMES, type TargetPair } from "../target-tree.ts";
 
 /** The kinds that a HelmRelease names itself. */
@@ -12,9 +11,9 @@ const INDIRECT_KINDS = ["HelmChart", "ArtifactGenerator", "ResourceSet"];
 const REFERRED_KINDS = [...NAMED_KINDS, ...INDIRECT_KINDS, "GitRepository", "Bucket", "FluxInstance"];
 
 /** Whether a review may leave unlisted the HelmReleases that the change cannot reach. */
-export async function mayDeferReleases({ base, head }: Revisions, config: Config): Promise<boolean> {
-  // With equal trees the caller lists targets, or reviews a change to another repository.
-  if (listChangedFiles({ base, head }).length === 0) return false;
+export async function mayDeferReleases({ base, head }: Revisions, { config, git, listsAllReleases }: DiscoveryDependencies): Promise<boolean> {
+  // A consumer's own files do not change, and any of its releases may take a chart from the repository under review.
+  if (listsAllReleases || git.isConsumer) return false;
   // A promotion's chain is made of the releases of every environment.
   const hasVersions = [base, head].some(({ tree }) =>
     tree.listFiles().some(({ path }) => /(^|\/)versions\//.test(path)),

@@ -42,7 +42,8 @@ export async function mayHoldRelease(
   side: Revision,
   context: FileContext,
 ): Promise<boolean> {
-  if (isNear && !isNear(holder)) return false;
+  // No release that can wait reads a file of this repository.
+  if (search.reading || (isNear && !isNear(holder))) return false;
   const kinds = search.includesDownloads ? undefined : search.kinds;
   if (!kinds && !mentioning) return true;
   const { scanner } = context;

@@ -22,9 +22,7 @@ export async function buildIndex(
     const byPath = new Map<string, Name[]>();
     const lists = await mapAsync(readers, (target) => side.listFiles(target));
     for (const [index, target] of readers.entries()) {
-      // An edit to a file that discovery read makes the index unusable anyway.
-      const unread = (lists[index] ?? []).filter(({ id }) => !inputs.readIds.has(id));
-      for (const path of unique(unread.map(getEditablePath))) getOrCreate(byPath, path, () => []).push(getName(target, index));
+      for (const path of unique((lists[index] ?? []).map(getEditablePath))) getOrCreate(byPath, path, () => []).push(getName(target, index));
     }
     return byPath;
   };

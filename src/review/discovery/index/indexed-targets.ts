@@ -53,7 +53,7 @@ export class IndexedTargets {
    * value has changed what is declared.
    */
   async listReaders(paths: readonly string[]): Promise<TargetPair[] | undefined> {
-    const { declared, readers, standaloneReaders, volatileRoots } = this.#index;
+    const { declared, standaloneReaders, volatileRoots } = this.#index;
     for (const [id, children] of volatileRoots) {
       if (!(await this.#declaresSame(this.#roots.get(id)?.head, children))) return undefined;
     }
@@ -62,8 +62,7 @@ export class IndexedTargets {
       const [pair] = await this.#list([entry]);
       if (!(await this.#declaresSame(pair?.head, entry.volatileChildren))) return undefined;
     }
-    const positions = unique(paths.flatMap((path) => readers.get(path) ?? [])).sort((a, b) => a - b);
-    const found = await this.#list(positions.map((position) => declared[position] as IndexedTarget));
+    const found = await this.#list(this.#findReaders(paths));
     this.standalone = listUnclaimed(this.#findStandalone, await this.#listClaims(found), [...this.#roots.values()]);
     const ids = new Set(paths.flatMap((path) => standaloneReaders.get(path) ?? []));
     return [...this.standalone.filter(({ head }) => ids.has(head?.id ?? "")), ...found];
@@ -72,8 +71,15 @@ export class IndexedTargets {
   /** The standalone targets, the ones that are listed so far, and all others that may fit the search. */
   async listPairs(search?: TargetSearch): Promise<TargetPair[]> {
     const { declared } = this.#index;
-    if (search) await this.#list(declared.filter((entry) => mayMatch(entry, search)));
+    const candidates = search?.reading ? this.#findReaders(search.reading) : declared;
+    if (search) await this.#list(candidates.filter((entry) => mayMatch(entry, search)));
     return [...this.standalone, ...unique(declared.map(({ id }) => this.#listed.get(id)))];
+  }
+
+  #findReaders(paths: readonly string[]): IndexedTarget[] {
+    const { declared, readers } = this.#index;
+    const positions = unique(paths.flatMap((path) => readers.get(path) ?? [])).sort((a, b) => a - b);
+    return positions.map((position) => declared[position] as IndexedTarget);
   }
 
   /** An affected target that renders on neither side claims no files. */
