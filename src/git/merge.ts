@@ -47,6 +47,8 @@ export async function buildMergeSides(
   const [tip, forkPoint] = await Promise.all([
     repository.readSnapshot(tipCommit),
     tipCommit === headCommit ? tipCommit : git.tryReadOutput(["merge-base", tipCommit, headCommit]),
+    // As a rule this is the result of the merge, so it is listed at once.
+    repository.readSnapshot(headCommit),
   ]);
   if (!forkPoint) {
     throw new UserError(

@@ -8,7 +8,11 @@ import { type LooseStage, orderStages, type Service } from "./services.ts";
 /** Adds the environments in which the service has a target but no versions file, so that no promotion passes them by. */
 export function addDeployedStages(service: Service, deployments: readonly Deployment[], config: Config): Service {
   const stages: LooseStage[] = [...service.stages];
-  for (const stage of deployments.flatMap((deployment) => findDeployedStages(service, deployment))) {
+  const short = basename(service.name).toLowerCase();
+  const [prefix = ""] = service.pathFor?.("\0").split("\0") ?? [];
+  const mayDeploy = ({ name, valuesFiles }: Deployment): boolean =>
+    name.toLowerCase().includes(short) || valuesFiles.some((path) => path.startsWith(prefix) || path.startsWith(service.home));
+  for (const stage of deployments.filter(mayDeploy).flatMap((deployment) => findDeployedStages(service, deployment))) {
     if (!stages.some(({ environment }) => isSameName(environment, stage.environment))) stages.push(stage);
   }
   return stages.length === service.stages.length ? service : { ...service, ...orderStages(stages, config) };

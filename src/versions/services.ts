@@ -65,11 +65,11 @@ function matchUsualLayout(files: readonly TreeFile[], config: Config): Found[] {
         : [];
     });
   const byHome = groupBy(versions, ({ home }) => home);
-  const awaited = files.flatMap(({ path }): Found[] => {
-    const [home, environment = ""] = [dirname(path), parseEnvironment(path)];
-    const lacking = byHome.get(home)?.every((stage) => !isSameName(stage.environment, environment));
-    if (!lacking || getRank(environment, config) === undefined) return [];
-    return [createMissingStage(path, environment)];
+  const besideVersions = byHome.size === 0 ? [] : files.filter(({ path }) => byHome.has(dirname(path)));
+  const awaited = besideVersions.flatMap(({ path }): Found[] => {
+    const environment = parseEnvironment(path) ?? "";
+    const lacking = byHome.get(dirname(path))?.every((stage) => !isSameName(stage.environment, environment));
+    return lacking && getRank(environment, config) !== undefined ? [createMissingStage(path, environment)] : [];
   });
   return [...versions, ...awaited];
 }
@@ -149,11 +149,9 @@ export function orderStages(
   found: readonly LooseStage[],
   config: Config,
 ): Pick<Service, "stages" | "ordered" | "unlisted"> {
-  const createStage = (stage: LooseStage, previous?: string): Stage => ({
-    ...stage,
-    previous,
-    keys: stage.pinned ? "all" : config.promotion.keys,
-  });
+  // Keys added after a spread give each object a shape of its own in V8, which is slow with thousands of stages.
+  const createStage = (stage: LooseStage, previous?: string): Stage =>
+    Object.assign({}, stage, { previous, keys: stage.pinned ? ("all" as const) : config.promotion.keys });
   const ranked = found.filter(({ environment }) => getRank(environment, config) !== undefined);
   if (config.environments.length === 0 && ranked.length < found.length)
     return { stages: found.map((stage) => createStage(stage)), ordered: false, unlisted: [] };

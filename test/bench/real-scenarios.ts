@@ -130,7 +130,7 @@ export async function commands(bench: Bench): Promise<Row[]> {
   const measured = [
     { args: reviewing("main"), prints: /qserv-kafka/, times: [] },
     { args: ["status", "qserv-kafka", ...inClone], prints: /idfprod/, times: [] },
-    { args: ["promote", "qserv-kafka", "idfprod", "9.9.9", "--dry-run", ...inClone], prints: /9\.9\.9/, times: [] },
+    { args: ["promote", "qserv-kafka", "idfdev", "9.9.9", "--dry-run", ...inClone], prints: /9\.9\.9/, times: [] },
     { args: ["status", ...inClone], prints: /qserv-kafka/, times: [] },
   ];
   for (let run = 0; run < RUNS; run += 1) {

@@ -14,6 +14,7 @@ import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { type Root, selectRoots } from "./roots.ts";
 import { type Inventory, takeInventory } from "./standalone/inventory.ts";
 import { createStandalonePairFinder, listUnclaimed, type StandalonePairs } from "./standalone/pairs.ts";
+import type { ClaimedPaths } from "./standalone/targets.ts";
 import { TargetResolver } from "./target-resolver.ts";
 import { flattenTree, type TargetPair, type TargetTree } from "./target-tree.ts";
 
@@ -22,7 +23,7 @@ export interface Declarations {
   declared: TargetPair[];
   /** The standalone targets as they were followed, also those that turn out to be claimed. */
   roots: TargetPair[];
-  findStandalone(claimedPaths: ReadonlySet<string>): StandalonePairs;
+  findStandalone(claimedPaths: ClaimedPaths): StandalonePairs;
   inventory: Inventory;
   /** The files whose declarations nothing applies. */
   dormantPaths: string[];

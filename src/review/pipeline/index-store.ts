@@ -4,7 +4,7 @@ import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
 import { type Declarations, followDeclarations } from "../discovery/discover.ts";
 import { buildIndex } from "../discovery/index/build-index.ts";
-import { hasSameFiles, hasSameSurroundings } from "../discovery/index/inputs.ts";
+import { hasSameSurroundings, keepsTraits, listEditedFiles } from "../discovery/index/inputs.ts";
 import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { readCached, writeCached } from "../render/disk-cache.ts";
 import { listDeployments } from "./deployments.ts";
@@ -35,14 +35,18 @@ export class IndexStore {
     if (shared.git.isConsumer) return undefined;
     for (const key of this.#keys) {
       const index = readCached<TargetIndex>(cacheFolder, key);
-      if (!index || !(await hasSameFiles(index.inputs, sides.base.tree, shared))) continue;
-      if (!(await hasSameSurroundings(index.inputs, shared))) continue;
-      // Other merge requests have the same base, so this index must outlive this one's head.
-      this.#freeKey = this.#keys.find((other) => other !== key) as string;
-      if (await hasSameFiles(index.inputs, sides.head.tree, shared)) {
-        this.#freeKey = key;
-        return index;
-      }
+      const atBase = index && listEditedFiles(index.inputs, sides.base.tree);
+      if (!index || !atBase) continue;
+      const atHead = listEditedFiles(index.inputs, sides.head.tree);
+      const [isSame, holdsForBase, holdsForHead] = await Promise.all([
+        hasSameSurroundings(index.inputs, shared),
+        keepsTraits(atBase, index.inputs, shared),
+        atHead && keepsTraits(atHead, index.inputs, shared),
+      ]);
+      if (!isSame || !holdsForBase) continue;
+      // Other merge requests have the same base, so an index that holds for it alone must outlive this one's head.
+      this.#freeKey = this.#keys.find((other) => (other === key) === Boolean(holdsForHead)) as string;
+      if (holdsForHead) return index;
     }
     return undefined;
   }
@@ -55,7 +59,8 @@ export class IndexStore {
     const { sides, shared, cacheFolder } = this.#workspace;
     if (!found.inputs || !isWorthIndexing(found) || shared.git.isConsumer) return async () => {};
     // Each side of a discovery is shaped by the other, unless both have the same targets.
-    const isAlike = await hasSameFiles(found.inputs, sides.base.tree, shared);
+    const edited = listEditedFiles(found.inputs, sides.base.tree);
+    const isAlike = edited && (await keepsTraits(edited, found.inputs, shared));
     const ofHead = isAlike ? found : await followDeclarations({ base: sides.head, head: sides.head }, shared);
     return async () => {
       if (!ofHead.inputs || !isWorthIndexing(ofHead)) return;

@@ -8,6 +8,7 @@ import { hasWorkingSide, listClaimedPaths } from "../claims.ts";
 import type { DiscoveryDependencies, Revisions } from "../revision.ts";
 import type { Inventory } from "../standalone/inventory.ts";
 import { createStandalonePairFinder, listUnclaimed, type StandalonePairs } from "../standalone/pairs.ts";
+import type { ClaimedPaths } from "../standalone/targets.ts";
 import { TargetResolver } from "../target-resolver.ts";
 import { flattenTree, type TargetPair, type TargetTree } from "../target-tree.ts";
 import { digestChildren } from "./build-index.ts";
@@ -15,7 +16,7 @@ import type { IndexedTarget, SavedInventory, TargetIndex } from "./target-index.
 
 /** The targets of a review, of which the declared ones are listed from an index only as they are needed. */
 export class IndexedTargets {
-  readonly #findStandalone: (claimedPaths: ReadonlySet<string>) => StandalonePairs;
+  readonly #findStandalone: (claimedPaths: ClaimedPaths) => StandalonePairs;
   /** Known once `listReaders` has run. */
   standalone: TargetPair[] = [];
   readonly #index: TargetIndex;
@@ -83,12 +84,11 @@ export class IndexedTargets {
   }
 
   /** An affected target that renders on neither side claims no files. */
-  async #listClaims(readers: readonly TargetPair[]): Promise<Set<string>> {
+  async #listClaims(readers: readonly TargetPair[]): Promise<ClaimedPaths> {
     const sides = this.#sides;
-    const counts = new Map(this.#index.claimCounts);
     const broken = await filterAsync(readers, async (pair) => (await isAffected(pair, sides)) && !(await hasWorkingSide(pair, sides)));
-    for (const path of await flatMapAsync(broken, (pair) => listClaimedPaths(pair, sides))) counts.set(path, (counts.get(path) ?? 0) - 1);
-    return new Set([...counts].flatMap(([path, count]) => (count > 0 ? [path] : [])));
+    const lost = groupBy(await flatMapAsync(broken, (pair) => listClaimedPaths(pair, sides)), String);
+    return { has: (path) => (this.#index.claimCounts.get(path) ?? 0) > (lost.get(path)?.length ?? 0) };
   }
 
   async #declaresSame(target: Target | undefined, children: string | undefined): Promise<boolean> {

@@ -28,17 +28,19 @@ export async function recordInputs(tree: FileTree, services: DeployerServices): 
   };
 }
 
-/** Whether discovery would find in `tree` just what it found then: the edits since are to files that it only passed on. */
-export async function hasSameFiles(inputs: DiscoveryInputs, tree: FileTree, services: DeployerServices): Promise<boolean> {
-  const { fileIds, readIds, pointers } = inputs;
+/** The files of `tree` that differ from then. Undefined if any was added or removed, or if discovery read one of them. */
+export function listEditedFiles({ fileIds, readIds, pointers }: DiscoveryInputs, tree: FileTree): TreeFile[] | undefined {
   const files = tree.listFiles();
-  if (files.length !== fileIds.size || formatJson([...tree.listPointers()]) !== pointers) return false;
+  if (files.length !== fileIds.size || formatJson([...tree.listPointers()]) !== pointers) return undefined;
   const edited = files.filter(({ path, id }) => fileIds.get(path) !== id);
-  if (edited.length > MAX_EDITED_FILES) return false;
+  const wasUnread = ({ path }: TreeFile): boolean => fileIds.has(path) && !readIds.has(fileIds.get(path) ?? "");
+  return edited.length <= MAX_EDITED_FILES && edited.every(wasUnread) ? edited : undefined;
+}
+
+/** Whether the edits leave alone all that discovery knows of those files. */
+export async function keepsTraits(edited: readonly TreeFile[], { fileIds }: DiscoveryInputs, services: DeployerServices): Promise<boolean> {
   const answers = await mapAsync(edited, async (file) => {
-    const oldId = fileIds.get(file.path);
-    if (oldId === undefined || readIds.has(oldId)) return false;
-    const old = services.git.openOwnBlob(file.path, oldId);
+    const old = services.git.openOwnBlob(file.path, fileIds.get(file.path) ?? "");
     const [before, after] = await Promise.all([describeTraits(old, services), describeTraits(file, services)]);
     return before !== undefined && before === after;
   });

@@ -3,7 +3,7 @@ import { unique } from "../../../lib/collections.ts";
 import type { Target } from "../../../model/target.ts";
 import { pairById, type TargetPair } from "../target-tree.ts";
 import type { Inventory } from "./inventory.ts";
-import { createStandaloneFinder, type StandaloneTarget } from "./targets.ts";
+import { type ClaimedPaths, createStandaloneFinder, type StandaloneTarget } from "./targets.ts";
 
 export interface StandalonePairs {
   pairs: TargetPair[];
@@ -16,7 +16,7 @@ export function createStandalonePairFinder(
   base: Inventory,
   head: Inventory,
   config: Config,
-): (claimedPaths: ReadonlySet<string>) => StandalonePairs {
+): (claimedPaths: ClaimedPaths) => StandalonePairs {
   const findAtHead = createStandaloneFinder(head, base, config);
   const findAtBase = base === head ? findAtHead : createStandaloneFinder(base, head, config);
   const listTargets = (found: readonly StandaloneTarget[]): Target[] => found.map(({ target }) => target);
@@ -32,8 +32,8 @@ export function createStandalonePairFinder(
 
 /** The standalone pairs that no declared target deploys. `roots` are all of them as they were followed. */
 export function listUnclaimed(
-  findPairs: (claimedPaths: ReadonlySet<string>) => StandalonePairs,
-  claimedPaths: ReadonlySet<string>,
+  findPairs: (claimedPaths: ClaimedPaths) => StandalonePairs,
+  claimedPaths: ClaimedPaths,
   roots: readonly TargetPair[],
 ): TargetPair[] {
   const { pairs, anchors } = findPairs(claimedPaths);

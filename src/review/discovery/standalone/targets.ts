@@ -11,6 +11,9 @@ import { buildChartSource, guessVariants, listConfiguredVariants } from "./chart
 import type { Inventory } from "./inventory.ts";
 import { matchesReleaseFolder } from "./releases.ts";
 
+/** The paths that declared targets deploy. */
+export type ClaimedPaths = Pick<ReadonlySet<string>, "has">;
+
 /** A target that no object declares. */
 export interface StandaloneTarget {
   target: Target;
@@ -31,7 +34,7 @@ export function createStandaloneFinder(
   own: Inventory,
   other: Inventory,
   config: Config,
-): (taken: ReadonlySet<string>) => StandaloneTarget[] {
+): (taken: ClaimedPaths) => StandaloneTarget[] {
   const { tree } = own;
   const findEnvironment = createEnvironmentFinder(config);
   const isIncluded = ({ path }: TreeFile): boolean => own.included.has(path) || other.included.has(path);
