@@ -112,7 +112,7 @@ function listLoadedLibraries(entry: string) {
 }
 
 test("`--version` loads no library but the argument parser", () => {
-  expect(listLoadedLibraries("src/cli/main.ts")).toEqual(["commander"]);
+  expect(listLoadedLibraries("src/cli/program.ts")).toEqual(["commander"]);
 });
 
 test.each([

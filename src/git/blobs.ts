@@ -13,7 +13,10 @@ interface Waiter {
 /** Reads blobs through one `git cat-file`. `git archive` would let `.gitattributes` hide files. */
 export class BlobReader {
   readonly #git: Git;
-  readonly #waiting: Waiter[] = [];
+  /** By the number of the request. Taking the first of a long array would move all the others. */
+  readonly #waiting = new Map<number, Waiter>();
+  #asked = 0;
+  #answered = 0;
   #child: Child | undefined;
   #header = "";
   /** The blob being received. `remainingBytes` includes git's closing newline. */
@@ -31,7 +34,7 @@ export class BlobReader {
   read(id: string): Promise<Blob> {
     return new Promise((resolve, reject) => {
       if (this.#failure) return reject(this.#failure);
-      this.#waiting.push({ resolve, reject });
+      this.#waiting.set(this.#asked++, { resolve, reject });
       this.#child ??= this.#start();
       const { stdin } = this.#child;
       // Batch the ids requested in this tick into one system call.
@@ -52,7 +55,8 @@ export class BlobReader {
     const child = startProcess("git", ["-C", this.#git.folder, "cat-file", "--batch"], { env: this.#git.env });
     const fail = (): void => {
       this.#failure ??= new GitError(`git cat-file stopped early in ${this.#git.folder}; run "git fsck" there.`);
-      for (const waiter of this.#waiting.splice(0)) waiter.reject(this.#failure);
+      for (const waiter of this.#waiting.values()) waiter.reject(this.#failure);
+      this.#waiting.clear();
     };
     child.stdout.on("data", (chunk: Buffer) => {
       this.#received += chunk.length;
@@ -67,6 +71,12 @@ export class BlobReader {
     return child.on("error", fail).on("close", fail);
   }
 
+  #takeWaiter(): Waiter | undefined {
+    const waiter = this.#waiting.get(this.#answered);
+    this.#waiting.delete(this.#answered++);
+    return waiter;
+  }
+
   #receive(chunk: Buffer): void {
     let rest = chunk;
     while (rest.length > 0) rest = this.#body ? this.#receiveBody(rest, this.#body) : this.#receiveHeader(rest);
@@ -78,7 +88,7 @@ export class BlobReader {
     if (end < 0) return chunk.subarray(chunk.length);
     const size = Number(this.#header.split(" ")[2]);
     this.#header = "";
-    if (Number.isNaN(size)) this.#waiting.shift()?.resolve("missing");
+    if (Number.isNaN(size)) this.#takeWaiter()?.resolve("missing");
     else this.#body = { chunks: size > MAX_FILE_MIB * MIB ? undefined : [], remainingBytes: size + 1 };
     return chunk.subarray(end + 1);
   }
@@ -88,7 +98,8 @@ export class BlobReader {
     body.chunks?.push(part);
     body.remainingBytes -= part.length;
     if (body.remainingBytes === 0) {
-      this.#waiting.shift()?.resolve(body.chunks ? Buffer.concat(body.chunks).subarray(0, -1) : "too-large");
+      const whole = body.chunks && (body.chunks.length === 1 ? part : Buffer.concat(body.chunks));
+      this.#takeWaiter()?.resolve(whole ? whole.subarray(0, -1) : "too-large");
       this.#body = undefined;
     }
     return chunk.subarray(part.length);

@@ -1,7 +1,7 @@
 import type { Fetcher } from "../charts/fetcher.ts";
 import { getOrCreate } from "../lib/collections.ts";
-import { formatJson } from "../lib/json.ts";
 import { getProblem, type ProblemError, renderError, uncheckableError } from "../lib/errors.ts";
+import { formatJson } from "../lib/json.ts";
 import { code, quoteForShell } from "../lib/text.ts";
 import type { FileTree, Origin, TreeFile } from "../model/files.ts";
 import { normalizeGitAddress } from "./address.ts";
@@ -101,7 +101,9 @@ export class GitSources {
 
   /** The revisions and ranges that have been looked up so far. */
   listLookups(): Promise<RevisionLookup[]> {
-    return Promise.all([...this.#lookups.values()].map(async (asked) => ({ ...asked, outcome: await this.#lookUp(asked) })));
+    return Promise.all(
+      [...this.#lookups.values()].map(async (asked) => ({ ...asked, outcome: await this.#lookUp(asked) })),
+    );
   }
 
   async givesSame(lookup: RevisionLookup): Promise<boolean> {

@@ -26,7 +26,12 @@ export class Snapshot implements FileTree {
   readonly #listings = new Map<string, FileSet>();
   readonly #holdsOnlyFiles: boolean = true;
 
-  constructor(origin: Origin | undefined, revision: string, entries: ReadonlyMap<string, SnapshotEntry>, readIds?: ReadonlySet<string>) {
+  constructor(
+    origin: Origin | undefined,
+    revision: string,
+    entries: ReadonlyMap<string, SnapshotEntry>,
+    readIds?: ReadonlySet<string>,
+  ) {
     this.#readIds = readIds;
     this.origin = origin;
     this.revision = revision;

@@ -48,11 +48,21 @@ export interface Target {
 }
 
 /** What is known of a target before it is listed. */
-export interface TargetOutline extends Pick<Target, "id" | "name" | "deployer" | "environment" | "cluster" | "namespace" | "guess"> {
+export interface TargetOutline
+  extends Pick<Target, "id" | "name" | "deployer" | "environment" | "cluster" | "namespace" | "guess"> {
   parentId?: string | undefined;
 }
 
-export function getOutline({ id, name, deployer, environment, cluster, namespace, guess, parent }: Target): TargetOutline {
+export function getOutline({
+  id,
+  name,
+  deployer,
+  environment,
+  cluster,
+  namespace,
+  guess,
+  parent,
+}: Target): TargetOutline {
   return { id, name, deployer, environment, cluster, namespace, guess, parentId: parent?.id };
 }
 

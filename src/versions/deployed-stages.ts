@@ -11,7 +11,8 @@ export function addDeployedStages(service: Service, deployments: readonly Deploy
   const short = basename(service.name).toLowerCase();
   const [prefix = ""] = service.pathFor?.("\0").split("\0") ?? [];
   const mayDeploy = ({ name, valuesFiles }: Deployment): boolean =>
-    name.toLowerCase().includes(short) || valuesFiles.some((path) => path.startsWith(prefix) || path.startsWith(service.home));
+    name.toLowerCase().includes(short) ||
+    valuesFiles.some((path) => path.startsWith(prefix) || path.startsWith(service.home));
   for (const stage of deployments.filter(mayDeploy).flatMap((deployment) => findDeployedStages(service, deployment))) {
     if (!stages.some(({ environment }) => isSameName(environment, stage.environment))) stages.push(stage);
   }

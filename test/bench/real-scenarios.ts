@@ -100,7 +100,10 @@ export async function real(bench: Bench): Promise<Row[]> {
     (cache) => gains.reduce((product, gain) => product * gain[cache], 1) ** (1 / gains.length),
   );
   const measured = `${times(cold)}; ${times(warm)} as fast`;
-  return [...rows, { scenario: "The first three, by geometric mean", measured, target: "3×; 4×", met: cold >= 3 && warm >= 4 }];
+  return [
+    ...rows,
+    { scenario: "The first three, by geometric mean", measured, target: "3×; 4×", met: cold >= 3 && warm >= 4 },
+  ];
 }
 
 /** Each command starts from the cache that a review of the commit before left. */
@@ -111,7 +114,8 @@ export async function commands(bench: Bench): Promise<Row[]> {
   const [origin, clone, seen] = ["origin.git", "clone", "seen"].map((name) => join(bench.folder, `phalanx-${name}`));
   await execute("git", ["clone", "--quiet", "--bare", "--shared", mirror, origin]);
   await execute("git", ["clone", "--quiet", "--shared", "--no-checkout", origin, clone]);
-  const git = (...args: string[]) => execute("git", ["-C", clone, "-c", "user.name=bench", "-c", "user.email=bench@example.com", ...args]);
+  const git = (...args: string[]) =>
+    execute("git", ["-C", clone, "-c", "user.name=bench", "-c", "user.email=bench@example.com", ...args]);
   // A promotion needs the order of the environments, so the last three commits are made again with settings.
   await git("checkout", "--quiet", "-B", "main", `${commit}~2`);
   for (const revision of [`${commit}~2`, `${commit}~1`, commit]) {
@@ -151,7 +155,10 @@ export async function commands(bench: Bench): Promise<Row[]> {
 }
 
 export async function startup(): Promise<Row[]> {
-  const commandLines = [["-e", "0"], ...[["--version"], ["review", "--help"]].map((args) => [getPackagePath("dist/src/cli/main.js"), ...args])];
+  const commandLines = [
+    ["-e", "0"],
+    ...[["--version"], ["review", "--help"]].map((args) => [getPackagePath("dist/src/cli/main.js"), ...args]),
+  ];
   const all = commandLines.map(() => []);
   for (let run = 0; run < 21; run += 1) {
     for (const [index, args] of commandLines.entries()) {

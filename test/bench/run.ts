@@ -12,7 +12,22 @@ import { commands, real, startup } from "./real-scenarios.ts";
 import { admission, all, config, docs, growth, one, stack } from "./shell-scenarios.ts";
 import { HEADER, rowText } from "./table.ts";
 
-const SCENARIOS = { real, commands, startup, one, warm, docs, config, admission, all, stack, growth, webhooks, promotion, workers };
+const SCENARIOS = {
+  real,
+  commands,
+  startup,
+  one,
+  warm,
+  docs,
+  config,
+  admission,
+  all,
+  stack,
+  growth,
+  webhooks,
+  promotion,
+  workers,
+};
 const SMALLEST = 60;
 
 function size(text: string): number {
@@ -28,7 +43,9 @@ const command = new Command("npm run bench --")
     resolve(path),
   )
   .option("--revision <rev>", "the commit to review there", "HEAD")
-  .option("--mirrors <dir>", "for `real` and `commands`, a folder with clones of the public repositories", (path) => resolve(path))
+  .option("--mirrors <dir>", "for `real` and `commands`, a folder with clones of the public repositories", (path) =>
+    resolve(path),
+  )
   .option("--release <dir>", "for `real`, a built checkout of the release to compare with", (path) => resolve(path))
   .option("--only <pattern>", "for `real`, the repositories to review")
   .parse();

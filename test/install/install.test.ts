@@ -277,7 +277,7 @@ describe("the installed package, with only Node and git", () => {
   test("every part of the bundle loads, whichever command would ask for it", async () => {
     const script = 'for (const name of fs.readdirSync(".")) await import("./" + name); console.log("loaded")';
     const command = [process.execPath, "--input-type=module", "--eval", `import fs from "node:fs"; ${script}`];
-    expect(await output(join(getPackage(), "dist/src/cli/chunks"), command, createEnv())).toBe("loaded");
+    expect(await output(join(getPackage(), "dist/src/cli/libraries"), command, createEnv())).toBe("loaded");
   });
 
   test("it ships the schema that it prints", async () => {

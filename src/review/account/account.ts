@@ -41,7 +41,8 @@ export function accountForFiles(
   const listTargets = (view: RevisionView): Promise<readonly Target[]> =>
     view.listTargets({ isNear: ({ deployer }) => deployer !== "flux" });
   const createClassifier = once(
-    async () => new UnclaimedFileClassifier([head.tree, base.tree], (await Promise.all([head, base].map(listTargets))).flat()),
+    async () =>
+      new UnclaimedFileClassifier([head.tree, base.tree], (await Promise.all([head, base].map(listTargets))).flat()),
   );
   const isIgnored = createPathMatcher(config.ignore);
   const switchedOff = new Set(switchedOffTemplates);

@@ -84,7 +84,9 @@ export async function dropClaimedTargets(found: Declarations, sides: Revisions):
   const tested = new Set(declared);
   return {
     pairs,
-    affected: await filterAsync(pairs, async (pair) => (tested.has(pair) ? touched.has(pair) : isAffected(pair, sides))),
+    affected: await filterAsync(pairs, async (pair) =>
+      tested.has(pair) ? touched.has(pair) : isAffected(pair, sides),
+    ),
   };
 }
 

@@ -200,12 +200,18 @@ export class TargetResolver {
   }
 
   /** The declarations that `parent` renders, paired between base and head. */
-  async #listPending(parent: TargetTree, depth: number, isAsked = (_: Resource) => true): Promise<PendingDeclaration[]> {
+  async #listPending(
+    parent: TargetTree,
+    depth: number,
+    isAsked = (_: Resource) => true,
+  ): Promise<PendingDeclaration[]> {
     this.#checkLimits(parent, depth);
     const [old, current] = await Promise.all(SIDE_NAMES.map((name) => this.#listDeclarations(parent[name], name)));
     // Where one side does not render, its children have not been removed, so the other side's are used.
     const indexWanted = (name: SideName, resources: readonly Resource[]): Map<string, Resource> =>
-      indexByIdentity(parent[name] ? resources.filter((resource) => isAsked(resource) && this.#isWanted(resource, parent[name])) : []);
+      indexByIdentity(
+        parent[name] ? resources.filter((resource) => isAsked(resource) && this.#isWanted(resource, parent[name])) : [],
+      );
     const base = indexWanted("base", old ?? current ?? []);
     const head = indexWanted("head", current ?? old ?? []);
     const gone = [...base].filter(([identity]) => !head.has(identity));
@@ -279,10 +285,17 @@ export class TargetResolver {
       });
   }
 
-  async #attempt(pending: PendingDeclaration, findObjects: ObjectFinder, findInCluster: ClusterFinder): Promise<Attempt> {
+  async #attempt(
+    pending: PendingDeclaration,
+    findObjects: ObjectFinder,
+    findInCluster: ClusterFinder,
+  ): Promise<Attempt> {
     const declare = (name: SideName): Promise<Declared> => this.#declare(pending, name, findObjects, findInCluster);
     const declaring = declare("head");
-    const [head, base] = await Promise.all([declaring, this.#sides.base === this.#sides.head ? declaring : declare("base")]);
+    const [head, base] = await Promise.all([
+      declaring,
+      this.#sides.base === this.#sides.head ? declaring : declare("base"),
+    ]);
     const openLookups = Math.max(base.openLookups, head.openLookups);
     return { pending, pair: { base: base.target, head: head.target }, openLookups };
   }

@@ -13,8 +13,8 @@ import {
 } from "../../model/review.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { readClusters } from "./clusters.ts";
-import { type DiscoveryInput } from "./workspace.ts";
 import { reviewTrees } from "./review-trees.ts";
+import type { DiscoveryInput } from "./workspace.ts";
 
 /** Adds what the change does to the targets of other repositories that take their charts from this one. */
 export async function addConsumerReviews(own: Review, input: DiscoveryInput, tools: RenderTools): Promise<Review> {

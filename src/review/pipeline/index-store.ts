@@ -8,7 +8,7 @@ import { hasSameSurroundings, keepsTraits, listEditedFiles } from "../discovery/
 import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { readCached, writeCached } from "../render/disk-cache.ts";
 import { listDeployments } from "./deployments.ts";
-import { type Workspace } from "./workspace.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** Fewer targets are discovered about as fast as an index is checked. */
 const MIN_TARGETS = 50;
@@ -24,7 +24,14 @@ export class IndexStore {
     this.#workspace = workspace;
     const { config, assumed, git, limits, allowsHelmfileTemplates } = workspace.shared;
     const cluster = [assumed.kubeVersion, assumed.apiVersions, [...(assumed.facts ?? [])]];
-    const settings = digest(readBuildId(), git.formatSettings(), describe(config), describe(cluster), limits, allowsHelmfileTemplates);
+    const settings = digest(
+      readBuildId(),
+      git.formatSettings(),
+      describe(config),
+      describe(cluster),
+      limits,
+      allowsHelmfileTemplates,
+    );
     this.#keys = ["first", "second"].map((slot) => digest("index", settings, slot));
     this.#freeKey = this.#keys[0] as string;
   }
@@ -72,12 +79,23 @@ export class IndexStore {
 
 /** Flux's targets look each other up, so listing one costs as much as listing all. Its releases are deferred instead. */
 function isWorthIndexing({ roots, declared, inventory }: Declarations): boolean {
-  const hasFlux = inventory.fluxFolders.size > 0 || declared.some(({ head }) => head?.declaration && head.deployer === "flux");
+  const hasFlux =
+    inventory.fluxFolders.size > 0 || declared.some(({ head }) => head?.declaration && head.deployer === "flux");
   const hasDistinctIds = new Set(declared.map(({ base, head }) => (head ?? base)?.id)).size === declared.length;
-  return Math.max(roots.length, declared.length) >= MIN_TARGETS && !hasFlux && hasDistinctIds && inventory.unreadable.length === 0;
+  return (
+    Math.max(roots.length, declared.length) >= MIN_TARGETS &&
+    !hasFlux &&
+    hasDistinctIds &&
+    inventory.unreadable.length === 0
+  );
 }
 
 /** As text, with the sets, maps and patterns that JSON would leave empty. */
 function describe(value: unknown): string {
-  return inspect(value, { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Number.POSITIVE_INFINITY });
+  return inspect(value, {
+    depth: null,
+    maxArrayLength: null,
+    maxStringLength: null,
+    breakLength: Number.POSITIVE_INFINITY,
+  });
 }

@@ -11,7 +11,7 @@ import { listTargetSecrets, Masker } from "../diff/mask.ts";
 import type { Plan } from "../render/plan.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { withDiscoveredTargets } from "./discovered-targets.ts";
-import { type DiscoveryInput } from "./workspace.ts";
+import type { DiscoveryInput } from "./workspace.ts";
 
 /** The input of the commands that look at one revision, and not at a change. */
 export type InspectInput = Omit<DiscoveryInput, "base">;

@@ -4,8 +4,8 @@ import type { TargetOutline } from "../../model/target.ts";
 import { policyDenied } from "../rules/policies/policy-denied.ts";
 import { notChecked } from "../rules/rendering/not-checked.ts";
 import { settingsInvalid } from "../rules/settings-invalid.ts";
-import { type DiscoveryInput } from "./workspace.ts";
 import { readPolicyFolders } from "./policy-folders.ts";
+import type { DiscoveryInput } from "./workspace.ts";
 
 /**
  * Reports the faults of the folders under `policies`. One that the change brings is an error. One that the target

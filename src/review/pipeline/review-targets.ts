@@ -8,8 +8,8 @@ import { IndexedTargets } from "../discovery/index/indexed-targets.ts";
 import { addDeferredReleases, type TargetPair } from "../discovery/target-tree.ts";
 import type { TargetSearch } from "../rules/rule.ts";
 import { listDeployments } from "./deployments.ts";
-import { type Workspace } from "./workspace.ts";
 import { IndexStore } from "./index-store.ts";
+import type { Workspace } from "./workspace.ts";
 
 /** The targets of a review. Those that the change cannot reach are listed only if a rule asks for them. */
 export interface ReviewTargets {
@@ -48,7 +48,10 @@ async function takeFromIndex(store: IndexStore, workspace: Workspace): Promise<R
     listPairs: (search) => targets.listPairs(search),
     outlines: targets.outlines,
     count: targets.outlines.length,
-    deployments: [...listDeployments(unique(targets.standalone.map(({ head }) => head)), shared.git), ...index.deployments],
+    deployments: [
+      ...listDeployments(unique(targets.standalone.map(({ head }) => head)), shared.git),
+      ...index.deployments,
+    ],
     saveIndex: async () => {},
   };
 }

@@ -13,17 +13,17 @@ import { runRules } from "../rules/run.ts";
 import { compareTarget } from "./compare-target.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import { findReviewTargets, type ReviewTargets } from "./review-targets.ts";
-import { type DiscoveryInput, withWorkspace } from "./workspace.ts";
 import { applyIgnoreComments } from "./ignore-comments.ts";
 import { listReviewInputs } from "./inputs.ts";
 import { listPolicyFiles, readPolicyFolders } from "./policy-folders.ts";
 import { reportPolicyMistakes } from "./policy-mistakes.ts";
+import { findReviewTargets, type ReviewTargets } from "./review-targets.ts";
 import { createRuleContext } from "./rule-context.ts";
 import { findChangedServices } from "./services.ts";
 import { findPromotedServices } from "./stage-edits.ts";
 import { maskFinding, summariseTargets } from "./summarise.ts";
 import { findSwitchedOffTemplates } from "./switched-off-templates.ts";
+import { type DiscoveryInput, withWorkspace } from "./workspace.ts";
 
 /**
  * Enough to keep every core rendering. With no limit, thousands of cached renders would be parsed without a pause,
@@ -83,8 +83,14 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
       targets: await summariseTargets(affected, findings, { masker, noise: config.noise, crds: new Map() }),
       switchedOffTemplates: switchedOff.filter((path) => !unchecked.has(path)),
       files: files.map((file) => ({ ...file, reason: file.reason && masker.maskText(file.reason) })),
-      inputs: unique([...(await listReviewInputs(found.affected, sides)), ...policies.folders.flatMap(listPolicyFiles)]),
-      deployments: [...found.deployments, ...listDeployments(listServiceReleases(seenPairs, found, services), input.git)],
+      inputs: unique([
+        ...(await listReviewInputs(found.affected, sides)),
+        ...policies.folders.flatMap(listPolicyFiles),
+      ]),
+      deployments: [
+        ...found.deployments,
+        ...listDeployments(listServiceReleases(seenPairs, found, services), input.git),
+      ],
       services,
       targetCount: found.count,
       findings: findings.map((finding) => maskFinding(finding, masker)),
@@ -104,7 +110,11 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
 }
 
 /** Of the HelmReleases that the change cannot reach, only those of the changed services count as deployments. */
-function listServiceReleases(seen: ReadonlySet<TargetPair>, { outlines }: ReviewTargets, services: Review["services"] = []): Target[] {
+function listServiceReleases(
+  seen: ReadonlySet<TargetPair>,
+  { outlines }: ReviewTargets,
+  services: Review["services"] = [],
+): Target[] {
   const ids = new Set(services.flatMap(({ environments }) => environments.flatMap(({ targetIds }) => targetIds)));
   for (const { id } of outlines) ids.delete(id);
   const releases = unique([...seen].map(({ head }) => head)).filter(({ id }) => ids.has(id));

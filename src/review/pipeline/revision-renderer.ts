@@ -189,7 +189,10 @@ export class RevisionRenderer implements Revision {
 
   #fetchAllFiles(target: Target): Promise<TreeFile[]> {
     return getOrCreate(this.#allFiles, target, async () =>
-      flatMapAsync(await this.getPlans(target), async (plan) => [...plan.files, ...((await plan.fetchedFiles?.()) ?? [])]),
+      flatMapAsync(await this.getPlans(target), async (plan) => [
+        ...plan.files,
+        ...((await plan.fetchedFiles?.()) ?? []),
+      ]),
     );
   }
 

@@ -17,13 +17,13 @@ import type { SourceReader } from "../render/source-reader.ts";
 import type { Repositories, RuleContext, VersionsFile } from "../rules/rule.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { CulpritFinder } from "./culprit-finder.ts";
-import type { ReviewTargets } from "./review-targets.ts";
-import { type DiscoveryInput, type Workspace } from "./workspace.ts";
 import { createKustomizationQueries } from "./kustomizations.ts";
 import { Locator } from "./locator.ts";
+import type { ReviewTargets } from "./review-targets.ts";
 import { createRevisionView } from "./revision-view.ts";
 import { findStageEdits } from "./stage-edits.ts";
 import { startTrial } from "./trial-render.ts";
+import type { DiscoveryInput, Workspace } from "./workspace.ts";
 
 interface Lookups {
   policyFolders: readonly PolicyFolder[];

@@ -3,9 +3,9 @@ import { formatPath, isSameValue } from "../../lib/json.ts";
 import { basename } from "../../lib/paths.ts";
 import { isSameName } from "../../lib/text.ts";
 import { getEditablePath } from "../../model/files.ts";
-import type { TargetOutline } from "../../model/target.ts";
 import type { PinnedService } from "../../model/pin.ts";
 import type { Deployment } from "../../model/review.ts";
+import type { TargetOutline } from "../../model/target.ts";
 import type { RenderTools } from "../render/tools.ts";
 import type { PinContext } from "../services/context.ts";
 import { type FoundServices, findPinnedServices, isGlob, type ServiceQuery } from "../services/find-services.ts";
@@ -13,10 +13,10 @@ import { findIncludedOverlays } from "../services/included-overlays.ts";
 import { getServiceName, mayBeInService } from "../services/target-groups.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import { type DiscoveredTargets } from "./discovered-targets.ts";
-import { type DiscoveryInput, type Workspace, withWorkspace } from "./workspace.ts";
+import type { DiscoveredTargets } from "./discovered-targets.ts";
 import type { InspectInput } from "./inspect.ts";
 import { findReviewTargets, type ReviewTargets } from "./review-targets.ts";
+import { type DiscoveryInput, type Workspace, withWorkspace } from "./workspace.ts";
 
 /** Finds services from the targets of one revision. `repository` names one that lies at the top. */
 export function searchServices(
@@ -29,11 +29,18 @@ export function searchServices(
   return withReviewTargets(input, tools, async (workspace, targets) => {
     if (names.length > 0 && !query.paths && !names.some(isGlob)) {
       const found = await findPinnedServices(query, repository, await createServiceContext(names, workspace, targets));
-      const known = [...found.services.map(({ name }) => name), ...targets.outlines.map(({ environment }) => environment)];
+      const known = [
+        ...found.services.map(({ name }) => name),
+        ...targets.outlines.map(({ environment }) => environment),
+      ];
       // Any other word may be an image's name, or misspelt, and then all services count.
       if (names.every((word) => known.some((name) => isSameName(name, word)))) return { ...found, allNames: [] };
     }
-    return findPinnedServices(query, repository, await createPinContext({ ...workspace, pairs: await targets.listPairs({}) }));
+    return findPinnedServices(
+      query,
+      repository,
+      await createPinContext({ ...workspace, pairs: await targets.listPairs({}) }),
+    );
   });
 }
 
@@ -59,7 +66,11 @@ function withReviewTargets<Result>(
 }
 
 /** A context with the targets of those services, and with all others that share a file with them. */
-async function createServiceContext(names: readonly string[], workspace: Workspace, { listPairs }: ReviewTargets): Promise<PinContext> {
+async function createServiceContext(
+  names: readonly string[],
+  workspace: Workspace,
+  { listPairs }: ReviewTargets,
+): Promise<PinContext> {
   const isWanted = (target: TargetOutline): boolean => mayBeInService(target, names);
   // A Flux Kustomization may have any name, and its text tells whether it holds a release of these.
   const mentioning = new RegExp(names.map((name) => basename(name).replace(/\W/g, "\\$&")).join("|"), "i");

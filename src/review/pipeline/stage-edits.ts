@@ -6,7 +6,7 @@ import type { PinnedService } from "../../model/pin.ts";
 import { listServices } from "../../versions/all-services.ts";
 import { findEditedStages, findStage } from "../../versions/services.ts";
 import type { EditedStage } from "../rules/rule.ts";
-import { type DiscoveryInput } from "./workspace.ts";
+import type { DiscoveryInput } from "./workspace.ts";
 
 /**
  * The stages whose versions the change edits. A versions file shows that its team promotes. Any other service counts only

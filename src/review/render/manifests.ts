@@ -2,7 +2,13 @@ import { getOrCreate } from "../../lib/collections.ts";
 import { getList, getString, getValue, isObject, type Json, type JsonObject } from "../../lib/json.ts";
 import { MAX_YAML_DOCUMENTS } from "../../lib/limits.ts";
 import { readSavedText } from "../../lib/yaml/file.ts";
-import { type DocumentText, hasTemplateStatement, parseValue, splitDocuments, YamlError } from "../../lib/yaml/parse.ts";
+import {
+  type DocumentText,
+  hasTemplateStatement,
+  parseValue,
+  splitDocuments,
+  YamlError,
+} from "../../lib/yaml/parse.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
 import type { ParseCache } from "./parse-cache.ts";
 
@@ -25,18 +31,18 @@ export class ManifestParser {
     this.#parseCache = parseCache;
   }
 
-  /** Every document that is not empty. Throws a `YamlError`. */
-  parseDocuments(stream: string): Json[] {
+  /** Every document that is not empty. A file's are cached with the file, and a render's here. Throws a `YamlError`. */
+  parseDocuments(stream: string, from: "file" | "render" = "file"): Json[] {
     const documents = splitDocuments(stream).filter(({ text }) => /\S/.test(text));
     const excess = documents[MAX_YAML_DOCUMENTS];
     if (excess)
       throw new TooManyDocuments(`It holds over ${MAX_YAML_DOCUMENTS.toLocaleString("en")} documents`, excess.line);
-    return documents.map((document) => this.#parse(document)).filter((value) => value !== null);
+    return documents.map((document) => this.#parse(document, from)).filter((value) => value !== null);
   }
 
   /** The Kubernetes objects among the documents. Throws a `YamlError`. */
-  parseObjects(stream: string): JsonObject[] {
-    return this.parseDocuments(stream).flatMap(extractObjects);
+  parseObjects(stream: string, from: "file" | "render" = "file"): JsonObject[] {
+    return this.parseDocuments(stream, from).flatMap(extractObjects);
   }
 
   /** Decodes the file once, because many renders print the same `crds/` file verbatim. */
@@ -64,10 +70,12 @@ export class ManifestParser {
     });
   }
 
-  #parse(document: DocumentText): Json {
+  #parse(document: DocumentText, from: "file" | "render"): Json {
     return getOrCreate(this.#values, document.text, () => {
       const parse = (): Json => parseValue(document);
-      return DECLARATION.test(document.text) ? this.#parseCache.getOrParse(document.text, "declaration", parse) : parse();
+      return from === "render" && DECLARATION.test(document.text)
+        ? this.#parseCache.getOrParse(document.text, "declaration", parse)
+        : parse();
     });
   }
 }

@@ -29,7 +29,9 @@ export async function mayRenderName(
   scanner: Scanner,
 ): Promise<boolean> {
   // A generated ConfigMap or Secret has a hash after the name that git holds.
-  const written = new RegExp(`(?<![\\w.-])${name.replace(GENERATED_SUFFIX, "").replace(/\W/g, "\\$&")}(?:-\\w{10})?(?![\\w.-])`);
+  const written = new RegExp(
+    `(?<![\\w.-])${name.replace(GENERATED_SUFFIX, "").replace(/\W/g, "\\$&")}(?:-\\w{10})?(?![\\w.-])`,
+  );
   for (const plan of plans) {
     const hints = await scanner.listHints(plan.files);
     if (!isAsWritten(plan, hints) || plan.hasRemotes) return true;

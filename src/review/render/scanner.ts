@@ -1,5 +1,6 @@
 import { flatMapAsync, getOrCreate, unique } from "../../lib/collections.ts";
 import { getProblem, ignoreProblem, type Problem } from "../../lib/errors.ts";
+import { formatJson } from "../../lib/json.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
 import { isHelmfileState } from "./helmfile-hint.ts";
 import type { ParseCache } from "./parse-cache.ts";
@@ -95,6 +96,8 @@ const NO_HINTS: FileHints = {
 export class Scanner {
   readonly #parseCache: ParseCache;
   readonly #hints = new Map<TreeFile, FileHints | Promise<FileHints>>();
+  /** Thousands of files have the same hints, which are then held and saved once. */
+  readonly #distinct = new Map<string, FileHints>();
   readonly #matches = new Map<string, Map<string, Promise<boolean>>>();
 
   constructor(parseCache: ParseCache) {
@@ -172,7 +175,10 @@ export class Scanner {
     if (known) return known;
     return getOrCreate(this.#hints, file, () => {
       if (NOT_RENDERED.test(file.path)) return NO_HINTS;
-      const found = this.#parseCache.getTrait(file, "hints", (same) => readText(same).then(scan));
+      const found = this.#parseCache.getTrait(file, "hints", async (same) => {
+        const hints = scan(await readText(same));
+        return hints === NO_HINTS ? hints : getOrCreate(this.#distinct, formatJson(hints), () => hints);
+      });
       if (!(found instanceof Promise)) return found;
       return found
         .catch((error): FileHints => ({ ...NO_HINTS, unreadable: getProblem(error) }))
@@ -195,7 +201,8 @@ function scan(decoded: string): FileHints {
   const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(text);
   const hasSkipMarker = text.includes("+argocd:skip-file-rendering");
   const hasSecretRefs = SECRET_REF.test(text);
-  const isNotable = argoSettings || hasSecretRefs || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
+  const isNotable =
+    argoSettings || hasSecretRefs || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
   if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
   const actions = listTemplateActions(text);
   const asking = actions.filter((action) => ASKS.test(action));

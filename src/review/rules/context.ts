@@ -115,7 +115,10 @@ export interface RevisionView {
    * Renders every target whose files mention the kind. That is slow for a common kind. `among` lists the only ones to
    * search, or tests each as `TargetSearch.isNear` does.
    */
-  findObjectsByKind(kind: string, among?: readonly Target[] | ((target: TargetOutline) => boolean)): Promise<TargetResource[]>;
+  findObjectsByKind(
+    kind: string,
+    among?: readonly Target[] | ((target: TargetOutline) => boolean),
+  ): Promise<TargetResource[]>;
   /** Objects in plain manifests, deployed or not. Nothing is rendered. `mentioning` skips files that lack that second kind. */
   findPlainObjects(kind: string, mentioning?: string): Promise<Resource[]>;
 }

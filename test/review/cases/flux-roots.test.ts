@@ -37,8 +37,9 @@ const FLEET = {
 test("the releases of a cluster that the change cannot reach are not looked for", async () => {
   const { review, statuses } = await reviewChange(FLEET, { "apps/dev/web.yaml": release(2) });
   expect(statuses).toEqual({ apps: "changed", web: "not-checked" });
-  // Three folders, two Kustomizations, and only dev's release.
-  expect(review.targetCount).toBe(6);
+  expect(review.deployments.filter(({ name }) => name === "web")).toHaveLength(1);
+  // Three folders, two Kustomizations and their releases, of which prod's is only counted.
+  expect(review.targetCount).toBe(7);
 });
 
 test("a source that no Kustomization lists still affects the releases of every cluster", async () => {

@@ -14,7 +14,10 @@ export async function createDirectorySource(scope: SourceScope, { tree, path }: 
       (disableExtensionFilter || /\.(ya?ml|json|jsonnet)$/.test(name)) && isIncluded(name) && !isExcluded(name),
   );
   // A file that cannot be read stays in the source, so that the render reports it.
-  const skipped = await scope.context.scanner.filter(wanted.map(([, file]) => file), ({ hasSkipMarker }) => hasSkipMarker === true);
+  const skipped = await scope.context.scanner.filter(
+    wanted.map(([, file]) => file),
+    ({ hasSkipMarker }) => hasSkipMarker === true,
+  );
   const kept = wanted.filter(([, file]) => !skipped.includes(file));
   const programs = kept.flatMap(([name, file]) =>
     name.endsWith(".jsonnet") ? [[joinPath(path, name), file] as const] : [],

@@ -13,8 +13,8 @@ export function getApplicationPolicy(application: JsonObject, spec: ApplicationS
   const hasFinalizer = getList(application, "metadata", "finalizers").some((name) =>
     CASCADE_FINALIZER.test(String(name)),
   );
-  return {
-    ...USUAL_POLICY.argocd,
+  // Keys added after a spread give each object a shape of its own in V8, which is slow with thousands of targets.
+  return Object.assign({}, USUAL_POLICY.argocd, {
     syncsOnMerge,
     prunes: syncsOnMerge && automated.prune === true && !has("Prune=false"),
     syncsOnlyIfOutOfSync: true,
@@ -24,7 +24,7 @@ export function getApplicationPolicy(application: JsonObject, spec: ApplicationS
     serverSide: has("ServerSideApply=true") && !has("Replace=true"),
     appliesWithoutAnnotation: has("ServerSideApply=true") || has("Replace=true"),
     forceReplaces: has("Replace=true") && has("Force=true"),
-  };
+  });
 }
 
 export function getNamespaceSetup(application: JsonObject, spec: ApplicationSpec | undefined): NamespaceSetup {

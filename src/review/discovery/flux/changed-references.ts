@@ -11,7 +11,10 @@ const INDIRECT_KINDS = ["HelmChart", "ArtifactGenerator", "ResourceSet"];
 const REFERRED_KINDS = [...NAMED_KINDS, ...INDIRECT_KINDS, "GitRepository", "Bucket", "FluxInstance"];
 
 /** Whether a review may leave unlisted the HelmReleases that the change cannot reach. */
-export async function mayDeferReleases({ base, head }: Revisions, { config, git, listsAllReleases }: DiscoveryDependencies): Promise<boolean> {
+export async function mayDeferReleases(
+  { base, head }: Revisions,
+  { config, git, listsAllReleases }: DiscoveryDependencies,
+): Promise<boolean> {
   // A consumer's own files do not change, and any of its releases may take a chart from the repository under review.
   if (listsAllReleases || git.isConsumer) return false;
   // A promotion's chain is made of the releases of every environment.

@@ -42,7 +42,10 @@ export const helmfile: Deployer = {
 };
 
 /** The ids of a `helmfile.d`'s releases are numbered across its files, so one of those cannot be read alone. */
-function selectStateFiles(all: readonly StateFile[], paths: ReadonlySet<string | undefined> | undefined): readonly StateFile[] {
+function selectStateFiles(
+  all: readonly StateFile[],
+  paths: ReadonlySet<string | undefined> | undefined,
+): readonly StateFile[] {
   if (!paths) return all;
   const wanted = all.filter(({ file }) => paths.has(file.path));
   return all.some((other) => !wanted.includes(other) && wanted.some(({ id }) => id === other.id)) ? all : wanted;

@@ -12,7 +12,8 @@ import { describeFile, getEditablePath, type TreeFile } from "../../../model/fil
 const MAX_ALIASES = 2000;
 const TEXT_FIELDS = ["name", "namespace", "version", "value", "kubeVersion"];
 /** The numbers of YAML 1.2's core schema. */
-const NUMBER = /^(?:[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|0o[0-7]+|0x[\da-fA-F]+|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
+const NUMBER =
+  /^(?:[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|0o[0-7]+|0x[\da-fA-F]+|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 
 /** A number or a boolean with its text, since where it stands decides which of the two counts. */
 class TypedScalar {

@@ -28,7 +28,9 @@ export function findNamedFiles(entry: string, from: TreeFile, tree: FileTree, ha
   const path = resolveInTree(dirname(from.path), entry);
   const matches = /[*?[]/.test(entry) ? picomatch(path, { dot: true, noglobstar: true, nobrace: true }) : undefined;
   const start = dirname(path.replace(/[*?[(!+@\\].*/s, ""));
-  const files = matches ? tree.listFiles().filter((file) => file.path.startsWith(start) && matches(file.path)) : [tree.getFile(path) ?? []].flat();
+  const files = matches
+    ? tree.listFiles().filter((file) => file.path.startsWith(start) && matches(file.path))
+    : [tree.getFile(path) ?? []].flat();
   if (files.length > 0 || handler !== "Error") return files;
   throw renderError(`${code(path)}, which ${code(from.path)} names, does not exist.`, {
     ...where,

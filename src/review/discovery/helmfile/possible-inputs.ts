@@ -7,7 +7,11 @@ import type { ParseCache } from "../../render/parse-cache.ts";
 import type { FileContext } from "../deployer.ts";
 
 /** Lists the files that an unevaluated helmfile may read: those in its folder, and the `../` paths that it mentions. */
-export async function listPossibleInputs(root: string, read: readonly TreeFile[], { tree, parseCache }: FileContext): Promise<TreeFile[]> {
+export async function listPossibleInputs(
+  root: string,
+  read: readonly TreeFile[],
+  { tree, parseCache }: FileContext,
+): Promise<TreeFile[]> {
   const inFolder = [...tree.listFolderLeniently(root).values()];
   const templates = inFolder.filter(({ path }) => /\.gotmpl$|helmfile/.test(path));
   const above = await flatMapAsync(unique([...read, ...templates]), async (file) => {
@@ -22,7 +26,9 @@ export async function listPossibleInputs(root: string, read: readonly TreeFile[]
 
 /** The `../` paths in the file's text. Throws a `ProblemError`. */
 export async function readPathsAbove(file: TreeFile, parseCache: ParseCache): Promise<string[]> {
-  return parseCache.getTrait(file, "paths above", async (same) => unique((await readText(same)).match(/\.\.\/[\w./-]*/g) ?? []));
+  return parseCache.getTrait(file, "paths above", async (same) =>
+    unique((await readText(same)).match(/\.\.\/[\w./-]*/g) ?? []),
+  );
 }
 
 /** The paths that a state file seems to include, for when its templates cannot be evaluated. */

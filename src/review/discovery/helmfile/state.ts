@@ -69,7 +69,10 @@ export class StateLoader {
   async #readLayers(file: TreeFile, outer: State, overrides: JsonObject, isBaseOfLegacy: boolean): Promise<State> {
     let state: State = { ...outer, spec: {} };
     const text = (await readYamlText(file)).replaceAll("\r\n", "\n");
-    const isLegacy = !file.path.endsWith(".gotmpl") && (isBaseOfLegacy || (await this.#context.parseCache.getOrRead(file, "is a legacy helmfile", async () => isLegacyTemplate(text))));
+    const isLegacy =
+      !file.path.endsWith(".gotmpl") &&
+      (isBaseOfLegacy ||
+        (await this.#context.parseCache.getOrRead(file, "is a legacy helmfile", async () => isLegacyTemplate(text))));
     const parts = text.split("\n---\n").flatMap((part) => [...(isLegacy ? extractFirstPass(part) : []), part]);
     // Blank lines replace the earlier parts, so that an error names the line of the file.
     let above = "";

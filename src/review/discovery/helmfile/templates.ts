@@ -85,11 +85,7 @@ function createReadableCache(): Map<string, Promise<ReadableFiles>> {
 }
 
 /** Helm cannot ask for a file while it runs, so it is given every file that the template's strings may name. */
-async function collectReadableFiles(
-  paths: readonly string[],
-  from: TreeFile,
-  tree: FileTree,
-): Promise<ReadableFiles> {
+async function collectReadableFiles(paths: readonly string[], from: TreeFile, tree: FileTree): Promise<ReadableFiles> {
   const readable = new Map<string, TreeFile>();
   const files: [string, TemplateFile][] = [];
   const translations: [string, string][] = [];

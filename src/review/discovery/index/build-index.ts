@@ -17,12 +17,15 @@ export async function buildIndex(
 ): Promise<TargetIndex> {
   const targets = unique(declared.map(({ head }) => head));
   const roots = unique(found.roots.map(({ head }) => head));
-  const claims = await flatMapAsync(targets, (head) => listClaimedPaths({ base: head, head }, { base: side, head: side }));
+  const claims = await flatMapAsync(targets, (head) =>
+    listClaimedPaths({ base: head, head }, { base: side, head: side }),
+  );
   const indexReaders = async <Name>(readers: readonly Target[], getName: (target: Target, index: number) => Name) => {
     const byPath = new Map<string, Name[]>();
     const lists = await mapAsync(readers, (target) => side.listFiles(target));
     for (const [index, target] of readers.entries()) {
-      for (const path of unique((lists[index] ?? []).map(getEditablePath))) getOrCreate(byPath, path, () => []).push(getName(target, index));
+      for (const path of unique((lists[index] ?? []).map(getEditablePath)))
+        getOrCreate(byPath, path, () => []).push(getName(target, index));
     }
     return byPath;
   };
@@ -34,33 +37,43 @@ export async function buildIndex(
       kustomizations: kustomizations.map(({ path }) => path),
       manifests: manifests.map(({ path }) => path),
     },
-    claimCounts: new Map([...groupBy([...claims, ...dormantPaths], String)].map(([path, { length }]) => [path, length])),
+    claimCounts: new Map(
+      [...groupBy([...claims, ...dormantPaths], String)].map(([path, { length }]) => [path, length]),
+    ),
     joinedClusters: new Map(
-      roots.flatMap(({ id, cluster }) =>
-        cluster.kind === "root" && cluster.targetId !== id ? [[id, cluster]] : [],
-      ),
+      roots.flatMap(({ id, cluster }) => (cluster.kind === "root" && cluster.targetId !== id ? [[id, cluster]] : [])),
     ),
     declared: await mapAsync(targets, (target) => indexTarget(target, side, { rendered, withLookups })),
     readers: await indexReaders(targets, (_target, index) => index),
     standaloneReaders: await indexReaders(roots, ({ id }) => id),
     volatileRoots: new Map(
-      unique(await mapAsync(roots.filter((root) => rendered.has(root)), async (root) => {
-        const children = await digestVolatileChildren(root, side);
-        return children === undefined ? undefined : ([root.id, children] as const);
-      })),
+      unique(
+        await mapAsync(
+          roots.filter((root) => rendered.has(root)),
+          async (root) => {
+            const children = await digestVolatileChildren(root, side);
+            return children === undefined ? undefined : ([root.id, children] as const);
+          },
+        ),
+      ),
     ),
     deployments,
   };
 }
 
-async function indexTarget(target: Target, side: Revision, { rendered, withLookups }: Pick<Declarations, "rendered" | "withLookups">): Promise<IndexedTarget> {
+async function indexTarget(
+  target: Target,
+  side: Revision,
+  { rendered, withLookups }: Pick<Declarations, "rendered" | "withLookups">,
+): Promise<IndexedTarget> {
   const { parent } = target;
-  const kinds = await side.listPossibleKinds(target);
+  const possible = await side.listPossibleKinds(target);
+  const kinds = possible && [...possible].join(" ");
   return Object.assign(getOutline(target), {
     isBelowStandalone: parent !== undefined && !parent.declaration && !parent.entryPoint,
     entryPoint: target.entryPoint,
     declaredAs: target.declaration?.name,
-    kinds: kinds && [...kinds],
+    kinds,
     hasUnreadParts: await side.hasUnreadParts(target),
     needsNeighbours: withLookups.has(target),
     volatileChildren: rendered.has(target) ? await digestVolatileChildren(target, side) : undefined,
@@ -70,11 +83,15 @@ async function indexTarget(target: Target, side: Revision, { rendered, withLooku
 /** Undefined if the same files always give the same render. */
 async function digestVolatileChildren(target: Target, side: Revision): Promise<string | undefined> {
   const runsProgram = (source: Source | undefined): boolean =>
-    source?.type === "helm" || source?.type === "kustomize" || (source?.type === "directory" && Boolean(source.jsonnet));
+    source?.type === "helm" ||
+    source?.type === "kustomize" ||
+    (source?.type === "directory" && Boolean(source.jsonnet));
   if (!target.sources.some(runsProgram)) return undefined;
   const { problems } = (await side.renderDefault(target)).rendering;
   // A limit, or the machine, may be why a part is not known.
-  const isUncertain = problems.some(({ kind, sourceIndex }) => kind !== "broken" && runsProgram(target.sources[sourceIndex]));
+  const isUncertain = problems.some(
+    ({ kind, sourceIndex }) => kind !== "broken" && runsProgram(target.sources[sourceIndex]),
+  );
   const isVolatile = isUncertain || (await side.hasUnreadParts(target)) || (await side.getHints(target)).varies;
   return isVolatile ? digestChildren(target, side) : undefined;
 }
@@ -82,7 +99,9 @@ async function digestVolatileChildren(target: Target, side: Revision): Promise<s
 /** What a target's render gives to discovery: its declarations, the objects that those may read, and its failures. */
 export async function digestChildren(target: Target, side: Revision): Promise<string> {
   const { resources, problems } = (await side.renderDefault(target)).rendering;
-  const read = resources.filter(({ apiVersion, kind }) => kind.endsWith("Secret") || /argoproj|fluxcd/.test(apiVersion));
+  const read = resources.filter(
+    ({ apiVersion, kind }) => kind.endsWith("Secret") || /argoproj|fluxcd/.test(apiVersion),
+  );
   return digest(
     read.map(({ body }) => body),
     resources.map(({ kind, name }) => [kind, name]),

@@ -86,7 +86,10 @@ export class IndexedTargets {
   /** An affected target that renders on neither side claims no files. */
   async #listClaims(readers: readonly TargetPair[]): Promise<ClaimedPaths> {
     const sides = this.#sides;
-    const broken = await filterAsync(readers, async (pair) => (await isAffected(pair, sides)) && !(await hasWorkingSide(pair, sides)));
+    const broken = await filterAsync(
+      readers,
+      async (pair) => (await isAffected(pair, sides)) && !(await hasWorkingSide(pair, sides)),
+    );
     const lost = groupBy(await flatMapAsync(broken, (pair) => listClaimedPaths(pair, sides)), String);
     return { has: (path) => (this.#index.claimCounts.get(path) ?? 0) > (lost.get(path)?.length ?? 0) };
   }
@@ -115,20 +118,26 @@ export class IndexedTargets {
     }
   }
 
-  async #resolveChildren(parentId: string | undefined, children: readonly IndexedTarget[], depth: number): Promise<TargetTree[]> {
+  async #resolveChildren(
+    parentId: string | undefined,
+    children: readonly IndexedTarget[],
+    depth: number,
+  ): Promise<TargetTree[]> {
     const resolver = this.#resolver;
     if (parentId === undefined) {
       const pairs = await resolver.findDeclaredByFiles(new Set(children.map(({ entryPoint }) => entryPoint)));
       return flatMapAsync(pairs, async (pair) => {
         const entry = this.#entries.get(pair.head?.id ?? "");
         if (!entry || this.#listed.has(entry.id)) return [];
-        for (const target of unique([pair.base, pair.head])) Object.assign(target, { name: entry.name, environment: entry.environment });
+        for (const target of unique([pair.base, pair.head]))
+          Object.assign(target, { name: entry.name, environment: entry.environment });
         return flattenTree(await resolver.expand(pair));
       });
     }
     const parent = (depth === 0 ? this.#roots : this.#listed).get(parentId);
     if (!parent) return [];
-    if (depth === 0 && this.#rootsWithLookups.has(parentId)) return (await resolver.expand(parent)).children.flatMap(flattenTree);
+    if (depth === 0 && this.#rootsWithLookups.has(parentId))
+      return (await resolver.expand(parent)).children.flatMap(flattenTree);
     return resolver.resolveChildren(parent, new Set(children.map(({ declaredAs }) => declaredAs)));
   }
 
@@ -146,8 +155,8 @@ export class IndexedTargets {
 
 function mayMatch(entry: IndexedTarget, { isNear, kinds, includesDownloads }: TargetSearch): boolean {
   if (isNear && !isNear(entry)) return false;
-  if (!kinds || !entry.kinds || (includesDownloads && entry.hasUnreadParts)) return true;
-  return entry.kinds.some((kind) => kinds.includes(kind));
+  if (!kinds || entry.kinds === undefined || (includesDownloads && entry.hasUnreadParts)) return true;
+  return kinds.some((kind) => ` ${entry.kinds} `.includes(` ${kind} `));
 }
 
 function restoreInventory(saved: SavedInventory, tree: FileTree): Inventory {

@@ -8,7 +8,7 @@ import { readDeclaredKinds } from "../../render/helm/declared-kinds.ts";
 import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
 import type { DeployerServices } from "../deployer.ts";
 import { readPathsAbove } from "../helmfile/possible-inputs.ts";
-import { readManifestTraits } from "../standalone/non-manifests.ts";
+import { readManifestForm } from "../standalone/non-manifests.ts";
 import type { DiscoveryInputs } from "./target-index.ts";
 
 /** Comparing the traits of more files than this takes longer than discovery. */
@@ -29,7 +29,10 @@ export async function recordInputs(tree: FileTree, services: DeployerServices): 
 }
 
 /** The files of `tree` that differ from then. Undefined if any was added or removed, or if discovery read one of them. */
-export function listEditedFiles({ fileIds, readIds, pointers }: DiscoveryInputs, tree: FileTree): TreeFile[] | undefined {
+export function listEditedFiles(
+  { fileIds, readIds, pointers }: DiscoveryInputs,
+  tree: FileTree,
+): TreeFile[] | undefined {
   const files = tree.listFiles();
   if (files.length !== fileIds.size || formatJson([...tree.listPointers()]) !== pointers) return undefined;
   const edited = files.filter(({ path, id }) => fileIds.get(path) !== id);
@@ -38,7 +41,11 @@ export function listEditedFiles({ fileIds, readIds, pointers }: DiscoveryInputs,
 }
 
 /** Whether the edits leave alone all that discovery knows of those files. */
-export async function keepsTraits(edited: readonly TreeFile[], { fileIds }: DiscoveryInputs, services: DeployerServices): Promise<boolean> {
+export async function keepsTraits(
+  edited: readonly TreeFile[],
+  { fileIds }: DiscoveryInputs,
+  services: DeployerServices,
+): Promise<boolean> {
   const answers = await mapAsync(edited, async (file) => {
     const old = services.git.openOwnBlob(file.path, fileIds.get(file.path) ?? "");
     const [before, after] = await Promise.all([describeTraits(old, services), describeTraits(file, services)]);
@@ -57,17 +64,20 @@ export async function hasSameSurroundings(
 }
 
 /** All that discovery learns of a file through `ParseCache.getTrait`. Undefined where more than that may matter. */
-async function describeTraits(file: TreeFile, { scanner, reader, parseCache }: DeployerServices): Promise<string | undefined> {
+async function describeTraits(
+  file: TreeFile,
+  { scanner, reader, parseCache }: DeployerServices,
+): Promise<string | undefined> {
   const describe = async (): Promise<string | undefined> => {
     const hints = await scanner.getHints(file);
     // A CRD can switch on a template of any target.
     if (hints.unreadable || hints.kinds.includes(CRD_KIND)) return undefined;
     const traits = [hints, await readDeclaredKinds(file, parseCache), await readPathsAbove(file, parseCache)];
     if (!KUSTOMIZATION_FILES.includes(basename(file.path)))
-      return formatJson([traits, hints.manifest && (await readManifestTraits(file, parseCache))]);
+      return formatJson([traits, hints.manifest && (await readManifestForm(file, parseCache))]);
     const { fields: _, ...outline } = await reader.readKustomization(file);
     // Its `helmCharts` are planned from its fields.
-    return outline.hasCharts ? undefined : formatJson([traits, outline, await readManifestTraits(file, parseCache)]);
+    return outline.hasCharts ? undefined : formatJson([traits, outline, await readManifestForm(file, parseCache)]);
   };
   return describe().catch(ignoreProblem);
 }

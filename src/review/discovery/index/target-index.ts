@@ -26,8 +26,8 @@ export interface IndexedTarget extends TargetOutline {
   entryPoint: string | undefined;
   /** Its parent is a standalone target, whose id a declared target may have too. */
   isBelowStandalone: boolean;
-  /** The kinds that it may render. Undefined if it may render any. */
-  kinds: string[] | undefined;
+  /** The kinds that it may render, with spaces between them. Undefined if it may render any. */
+  kinds: string | undefined;
   hasUnreadParts: boolean;
   /** Its deployer looked at objects of other targets, so its whole root must be listed with it. */
   needsNeighbours: boolean;

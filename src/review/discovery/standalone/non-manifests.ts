@@ -25,29 +25,31 @@ export async function isNonManifest(
   parseCache: ParseCache,
 ): Promise<boolean> {
   const { path } = file;
-  const traits = await readManifestTraits(file, parseCache).catch(ignoreProblem);
-  if (traits?.isTemplate) return true;
+  const form = await readManifestForm(file, parseCache).catch(ignoreProblem);
+  if (form === "template") return true;
   // Beside a kustomization, a patch is reported as unlisted.
   if (builds.size === 0 || builds.has(dirname(path))) return false;
-  if (traits?.isPatch || /(^|\/)patches\//i.test(path)) return true;
+  if (form === "patch" || /(^|\/)patches\//i.test(path)) return true;
   const isBelowBuild = listParentFolders(path).some((folder) => folder !== "" && builds.has(folder));
-  return isBelowBuild && (traits?.isPatchBelowBuild || /(^|[._-])patch([._-]|$)/i.test(basename(path)));
+  return isBelowBuild && (form === "patch-if-below-build" || /(^|[._-])patch([._-]|$)/i.test(basename(path)));
 }
 
 /** Throws a `ProblemError` for a file that cannot be read. */
-export async function readManifestTraits(
+export async function readManifestForm(
   file: TreeFile,
   parseCache: ParseCache,
-): Promise<Record<"isTemplate" | "isPatch" | "isPatchBelowBuild", boolean>> {
+): Promise<"template" | "patch" | "patch-if-below-build" | "whole"> {
   return parseCache.getTrait(file, "template or patch", async (same) => {
     const text = await readSavedText(same);
-    return { isTemplate: isTemplate(text), isPatch: isPatch(text, false), isPatchBelowBuild: isPatch(text, true) };
+    if (isTemplate(text)) return "template";
+    if (!isPatch(text, true)) return "whole";
+    return isPatch(text, false) ? "patch" : "patch-if-below-build";
   });
 }
 
 /** Braces inside a string, as in an alert's text, make no template. Nor does a syntax error that no values could mend. */
 function isTemplate(text: string): boolean {
-  if (!MAY_BE_TEMPLATE.test(text)) return false;
+  if (!text.includes("{") || !MAY_BE_TEMPLATE.test(text)) return false;
   const documents = tryParse(text);
   if (!documents) return tryParse(text.replace(STATEMENT, "").replace(EXPRESSION, "x")) !== undefined;
   return documents.some(hasTemplatedIdentity) || (BARE_EXPRESSION.test(text) && losesExpressions(text, documents));

@@ -45,7 +45,8 @@ export function listUnclaimed(
       const root = followed.get((pair.head ?? pair.base)?.id);
       if (!root || (root.head === pair.head && root.base === pair.base)) return root ?? pair;
       // A folder of manifests is a new target, without its claimed files, and is in the cluster that its root joined.
-      for (const target of unique([pair.base, pair.head])) target.cluster = ((root.head ?? root.base) as Target).cluster;
+      for (const target of unique([pair.base, pair.head]))
+        target.cluster = ((root.head ?? root.base) as Target).cluster;
       return pair;
     });
 }

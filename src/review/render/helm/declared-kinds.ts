@@ -20,7 +20,10 @@ export async function guessDeclaredKinds(
 ): Promise<string[]> {
   if (names.length === 0) return [];
   // The render reports a file that cannot be read.
-  const kindsInValues = await flatMapAsync(values, async (file) => (await readDeclaredKinds(file, parseCache).catch(ignoreProblem)) ?? []);
+  const kindsInValues = await flatMapAsync(
+    values,
+    async (file) => (await readDeclaredKinds(file, parseCache).catch(ignoreProblem)) ?? [],
+  );
   return unique([...names.flatMap((name) => KINDS_BY_CHART.get(name) ?? []), ...kindsInValues]);
 }
 

@@ -43,7 +43,7 @@ export async function readHelmOutput(stream: string, chart: Chart, parser: Manif
       continue;
     }
     try {
-      for (const body of requireCompleteObjects(parser.parseDocuments(text), sourcePath, file))
+      for (const body of requireCompleteObjects(parser.parseDocuments(text, "render"), sourcePath, file))
         output.objects.push({ body, file, fromCrds: false });
     } catch (error) {
       if (!(error instanceof YamlError)) throw error;

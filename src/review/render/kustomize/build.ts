@@ -51,7 +51,7 @@ export async function buildKustomization(
   });
   if (!outcome.ok) throw await explainFailure(outcome.error, files, source);
   try {
-    return parser.parseObjects(outcome.output);
+    return parser.parseObjects(outcome.output, "render");
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;
     throw uncheckableError(`Kustomize builds it, but leadline cannot read the result: ${error.message}.`, {

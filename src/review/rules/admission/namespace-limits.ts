@@ -32,7 +32,8 @@ export async function findEnforcement(
   const rendered = objects.filter(({ resource }) => isNamespace(resource));
   // A Namespace that an Application renders overrides its own `managedNamespaceMetadata`.
   const applications = await context[side].listTargets({
-    isNear: (target) => target.deployer === "argocd" && target.namespace === namespace && isSameCluster(target.cluster, cluster.id),
+    isNear: (target) =>
+      target.deployer === "argocd" && target.namespace === namespace && isSameCluster(target.cluster, cluster.id),
   });
   const managing = applications.filter(
     (target) =>

@@ -1,4 +1,3 @@
-import { listApplications } from "./declaration.ts";
 import picomatch from "picomatch";
 import { groupBy } from "../../../lib/collections.ts";
 import { getList, getString } from "../../../lib/json.ts";
@@ -8,6 +7,7 @@ import type { Resource } from "../../../model/resource.ts";
 import type { Target } from "../../../model/target.ts";
 import type { Rule, RuleContext } from "../rule.ts";
 import { createValueEdit } from "../suggestion.ts";
+import { listApplications } from "./declaration.ts";
 import { checkEditedApplications } from "./edited-applications.ts";
 
 export const applicationNamespace: Rule = {

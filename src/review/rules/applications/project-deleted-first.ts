@@ -1,4 +1,3 @@
-import { listApplications } from "./declaration.ts";
 import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import { getList } from "../../../lib/json.ts";
 import { code, formatList } from "../../../lib/text.ts";
@@ -7,7 +6,7 @@ import { formatResource, type Resource } from "../../../model/resource.ts";
 import { getSyncWave } from "../../../model/sync-wave.ts";
 import type { Target } from "../../../model/target.ts";
 import type { Comparison, FindingDraft, Rule, RuleContext } from "../rule.ts";
-import { isArgoKind } from "./declaration.ts";
+import { isArgoKind, listApplications } from "./declaration.ts";
 import { isHypothetical } from "./hypothetical.ts";
 import { getRemovalOutcome, isOnlyMoved, locateRemoval } from "./removal.ts";
 

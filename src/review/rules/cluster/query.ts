@@ -1,6 +1,6 @@
 import type { Target } from "../../../model/target.ts";
 import { GENERATED_SUFFIX } from "../../diff/generated-names.ts";
-import type { TargetSearch, RevisionView } from "../context.ts";
+import type { RevisionView, TargetSearch } from "../context.ts";
 
 /** Which objects of a cluster a rule is looking for. */
 export interface ObjectQuery {

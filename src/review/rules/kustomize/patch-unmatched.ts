@@ -135,10 +135,12 @@ function getSharingKey({ selector }: Edit, { id, fields }: EditList, { parent }:
 }
 
 async function indexUsers(context: RuleContext): Promise<Map<string, { list: EditList }[]>> {
-  const users = await flatMapAsync(await context.head.listTargets({ mentioning: /components|patches/i }), async (target) =>
-    (await listEditLists(target, context.head, context))
-      .filter(({ fields, declaredAt }) => fields.kind === "Component" || declaredAt)
-      .flatMap((list) => listEdits(list.fields).map((edit) => ({ list, key: getSharingKey(edit, list, target) }))),
+  const users = await flatMapAsync(
+    await context.head.listTargets({ mentioning: /components|patches/i }),
+    async (target) =>
+      (await listEditLists(target, context.head, context))
+        .filter(({ fields, declaredAt }) => fields.kind === "Component" || declaredAt)
+        .flatMap((list) => listEdits(list.fields).map((edit) => ({ list, key: getSharingKey(edit, list, target) }))),
   );
   return groupBy(users, ({ key }) => key);
 }

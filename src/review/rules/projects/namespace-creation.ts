@@ -1,8 +1,8 @@
-import { listApplications } from "../applications/declaration.ts";
 import { getObject } from "../../../lib/json.ts";
 import { isSameCluster } from "../../../model/cluster.ts";
 import type { Severity } from "../../../model/review.ts";
 import type { Target } from "../../../model/target.ts";
+import { listApplications } from "../applications/declaration.ts";
 import { findNamespaceCreators, isUsedByOthers } from "../namespaces/creators.ts";
 import { ASSUMED_TO_EXIST } from "../namespaces/namespace-missing.ts";
 import type { RuleContext } from "../rule.ts";
@@ -23,7 +23,9 @@ export async function rateNamespaceCreation(target: Target, context: RuleContext
   if (await isUsedByOthers(name, target, context.base)) return undefined;
   if ((await findNamespaceCreators(name, target, context, "base")).length > 0) return undefined;
   // If another Application got its namespace under the same refusal, namespaces are made outside git.
-  const sibling = (await listApplications(context.base)).find((other) => isInProject(other) && other.namespaceSetup?.creates);
+  const sibling = (await listApplications(context.base)).find(
+    (other) => isInProject(other) && other.namespaceSetup?.creates,
+  );
   const projects = sibling ? await findProjects(sibling, "base", context) : [];
   const namespace = { group: "", kind: "Namespace", name: sibling?.namespace ?? "" };
   const wasRefused = projects.some(({ resource }) =>

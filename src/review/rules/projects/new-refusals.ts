@@ -1,10 +1,10 @@
-import { listApplications } from "../applications/declaration.ts";
 import { groupBy, mapAsync, unique } from "../../../lib/collections.ts";
 import { getObject, getString } from "../../../lib/json.ts";
 import { getIdentity, type Resource } from "../../../model/resource.ts";
 import type { Target } from "../../../model/target.ts";
 import { findComparison } from "../affected.ts";
 import { findKnownCrds } from "../api-server/known-crds.ts";
+import { listApplications } from "../applications/declaration.ts";
 import type { RuleContext, TargetResource } from "../rule.ts";
 import { addScopedEntries, findRegistrations, hasGlobalProjects, type Registrations } from "./additions.ts";
 import { findProjects } from "./find-projects.ts";

@@ -1,9 +1,8 @@
-import { listApplications } from "../applications/declaration.ts";
 import { getOrCreate, groupBy } from "../../../lib/collections.ts";
 import { formatCanonical, getObject, getValue } from "../../../lib/json.ts";
 import { getIdentity, type Resource } from "../../../model/resource.ts";
 import type { Target } from "../../../model/target.ts";
-import { isArgoKind } from "../applications/declaration.ts";
+import { isArgoKind, listApplications } from "../applications/declaration.ts";
 import { isHypothetical } from "../applications/hypothetical.ts";
 import type { Comparison, RuleContext } from "../rule.ts";
 import { mayNarrowObjects, mayNarrowSources } from "./permissions.ts";
@@ -28,7 +27,9 @@ export interface Narrowing {
 
 /** Reads only the changes, and renders nothing. */
 export async function listSuspects(context: RuleContext): Promise<Suspect[]> {
-  const editsProject = context.affected.some(({ changes }) => changes.some(({ after }) => after?.kind === "AppProject"));
+  const editsProject = context.affected.some(({ changes }) =>
+    changes.some(({ after }) => after?.kind === "AppProject"),
+  );
   const applications = editsProject
     ? await listApplications(context.head)
     : context.head.listedTargets.filter(({ application }) => application);

@@ -1,7 +1,7 @@
-import { listApplications } from "../applications/declaration.ts";
 import { flatMapAsync, groupBy, unique } from "../../../lib/collections.ts";
 import { code, formatList } from "../../../lib/text.ts";
 import { formatResource } from "../../../model/resource.ts";
+import { listApplications } from "../applications/declaration.ts";
 import { checkEditedApplications } from "../applications/edited-applications.ts";
 import type { Comparison, FindingDraft, Rule, RuleContext } from "../rule.ts";
 import { createValueEdit } from "../suggestion.ts";

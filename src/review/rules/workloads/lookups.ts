@@ -4,7 +4,7 @@ import type { Target } from "../../../model/target.ts";
 import { isAffected } from "../affected.ts";
 import { listObjects } from "../cluster/cluster-index.ts";
 import type { ClusterComparison } from "../cluster/compare-clusters.ts";
-import type { TargetSearch, RuleContext, TargetResource } from "../rule.ts";
+import type { RuleContext, TargetResource, TargetSearch } from "../rule.ts";
 
 /** The same object at base, whichever target deployed it. Undefined if the object is new to the cluster. */
 export function findAtBase(

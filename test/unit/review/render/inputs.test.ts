@@ -22,7 +22,7 @@ test.each([
   ["extra:\n  apiVersion: v1\n  kind: Service", { manifest: false }],
   ["apiVersion: skaffold/v4\nkind: Config", { manifest: false }],
   ['{{ if $.Capabilities.APIVersions.Has "a.io/v1/A" }}', { askedApis: ["a.io/v1/A"], asksIndirectly: false }],
-  ["api: a.io/v1\n{{ .Capabilities.APIVersions.Has .Values.api }}", { namedApis: ["a.io/v1"], asksIndirectly: true }],
+  ["api: a.io/v1\n{{ .Capabilities.APIVersions.Has .Values.api }}", { asksIndirectly: true }],
   ["{{ (now).Unix }}", { varies: true, readsClock: true }],
   ['{{ .Values.keys }} now {{ include "genName" . }} {{/* uuidv4 */}}', { varies: false }],
 ])("%j hints at %j", async (text, hints) => {

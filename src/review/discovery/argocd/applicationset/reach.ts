@@ -1,7 +1,15 @@
 import { posix } from "node:path";
 import { flatMapAsync, getOrCreate, unique } from "../../../../lib/collections.ts";
 import { ignoreProblem } from "../../../../lib/errors.ts";
-import { formatJson, getList, getObject, getString, isObject, type Json, type JsonObject } from "../../../../lib/json.ts";
+import {
+  formatJson,
+  getList,
+  getObject,
+  getString,
+  isObject,
+  type Json,
+  type JsonObject,
+} from "../../../../lib/json.ts";
 import { basename, dirname } from "../../../../lib/paths.ts";
 import type { TreeFile } from "../../../../model/files.ts";
 import { KUSTOMIZATION_FILES } from "../../../render/kustomize/closure.ts";
