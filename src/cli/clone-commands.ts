@@ -20,7 +20,7 @@ import { formatCommand } from "../promotion/requests/command.ts";
 import { formatAnswerText } from "../report/answer.ts";
 import { Templates } from "../report/templates.ts";
 import { reviewMerge } from "../review/pipeline/review.ts";
-import { ParseMemory } from "../review/render/parse-cache.ts";
+import type { RenderTools } from "../review/render/tools.ts";
 import { withLocalRepository } from "./local-repository.ts";
 import type { PromotionOptions } from "./options.ts";
 import { wantsColour, withTerminalTools } from "./terminal.ts";
@@ -69,20 +69,22 @@ export async function runInClone(
       prefix: PREFIX,
       needsReadCheck: false,
     });
-  const answer = await withCommitter(own, options, settings, async (committer) => {
-    const catalog = await loadLatestCatalog(committer);
-    const { repository, service } = catalog.config.promotion;
-    const gitOps = repository && (await openSiblingClone(own, repository, options.mapRepo, settings));
-    if (!gitOps) return runWith(committer, async () => catalog, service);
-    const name = service ?? own.name.slice(own.name.lastIndexOf("/") + 1);
-    return withCommitter(gitOps, options, settings, (other) =>
-      runWith(
-        other,
-        once(() => loadLatestCatalog(other)),
-        name,
-      ),
-    );
-  }).catch((error) => {
+  const run = (tools: RenderTools): Promise<CommandResult> =>
+    withCommitter(own, options, tools, async (committer) => {
+      const catalog = await loadLatestCatalog(committer);
+      const { repository, service } = catalog.config.promotion;
+      const gitOps = repository && (await openSiblingClone(own, repository, options.mapRepo, settings));
+      if (!gitOps) return runWith(committer, async () => catalog, service);
+      const name = service ?? own.name.slice(own.name.lastIndexOf("/") + 1);
+      return withCommitter(gitOps, options, tools, (other) =>
+        runWith(
+          other,
+          once(() => loadLatestCatalog(other)),
+          name,
+        ),
+      );
+    });
+  const answer = await withTerminalTools(settings, run).catch((error) => {
     throw error instanceof ForgeError ? new UserError(error.message) : error;
   });
 
@@ -110,22 +112,20 @@ function formatFlags({ all, where, dryRun, again, force, reason }: PromotionOpti
 export async function withCommitter<Result>(
   clone: Clone,
   options: PromotionOptions,
-  settings: Settings,
+  tools: RenderTools,
   work: (committer: Committer) => Promise<Result>,
 ): Promise<Result> {
   const { folder } = clone.git;
   const mapRepo = [...(clone.url ? [{ url: clone.url, folder }] : []), ...options.mapRepo];
   const repository = new Repository(clone.git);
-  // The search for services and the review read the same files.
-  const parseMemory = new ParseMemory();
   const withSources: SourceOpener = ({ revision }, inspect) =>
     withLocalRepository(
       { ...options, repo: folder, mapRepo, base: revision, head: revision, branch: clone.branch },
-      settings,
-      (_same, git) => withTerminalTools(settings, (tools) => inspect(git, { ...tools, parseMemory })),
+      tools.settings,
+      (_same, git) => inspect(git, tools),
     );
   const review: Committer["review"] = (trees) =>
-    withSources(trees.tip, (git, tools) => reviewMerge({ trees, git, assumed: {} }, tools));
+    withSources(trees.tip, (git) => reviewMerge({ trees, git, assumed: {} }, tools));
   const committer = createCloneCommitter(repository, clone, createInspector(clone.name, review, withSources));
   try {
     return await work(committer);

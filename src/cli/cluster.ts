@@ -9,6 +9,7 @@ import { listArgoClusters, listCrds, readLiveCluster } from "../kubernetes/live/
 import { formatClusterSnapshot } from "../kubernetes/snapshot.ts";
 import { UserError } from "../lib/errors.ts";
 import { formatCount } from "../lib/text.ts";
+import { withProgress } from "./terminal.ts";
 
 interface SnapshotOptions {
   kubeconfig?: string;
@@ -38,7 +39,7 @@ async function takeSnapshot(
   const namespace = argocd === true ? "argocd" : argocd;
   try {
     const client = await ClusterClient.open({ path, context });
-    const [facts, crds] = await Promise.all([readLiveCluster(client), listCrds(client)]);
+    const [facts, crds] = await withProgress(() => Promise.all([readLiveCluster(client), listCrds(client)]));
     const argoClusters = namespace ? await listArgoClusters(client, namespace) : undefined;
     if (argoClusters?.length === 0) {
       process.stderr.write(

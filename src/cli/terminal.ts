@@ -11,32 +11,53 @@ export function wantsColour(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv)
   return (stream.isTTY === true || env.FORCE_COLOR !== undefined) && WriteStream.prototype.hasColors(env);
 }
 
-/** Gives `work` the render tools. Progress goes to standard error, so that the result can be piped. On a terminal, one line counts the renders. */
-export async function withTerminalTools<Result>(
-  settings: Settings,
-  work: (tools: RenderTools) => Promise<Result>,
+/**
+ * Shows on a terminal, each second, that `work` is still running. That goes to standard error, so that the result can be
+ * piped. `work` is given a function that prints a line above it, and `describe` adds to it.
+ */
+export async function withProgress<Result>(
+  work: (say: (message: string) => void) => Promise<Result>,
+  describe: () => string = () => "",
   stream: NodeJS.WriteStream = process.stderr,
 ): Promise<Result> {
   const showStatus = (text: string): void => {
     if (stream.isTTY) stream.write(`\r\x1b[K${text}`);
   };
-  let renders = 0;
   let seconds = 0;
-  const tools = createRenderTools(settings, (message) => {
-    showStatus("");
-    stream.write(`${message}\n`);
-  });
   const timer = setInterval(() => {
     seconds += PROGRESS_EVERY_MS / 1000;
-    const left = tools.slots.activeCount + tools.slots.pendingCount;
-    showStatus(
-      `Working for ${seconds} s: ${formatCount(renders, "render")} done${left > 0 ? `, ${left} under way` : ""}`,
-    );
+    showStatus([`Working for ${seconds} s`, describe()].filter(Boolean).join(": "));
   }, PROGRESS_EVERY_MS);
   try {
-    return await work({ ...tools, onRendered: () => renders++ });
+    return await work((message) => {
+      showStatus("");
+      stream.write(`${message}\n`);
+    });
   } finally {
     clearInterval(timer);
     if (seconds > 0) showStatus("");
   }
+}
+
+/** Gives `work` the render tools, and counts their renders in the progress line. */
+export function withTerminalTools<Result>(
+  settings: Settings,
+  work: (tools: RenderTools) => Promise<Result>,
+  stream: NodeJS.WriteStream = process.stderr,
+): Promise<Result> {
+  let done = 0;
+  let countLeft = (): number => 0;
+  const describe = (): string =>
+    [
+      done > 0 && `${formatCount(done, "render")} done`,
+      countLeft() > 0 && `${formatCount(countLeft(), "render")} under way`,
+    ]
+      .filter(Boolean)
+      .join(", ");
+  const workWithTools = (say: (message: string) => void): Promise<Result> => {
+    const tools = createRenderTools(settings, say);
+    countLeft = () => tools.slots.activeCount + tools.slots.pendingCount;
+    return work({ ...tools, onRendered: () => done++ });
+  };
+  return withProgress(workWithTools, describe, stream);
 }

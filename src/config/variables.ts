@@ -37,7 +37,11 @@ export const COMMON_VARIABLES = {
     "`~/.cache/leadline`",
   ),
   LEADLINE_DATA_DIR: define(folder, "The built-in queue", "`~/.local/share/leadline`"),
-  LEADLINE_PROGRAMS_DIR: define(folder, "Fetched programs", "`programs` in the data folder"),
+  LEADLINE_PROGRAMS_DIR: define(
+    folder,
+    "Fetched programs, and leadline's compiled code",
+    "`programs` in the data folder",
+  ),
   LEADLINE_CONDA_MIRROR: define(plainText, "The address of a mirror of the conda-forge channel, for fetching programs"),
   LEADLINE_TEMPLATES_DIR: define(folder, "Your own copies of [templates](templates.md)"),
   LEADLINE_HELM: define(plainText, "The Helm to use"),

@@ -10,6 +10,7 @@ import { inspectClone } from "../../src/git/clone.ts";
 import { getOrCreate, once } from "../../src/lib/collections.ts";
 import { loadLatestCatalog } from "../../src/promotion/catalog.ts";
 import { readStatuses } from "../../src/promotion/plans/status.ts";
+import { createRenderTools } from "../../src/review/render/tools.ts";
 import type { Files } from "../../testbed/work-tree.ts";
 import { createOrigin } from "./clones.ts";
 import { createEnvironment } from "./leadline.ts";
@@ -46,7 +47,7 @@ export async function followRepository(files: Files) {
   async function withRound(work) {
     const clone = await inspectClone(folder, undefined, settings.env, false);
     const options = { offline: true, mapRepo: [{ url: OWN_URL, folder }] };
-    return withCommitter(clone, options, settings, async (inClone) => {
+    return withCommitter(clone, options, createRenderTools(settings, console.log), async (inClone) => {
       const committer = { ...inClone, listStatuses: project.listStatuses, takesReports: true };
       const partial = await loadLatestCatalog(committer);
       const readOverview = once(async () => {

@@ -1,0 +1,90 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Flux's variables
+import { expect, test } from "vitest";
+import { fluxCluster, fluxData, fluxKustomization, fluxSource } from "../../support/flux.ts";
+import { deployment, reviewChange, yaml } from "../../support/review.ts";
+
+const release = (name, spec = {}) =>
+  yaml({
+    apiVersion: "helm.toolkit.fluxcd.io/v2",
+    kind: "HelmRelease",
+    metadata: { name, namespace: "flux-system" },
+    spec: { interval: "1m", chartRef: { kind: "OCIRepository", name: "chart" }, ...spec },
+  });
+const source = (tag) =>
+  fluxSource("OCIRepository", "chart", { interval: "1m", url: "oci://registry.example.com/chart", ref: { tag } });
+
+/** One cluster with a Kustomization for each folder. */
+function cluster(files, specs = {}) {
+  const folders = [...new Set(Object.keys(files).map((path) => path.split("/")[0]))];
+  const syncs = folders.map((name) => fluxKustomization({ path: `./${name}`, ...specs[name] }, name));
+  return { ...fluxCluster(syncs.join("")), ...files };
+}
+
+const listed = ({ review }) =>
+  review.deployments.filter(({ declaredAs }) => declaredAs?.kind === "HelmRelease").map(({ name }) => name);
+const affected = ({ report }) => report.targets.map(({ name }) => name).sort();
+const BASE = { "sources/chart.yaml": source("1.0.0"), "a/a.yaml": release("one"), "b/b.yaml": release("two") };
+
+test("only the Kustomization that a change touches is built, and the others' releases are still counted", async () => {
+  const found = await reviewChange(cluster(BASE), { "a/a.yaml": release("one", { values: { size: 2 } }) });
+  expect(listed(found)).toEqual(["one"]);
+  const everything = await reviewChange(cluster(BASE), { "sources/chart.yaml": source("1.1.0") });
+  expect(listed(everything)).toEqual(["one", "two"]);
+  expect(found.review.targetCount).toBe(everything.review.targetCount);
+});
+
+test.each([
+  ["by its name", "shared", {}],
+  ["by a variable", "${VALUES}", { b: { postBuild: { substitute: { VALUES: "shared" } } } }],
+])(
+  "a release is affected by values that another Kustomization generates, and that it names %s",
+  async (_how, name, specs) => {
+    const generator = {
+      name: "shared",
+      namespace: "flux-system",
+      files: ["values.yaml"],
+      options: { disableNameSuffixHash: true },
+    };
+    const files = {
+      ...BASE,
+      "b/b.yaml": release("two", { valuesFrom: [{ kind: "ConfigMap", name }] }),
+      "values/kustomization.yaml": yaml({ configMapGenerator: [generator] }),
+      "values/values.yaml": "size: 1\n",
+    };
+    const found = await reviewChange(cluster(files, specs), { "values/values.yaml": "size: 2\n" });
+    expect(affected(found)).toEqual(["two", "values"]);
+  },
+);
+
+test("an object is found under a name that Kustomize computes", async () => {
+  const files = {
+    ...BASE,
+    "b/b.yaml": release("two", { valuesFrom: [{ kind: "ConfigMap", name: "team-values" }] }),
+    "values/kustomization.yaml": "namePrefix: team-\nresources: [map.yaml]\n",
+    "values/map.yaml": fluxData("ConfigMap", "values", { "values.yaml": "size: 1" }),
+  };
+  const change = { "values/map.yaml": fluxData("ConfigMap", "values", { "values.yaml": "size: 2" }) };
+  expect((await reviewChange(cluster(files), change)).text).toContain("+ size: 2");
+});
+
+test("a rule sees a release that the change cannot reach: one that depends on a removed release", async () => {
+  const files = {
+    ...BASE,
+    "a/other.yaml": release("three"),
+    "b/b.yaml": release("two", { dependsOn: [{ name: "one" }] }),
+  };
+  const { findings } = await reviewChange(cluster(files), { "a/a.yaml": null });
+  expect(findings.join()).toContain("dependency-unmet");
+});
+
+test("a rule sees a release that the change cannot reach: one that creates a namespace", async () => {
+  const inShop = { "web/web.yaml": deployment().replace("metadata:\n", "metadata:\n  namespace: shop\n") };
+  const review = async (spec) => {
+    const files = { ...BASE, "b/b.yaml": release("two", spec), "web/map.yaml": fluxData("ConfigMap", "map", {}) };
+    return (await reviewChange(cluster(files), inShop)).findings.join();
+  };
+  expect(await review({})).toContain("namespace-missing");
+  expect(await review({ targetNamespace: "shop", install: { createNamespace: true } })).not.toContain(
+    "namespace-missing",
+  );
+});
