@@ -15,6 +15,7 @@ export interface Options {
   mirrors: string | undefined;
   release: string | undefined;
   only: string | undefined;
+  isSandboxed: boolean;
 }
 
 /** What the scenarios of one run share, each made when it is first needed. */

@@ -16,7 +16,7 @@ const CHANGES = [
   ["wikimedia/operations-deployment-charts", "66ce6e0b5"],
 ] as const;
 const HELD_TOGETHER = 3;
-const RUNS = 3;
+const RUNS = 5;
 
 const execute = promisify(execFile);
 const median = (values: number[]) => percentile(values, 0.5);

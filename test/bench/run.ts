@@ -51,16 +51,17 @@ const command = new Command("npm run bench --")
   .parse();
 
 const { programs, sandbox } = createRenderTools(readSettings(process.env), console.error);
+const { mode } = await sandbox.getStatus();
 const machine = [
   `${availableParallelism()} cores of ${cpus()[0].model}`,
   `load ${loadavg()[0].toFixed(2)}`,
   `Node ${process.version}`,
   `Helm ${(await programs.find(getHelmProgram(undefined))).version}`,
-  `sandbox: ${(await sandbox.getStatus()).mode}`,
+  `sandbox: ${mode}`,
 ];
 console.log(`${machine.join(", ")}\n\n${HEADER}`);
 await withScratchFolder(async (folder) => {
-  const bench = newBench(folder, command.opts());
+  const bench = newBench(folder, { ...command.opts(), isSandboxed: mode !== "none" });
   for (const name of command.args.length > 0 ? command.args : Object.keys(SCENARIOS)) {
     for (const row of await SCENARIOS[name](bench)) console.log(rowText(row));
   }

@@ -5,6 +5,9 @@ import type { Bench } from "./bench.ts";
 import { reviewFromShell } from "./probed.ts";
 import { count, medianRun, type Row, time, times } from "./table.ts";
 
+/** The peak of the release, for 10,000 Applications. */
+const MAX_GROWN_MEGABYTES = 486;
+
 export async function one(bench: Bench): Promise<Row[]> {
   const [render] = await bench.rendersOfOne();
   const { ms, renders } = await bench.reviewOfOne();
@@ -71,14 +74,15 @@ export async function all(bench: Bench): Promise<Row[]> {
   const { ms, renders, megabytes, comment } = await bench.review("all");
   const floor = await floorOfAll(await bench.fleet(), render, bench.folder);
   assert.equal(renders.length, floor.count, "helm processes");
+  const allowed = bench.isSandboxed ? 1.25 : 1.15;
   const entries = comment.match(/^\+ .*cpu: 250m$/gm)?.length ?? 0;
   return [
     {
       scenario: `All ${count(bench.size)} change, command line, empty cache`,
       measured: `${time(ms)}, ${times(ms / floor.ms)}; ${count(megabytes)} MB; ${entries} entry`,
       baseline: `floor ${time(floor.ms)} (${count(floor.count)} processes)`,
-      target: "1.25×; 600 MB; 1 entry",
-      met: ms / floor.ms <= 1.25 && megabytes < 600 && entries === 1,
+      target: `${allowed}×; 600 MB; 1 entry`,
+      met: ms / floor.ms <= allowed && megabytes < 600 && entries === 1,
     },
   ];
 }
@@ -110,8 +114,8 @@ export async function growth({ size, grown, reviewOfOne }: Bench): Promise<Row[]
       scenario: `${count(grown)} Applications against ${count(size)}, one changed`,
       measured: `${time(large.ms)}, ${times(slower)}; ${count(large.megabytes)} MB, ${times(larger)}`,
       baseline: `${time(small.ms)}; ${count(small.megabytes)} MB`,
-      target: "11× the time; 5× the memory",
-      met: slower <= 11 && larger <= 5,
+      target: `11× the time; ${MAX_GROWN_MEGABYTES} MB`,
+      met: slower <= 11 && large.megabytes <= MAX_GROWN_MEGABYTES,
     },
   ];
 }

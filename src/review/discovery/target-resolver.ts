@@ -17,7 +17,14 @@ import {
   listReferringNames,
   mayDeferReleases,
 } from "./flux/changed-references.ts";
-import { countReleases, holdsOnlyReleases, mayHoldRelease, mayMention } from "./flux/release-holders.ts";
+import {
+  countReleases,
+  holdsOnlyReleases,
+  mayDeclareThroughChart,
+  mayHoldRelease,
+  mayMention,
+  mayReadSecrets,
+} from "./flux/release-holders.ts";
 import { applyChartRepositories } from "./own-charts.ts";
 import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { flattenTree, pairById, SIDE_NAMES, type SideName, type TargetPair, type TargetTree } from "./target-tree.ts";
@@ -134,11 +141,13 @@ export class TargetResolver {
     const touched = await filterAsync(flattenTree(root), (pair) => isTouched(pair, sides));
     this.#changedPlainObjects ??= listChangedPlainObjects(sides);
     const rendered = await flatMapAsync(touched, (pair) => listChangedRenderedObjects(pair, sides));
-    const names = await listReferringNames([...(await this.#changedPlainObjects), ...rendered], sides);
-    if (!names) return postponed;
     const context = this.#getFileContext("head");
+    const names = await listReferringNames([...(await this.#changedPlainObjects), ...rendered], context);
+    if (!names) return postponed;
     return filterAsync(postponed, async ({ subtree }) => {
       if (!subtree.head || touched.includes(subtree)) return true;
+      if (touched.length > 0 && (await mayDeclareThroughChart(subtree.head, DECLARING_KINDS, sides.head, context)))
+        return true;
       const files = await sides.head.listFiles(subtree.head);
       for (const name of names) if (await mayMention(subtree.head, files, name, context)) return true;
       return false;
@@ -149,7 +158,9 @@ export class TargetResolver {
     const [holder, side, context] = [subtree.head as Target, this.#sides.head, this.#getFileContext("head")];
     subtree.deferred = {
       count: () => countReleases(holder, side, context),
-      mayMatch: (search) => mayHoldRelease(holder, search, side, context),
+      mayMatch: async (search) =>
+        (await mayHoldRelease(holder, search, side, context)) &&
+        (!search.readsSecrets || mayReadSecrets(holder, side, context)),
       list: once(async () => {
         await this.#resolve(root, await this.#listPending(subtree, depth));
         return subtree.children.flatMap(flattenTree);
@@ -184,8 +195,11 @@ export class TargetResolver {
     }
   }
 
-  async #mayPostpone({ head }: TargetPair): Promise<boolean> {
-    if (!head || !(await holdsOnlyReleases(head, this.#sides.head, this.#getFileContext("head")))) return false;
+  async #mayPostpone(pair: TargetPair): Promise<boolean> {
+    for (const name of SIDE_NAMES) {
+      const target = pair[name];
+      if (!target || !(await holdsOnlyReleases(target, this.#sides[name], this.#getFileContext(name)))) return false;
+    }
     this.#mayDeferReleases ??= mayDeferReleases(this.#sides, this.#dependencies);
     return this.#mayDeferReleases;
   }

@@ -30,7 +30,8 @@ export class IndexStore {
       describe(config),
       describe(cluster),
       limits,
-      allowsHelmfileTemplates,
+      // Those templates are run only in the sandbox.
+      allowsHelmfileTemplates && workspace.sandboxPolicy,
     );
     this.#keys = ["first", "second"].map((slot) => digest("index", settings, slot));
     this.#freeKey = this.#keys[0] as string;

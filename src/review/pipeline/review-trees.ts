@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import { NEWEST_KUBE_MINOR, parseKubeMinor } from "../../kubernetes/builtin-apis.ts";
 import { once, unique } from "../../lib/collections.ts";
+import { getClusterKey } from "../../model/cluster.ts";
 import { type Review, sortBySeverity } from "../../model/review.ts";
 import type { Target } from "../../model/target.ts";
 import { accountForFiles } from "../account/account.ts";
@@ -73,6 +74,9 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
     const unchecked = new Set(files.filter(({ status }) => status === "not-checked").map(({ path }) => path));
 
     const services = (await input.needsServices?.(findings)) ? await findServices() : undefined;
+    // A value that a neighbour takes from a Secret must be hidden in this change too.
+    const clusters = new Set(affected.map(({ target }) => getClusterKey(target.cluster)));
+    await listPairs({ isNear: ({ cluster }) => clusters.has(getClusterKey(cluster)), readsSecrets: true });
     const masker = createMasker(input, affected, [...seenPairs]);
     const kubeMinors = unique(
       affected.map(({ target }) => parseKubeMinor(sides.head.getClusterProfile(target).kubeVersion)),

@@ -3,6 +3,7 @@ import type { MergeCommits } from "../../git/merge.ts";
 import type { GitSources } from "../../git/repositories.ts";
 import type { ClusterAssumptions } from "../../kubernetes/profile.ts";
 import { withScratchFolder } from "../../lib/disk.ts";
+import type { SandboxPolicy } from "../../lib/process/sandbox.ts";
 import type { FileTree } from "../../model/files.ts";
 import type { Finding } from "../../model/review.ts";
 import { TrialRunner } from "../admission/trial-runner.ts";
@@ -36,6 +37,7 @@ export interface Workspace {
   shared: ReviewDependencies;
   admission: TrialRunner;
   cacheFolder: string;
+  sandboxPolicy: SandboxPolicy;
 }
 
 /** Targets can be rendered only until `work` ends, when the scratch folder is removed. */
@@ -45,7 +47,7 @@ export function withWorkspace<Result>(
   work: (workspace: Workspace) => Promise<Result>,
 ): Promise<Result> {
   const { config, git, assumed } = input;
-  const { cacheFolder } = tools.settings;
+  const { cacheFolder, sandbox: sandboxPolicy } = tools.settings;
   return withScratchFolder(async (scratch) => {
     const parseCache = new ParseCache(tools.parseMemory, cacheFolder, git.ownKey);
     const services = createRenderServices(tools, parseCache, scratch, config.helmVersion);
@@ -62,7 +64,7 @@ export function withWorkspace<Result>(
     };
     const head = new RevisionRenderer(input.head, shared);
     const sides = { base: input.base === input.head ? head : new RevisionRenderer(input.base, shared), head };
-    const result = await work({ sides, shared, admission: new TrialRunner(tools), cacheFolder });
+    const result = await work({ sides, shared, admission: new TrialRunner(tools), cacheFolder, sandboxPolicy });
     await parseCache.save(input.head.listFiles());
     return result;
   });

@@ -52,6 +52,8 @@ function hashFileSet(files: FileSet): string {
 
 /** Runs Helm, Kustomize and the other programs for one review: writes their inputs to disk, and caches their output. */
 export class ToolRunner {
+  /** Set once a run gave something that the same inputs may not give again, and that no target's hints foretell. */
+  hasChanceOutcome = false;
   readonly #tools: RenderTools;
   readonly #scratch: string;
   readonly #layouts = new Map<string, Promise<string>>();
@@ -133,7 +135,7 @@ export class ToolRunner {
   }
 
   async #execute(program: Program, invocation: Invocation): Promise<Outcome> {
-    const outcome = await this.#tools.slots(async () => {
+    const running = this.#tools.slots(async () => {
       const folders: Record<string, string> = {};
       for (const [name, files] of Object.entries(invocation.inputs)) folders[name] = await this.#layOut(files);
       const home = await this.#layOut(new Map());
@@ -151,6 +153,11 @@ export class ToolRunner {
         this.#tools,
       );
     });
+    const outcome = await running.catch((error) => {
+      this.hasChanceOutcome = true;
+      throw error;
+    });
+    if (!outcome.ok && !isLastingFailure(outcome.error)) this.hasChanceOutcome = true;
     return outcome.ok && invocation.condense
       ? { ok: true, output: await invocation.condense(outcome.output) }
       : outcome;

@@ -82,6 +82,8 @@ export interface TargetSearch {
   includesDownloads?: boolean;
   /** Paths of which the target must read one, as a chart's file or as values. */
   reading?: readonly string[];
+  /** Its deployer must take values from a Secret, as only Flux does. */
+  readsSecrets?: boolean;
   /** A text that the target's files or its namespace must have. */
   mentioning?: string | RegExp | undefined;
 }

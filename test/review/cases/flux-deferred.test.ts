@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Flux's variables
 import { expect, test } from "vitest";
-import { fluxCluster, fluxData, fluxKustomization, fluxSource } from "../../support/flux.ts";
-import { deployment, reviewChange, yaml } from "../../support/review.ts";
+import { fluxCluster, fluxData, fluxKustomization, fluxSource, helmRelease } from "../../support/flux.ts";
+import { chart, deployment, reviewChange, yaml } from "../../support/review.ts";
 
 const release = (name, spec = {}) =>
   yaml({
@@ -87,4 +87,63 @@ test("a rule sees a release that the change cannot reach: one that creates a nam
   expect(await review({ targetNamespace: "shop", install: { createNamespace: true } })).not.toContain(
     "namespace-missing",
   );
+});
+
+test("a release is affected by the object that its values are copied from", async () => {
+  const annotations = { "fluxcd.controlplane.io/copyFrom": "flux-system/shared" };
+  const shared = (size) => ({
+    "values/shared.yaml": fluxData("ConfigMap", "shared", { "values.yaml": `size: ${size}` }),
+  });
+  const files = {
+    ...BASE,
+    ...shared(1),
+    "b/b.yaml": release("two", { valuesFrom: [{ kind: "ConfigMap", name: "own" }] }),
+    "copies/own.yaml": fluxData(
+      "ConfigMap",
+      "own",
+      {},
+      { metadata: { name: "own", namespace: "flux-system", annotations } },
+    ),
+  };
+  expect(affected(await reviewChange(cluster(files), shared(2)))).toContain("two");
+});
+
+test("a release fails when the repository's only chart, which it uses, is deleted", async () => {
+  const gone = Object.fromEntries(Object.keys(chart()).map((path) => [path, null]));
+  const { findings } = await reviewChange({ ...cluster({ "a/a.yaml": helmRelease() }), ...chart() }, gone);
+  expect(findings.join()).toContain("error render-failed web");
+});
+
+test("a release is affected by a chart that `chartRepositories` finds in this repository", async () => {
+  const files = cluster({
+    "sources/charts.yaml": fluxSource("HelmRepository", "charts", { url: "https://charts.example.com" }),
+    "a/a.yaml": helmRelease(
+      { values: { tag: "2" } },
+      { chart: "web", sourceRef: { kind: "HelmRepository", name: "charts" } },
+    ),
+  });
+  const settings = { ".leadline.yaml": 'chartRepositories: {"https://charts.example.com": charts}\n' };
+  const change = { "charts/web/templates/check.yaml": '{{ if eq .Values.tag "2" }}{{ fail "no" }}{{ end }}' };
+  expect((await reviewChange({ ...files, ...settings, ...chart() }, change)).findings.join()).toContain(
+    "error render-failed web",
+  );
+});
+
+test("a value that an unreached release takes from a Secret is hidden in the change", async () => {
+  const account = (note) => ({
+    "web/account.yaml": yaml({
+      apiVersion: "v1",
+      kind: "ServiceAccount",
+      metadata: { name: "web", namespace: "flux-system", annotations: { note } },
+    }),
+  });
+  const files = {
+    ...BASE,
+    ...account("none"),
+    "b/b.yaml": release("two", { valuesFrom: [{ kind: "Secret", name: "private" }] }),
+    "secrets/private.yaml": fluxData("Secret", "private", { "values.yaml": "phrase: correcthorsebattery" }),
+  };
+  const { printed } = await reviewChange(cluster(files), account("correcthorsebattery"));
+  expect(printed).toContain("ServiceAccount/web");
+  expect(printed).not.toContain("correcthorsebattery");
 });

@@ -1,6 +1,7 @@
 import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import type { Resource } from "../../../model/resource.ts";
 import { compareObjects } from "../../diff/compare.ts";
+import type { FileContext } from "../deployer.ts";
 import type { DiscoveryDependencies, Revisions } from "../revision.ts";
 import { SIDE_NAMES, type TargetPair } from "../target-tree.ts";
 
@@ -17,6 +18,8 @@ export async function mayDeferReleases(
 ): Promise<boolean> {
   // A consumer's own files do not change, and any of its releases may take a chart from the repository under review.
   if (listsAllReleases || git.isConsumer) return false;
+  // A release from any chart repository may then read files of this one.
+  if (Object.keys(config.chartRepositories).length > 0) return false;
   // A promotion's chain is made of the releases of every environment.
   const hasVersions = [base, head].some(({ tree }) =>
     tree.listFiles().some(({ path }) => /(^|\/)versions\//.test(path)),
@@ -55,10 +58,16 @@ export async function listChangedRenderedObjects(pair: TargetPair, sides: Revisi
 /** The names by which a release could refer to the objects. Undefined if it could reach one without naming it. */
 export async function listReferringNames(
   objects: readonly Resource[],
-  sides: Revisions,
+  { tree, scanner, findPlainObjects }: FileContext,
 ): Promise<string[] | undefined> {
   if (objects.length === 0) return [];
   if (objects.some(({ kind }) => !NAMED_KINDS.includes(kind))) return undefined;
-  const indirect = await flatMapAsync(INDIRECT_KINDS, (kind) => sides.head.findPlainObjects(kind));
-  return indirect.length > 0 ? undefined : unique(objects.map(({ name }) => name));
+  const indirect = await flatMapAsync(INDIRECT_KINDS, (kind) => findPlainObjects(kind));
+  const files = tree.listFiles().filter(({ path }) => /\.(ya?ml|json)$/i.test(path));
+  const data = await scanner.filter(
+    files,
+    ({ kinds, manifest }) => !manifest || kinds.includes("ConfigMap") || kinds.includes("Secret"),
+  );
+  const hasCopies = await scanner.mentions(data, "fluxcd.controlplane.io/copyFrom");
+  return indirect.length > 0 || hasCopies ? undefined : unique(objects.map(({ name }) => name));
 }

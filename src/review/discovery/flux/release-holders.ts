@@ -1,11 +1,14 @@
 // A Flux repository often has one Kustomization for each HelmRelease, and building them all would take most of a
 // review. These functions tell from text alone which of them can wait until a rule asks for their releases.
-import { unique } from "../../../lib/collections.ts";
-import { getValue } from "../../../lib/json.ts";
+import { flatMapAsync, unique } from "../../../lib/collections.ts";
+import { ignoreProblem } from "../../../lib/errors.ts";
+import { formatJson, getList, getString, getValue } from "../../../lib/json.ts";
 import { basename } from "../../../lib/paths.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { Target } from "../../../model/target.ts";
-import { findKustomizationFile } from "../../render/kustomize/closure.ts";
+import { readDeclaredKinds } from "../../render/helm/declared-kinds.ts";
+import { findKustomizationFile, KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
+import { findKustomizeField } from "../../render/kustomize/references.ts";
 import type { FileHints } from "../../render/scanner.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
 import { findDisablingKustomization } from "../commented-out.ts";
@@ -24,6 +27,11 @@ export async function holdsOnlyReleases(target: Target, side: Revision, context:
   const files = plans.flatMap((plan) => plan.files);
   const doubtful = await context.scanner.filter(files, (hints) => Boolean(hints.mayDeclareMore || hints.unreadable));
   if (doubtful.length > 0 || !(await side.mayRender(target, ["HelmRelease"]))) return false;
+  const values = await context.scanner.filter(
+    files,
+    ({ manifest, topKinds }) => !manifest || topKinds.includes("HelmRelease"),
+  );
+  if ((await flatMapAsync(values, (file) => readDeclaredKinds(file, context.parseCache))).length > 0) return false;
   if (context.once(hasCharts) && (await context.scanner.hasKind(files, GIT_CHART_KINDS))) return false;
   // An overlay that is commented out is dropped once it is found to declare something.
   const [source] = target.sources;
@@ -78,6 +86,46 @@ export async function mayMention(
   if (getValue(holder.declaration?.body, "spec", "postBuild") === undefined) return false;
   const namingReleases = await scanner.filter(files, ({ kinds }) => kinds.includes("HelmRelease"));
   return scanner.mentions(namingReleases, "${");
+}
+
+/** Whether a release of the holder may take from another repository a chart that declares targets of those kinds. */
+export async function mayDeclareThroughChart(
+  holder: Target,
+  kinds: readonly string[],
+  side: Revision,
+  context: FileContext,
+): Promise<boolean> {
+  if (!(await context.scanner.hasKind(await side.listFiles(holder), GIT_CHART_KINDS))) return false;
+  const files = await context.once(listOtherSourceFiles);
+  return (
+    !files ||
+    context.scanner.hasKind(
+      files.filter(({ path }) => path.includes("templates/")),
+      kinds,
+    )
+  );
+}
+
+/** Whether the holder or its releases may take values from a Secret that git has in plain text. */
+export async function mayReadSecrets(holder: Target, side: Revision, context: FileContext): Promise<boolean> {
+  const names = await context.once(listPlainSecretNames);
+  if (names.length === 0) return false;
+  const files = await side.listFiles(holder);
+  const variables = formatJson(getList(holder.declaration?.body, "spec", "postBuild", "substituteFrom"));
+  if (names.some((name) => variables.includes(name)) && (await context.scanner.mentions(files, "${"))) return true;
+  if (!(await context.scanner.mentions(files, "valuesFrom"))) return false;
+  for (const name of names) if (await mayMention(holder, files, name, context)) return true;
+  return false;
+}
+
+async function listPlainSecretNames({ tree, reader, findPlainObjects }: FileContext): Promise<string[]> {
+  const written = (await findPlainObjects("Secret")).filter(({ body }) => body.sops === undefined);
+  const kustomizations = tree.listFiles().filter(({ path }) => KUSTOMIZATION_FILES.includes(basename(path)));
+  const generated = await flatMapAsync(kustomizations, async (file) => {
+    const fields = (await reader.readKustomization(file).catch(ignoreProblem))?.fields;
+    return getList(findKustomizeField(fields, "secretGenerator")?.value).map((entry) => getString(entry, "name"));
+  });
+  return unique([...written.map(({ name }) => name), ...generated]);
 }
 
 /** How many HelmReleases the holder's files define. A patch has the name of the release that it edits. */

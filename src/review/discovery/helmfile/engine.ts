@@ -66,7 +66,8 @@ export class TemplateEngine {
       });
       const read = "read" in result ? result.read : [];
       const texts = [job.text, ...read.map((path) => job.files[path]?.content ?? "")];
-      if ("text" in result && !texts.some(mayRenderDifferently))
+      if (texts.some(mayRenderDifferently)) toolRunner.hasChanceOutcome = true;
+      else if ("text" in result)
         parseCache.set(topic, key, { ...result, ids: listIds(result.read) }, result.text.length);
       return result;
     });

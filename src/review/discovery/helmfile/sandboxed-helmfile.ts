@@ -47,6 +47,8 @@ export async function evaluateWithHelmfile(
   const origin = { label: "helmfile", fetch: [] };
   // helmfile runs Helm only to ask for its version.
   const helmPath = await toolRunner.findProgramPath(helm);
+  const { varies } = await scanner.combineHints([file, ...helpers.map(([, helper]) => helper)]);
+  toolRunner.hasChanceOutcome ||= varies;
   const outcome = await toolRunner.run({
     program: HELMFILE,
     inputs: { state: new Map([...helpers, ["helmfile.yaml.gotmpl", createMemoryFile("wrapper", wrapper, origin)]]) },
@@ -58,7 +60,7 @@ export async function evaluateWithHelmfile(
     ],
     starts: [helmPath],
     env: { HELMFILE_DISABLE_INSECURE_FEATURES: "true", HELMFILE_UPGRADE_NOTICE_DISABLED: "true" },
-    repeatable: !(await scanner.combineHints([file, ...helpers.map(([, helper]) => helper)])).varies,
+    repeatable: !varies,
   });
   if (!outcome.ok) {
     // The start of the error quotes the wrapper, which holds the values; Go prints whole maps in some errors.

@@ -1,5 +1,7 @@
 import pLimit from "p-limit";
 import { filterAsync, flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../../lib/collections.ts";
+import { MachineError } from "../../../lib/errors.ts";
+import { code } from "../../../lib/text.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import { getOutline, type Target, type TargetOutline } from "../../../model/target.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
@@ -63,7 +65,9 @@ export class IndexedTargets {
       const [pair] = await this.#list([entry]);
       if (!(await this.#declaresSame(pair?.head, entry.volatileChildren))) return undefined;
     }
-    const found = await this.#list(this.#findReaders(paths));
+    const entries = this.#findReaders(paths);
+    const found = unique(await this.#list(entries));
+    if (found.length < entries.length) return undefined;
     this.standalone = listUnclaimed(this.#findStandalone, await this.#listClaims(found), [...this.#roots.values()]);
     const ids = new Set(paths.flatMap((path) => standaloneReaders.get(path) ?? []));
     return [...this.standalone.filter(({ head }) => ids.has(head?.id ?? "")), ...found];
@@ -73,7 +77,12 @@ export class IndexedTargets {
   async listPairs(search?: TargetSearch): Promise<TargetPair[]> {
     const { declared } = this.#index;
     const candidates = search?.reading ? this.#findReaders(search.reading) : declared;
-    if (search) await this.#list(candidates.filter((entry) => mayMatch(entry, search)));
+    const wanted = search ? candidates.filter((entry) => mayMatch(entry, search)) : [];
+    const lost = wanted[(await this.#list(wanted)).indexOf(undefined)];
+    if (lost)
+      throw new MachineError(
+        `${code(lost.id)} could not be listed again. Try once more, with an empty cache if that fails.`,
+      );
     return [...this.standalone, ...unique(declared.map(({ id }) => this.#listed.get(id)))];
   }
 
@@ -98,13 +107,10 @@ export class IndexedTargets {
     return target !== undefined && (await digestChildren(target, this.#sides.head)) === children;
   }
 
-  async #list(entries: readonly IndexedTarget[]): Promise<TargetTree[]> {
+  /** Undefined stands for a target that is not found again, as when its parent fails to render this time. */
+  async #list(entries: readonly IndexedTarget[]): Promise<(TargetTree | undefined)[]> {
     if (entries.some(({ id }) => !this.#listed.has(id))) await this.#inTurn(() => this.#listMissing(entries));
-    return entries.map(({ id }) => {
-      const pair = this.#listed.get(id);
-      if (!pair) throw new Error(`The saved list of targets is wrong about ${id}. Delete the cache, and report this.`);
-      return pair;
-    });
+    return entries.map(({ id }) => this.#listed.get(id));
   }
 
   /** Goes down from the roots, a level at a time. */
@@ -153,7 +159,8 @@ export class IndexedTargets {
   }
 }
 
-function mayMatch(entry: IndexedTarget, { isNear, kinds, includesDownloads }: TargetSearch): boolean {
+function mayMatch(entry: IndexedTarget, { isNear, kinds, includesDownloads, readsSecrets }: TargetSearch): boolean {
+  if (readsSecrets) return false;
   if (isNear && !isNear(entry)) return false;
   if (!kinds || entry.kinds === undefined || (includesDownloads && entry.hasUnreadParts)) return true;
   return kinds.some((kind) => ` ${entry.kinds} `.includes(` ${kind} `));

@@ -14,11 +14,11 @@ import type { DiscoveryInputs } from "./target-index.ts";
 /** Comparing the traits of more files than this takes longer than discovery. */
 const MAX_EDITED_FILES = 300;
 
-/** All that this review has read so far. Undefined for a tree that cannot tell which of its files were read. */
+/** All that this review has read so far. Undefined if the tree cannot tell, or if chance had a part in a render. */
 export async function recordInputs(tree: FileTree, services: DeployerServices): Promise<DiscoveryInputs | undefined> {
   const { parseCache, toolRunner, git } = services;
   const read = tree.listReadIds?.();
-  if (!read) return undefined;
+  if (!read || toolRunner.hasChanceOutcome) return undefined;
   return {
     readIds: new Set([...read, ...parseCache.readIds, ...toolRunner.listInputIds()]),
     programs: toolRunner.listSpecsUsed(),

@@ -58,11 +58,13 @@ export function createDialectEngine(
       ...Object.fromEntries(texts.map((text, index) => [`templates/_${index}`, dialect.rewrite(text)])),
     });
     const numbered = jobs.map((job) => ({ ...job, texts: job.texts.map((text) => numbers.get(text)) }));
+    const { varies } = await scanner.combineHints([...chart.values()]);
+    toolRunner.hasChanceOutcome ||= varies;
     const outcome = await toolRunner.run({
       program: helm,
       inputs: { chart, data: createFileSet({ "jobs.json": formatJson(numbered) }) },
       args: (folders) => ["template", `--set-file=jobs=${folders.data}/jobs.json`, "--", "engine", `${folders.chart}`],
-      repeatable: !(await scanner.combineHints([...chart.values()])).varies,
+      repeatable: !varies,
     });
     if (!outcome.ok) throw explainFailure(outcome.error, texts, dialect);
     const [printed] = parser.parseDocuments(outcome.output);
