@@ -1,8 +1,8 @@
 import type { FileTree, TreeFile } from "../../model/files.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
+import type { FileHints } from "../render/hints.ts";
 import type { Plan } from "../render/plan.ts";
-import type { FileHints } from "../render/scanner.ts";
 import type { Rendering, TargetResource } from "../rules/rule.ts";
 import type { DeployerServices } from "./deployer.ts";
 

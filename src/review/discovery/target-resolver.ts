@@ -1,4 +1,4 @@
-import { filterAsync, flatMapAsync, getOrCreate, groupBy, mapAsync, once, unique } from "../../lib/collections.ts";
+import { flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../lib/collections.ts";
 import { hasNewBlindSpot, type Problem, UserError } from "../../lib/errors.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
 import { isSameValue } from "../../lib/json.ts";
@@ -11,20 +11,8 @@ import { indexByIdentity } from "../diff/compare.ts";
 import type { DeclarationContext, DeclaredTarget, FileContext } from "./deployer.ts";
 import { DECLARING_KINDS, DEPLOYERS } from "./deployers.ts";
 import { createEnvironmentFinder } from "./environment.ts";
-import {
-  listChangedPlainObjects,
-  listChangedRenderedObjects,
-  listReferringNames,
-  mayDeferReleases,
-} from "./flux/changed-references.ts";
-import {
-  countReleases,
-  holdsOnlyReleases,
-  mayDeclareThroughChart,
-  mayHoldRelease,
-  mayMention,
-  mayReadSecrets,
-} from "./flux/release-holders.ts";
+import { ReleaseDeferral } from "./flux/deferral.ts";
+import { type ClusterFinder, createClusterFinder, createObjectFinder, type ObjectFinder } from "./object-finders.ts";
 import { applyChartRepositories } from "./own-charts.ts";
 import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { flattenTree, pairById, SIDE_NAMES, type SideName, type TargetPair, type TargetTree } from "./target-tree.ts";
@@ -60,17 +48,6 @@ interface Postponed {
   depth: number;
 }
 
-/** Looks up rendered objects by kind, and by name if one is given. */
-type ObjectFinder = (side: SideName, kind: string, name?: string) => Promise<Resource[]>;
-
-/** Looks up the objects that are deployed to the same cluster as `parent`. */
-type ClusterFinder = (
-  side: SideName,
-  parent: Target,
-  kinds: readonly string[],
-  namespace: string | undefined,
-) => Promise<Resource[]>;
-
 /** Follows declarations down from a target, rendering only what may hold one. */
 export class TargetResolver {
   /** The targets whose deployer looked at the objects of other targets. */
@@ -81,14 +58,14 @@ export class TargetResolver {
   readonly #isIgnored: (path: string) => boolean;
   readonly #answers: Record<SideName, Map<unknown, unknown>> = { base: new Map(), head: new Map() };
   readonly #contexts = new Map<SideName, FileContext>();
+  readonly #deferral: ReleaseDeferral;
   #targetCount = 0;
-  #mayDeferReleases: Promise<boolean> | undefined;
-  #changedPlainObjects: Promise<Resource[]> | undefined;
 
   constructor(sides: Revisions, dependencies: DiscoveryDependencies) {
     this.#sides = sides;
     this.#dependencies = dependencies;
     this.#findEnvironment = createEnvironmentFinder(dependencies.config);
+    this.#deferral = new ReleaseDeferral(sides, dependencies, (name) => this.#getFileContext(name));
     this.#isIgnored = createPathMatcher(dependencies.config.ignore);
   }
 
@@ -119,53 +96,30 @@ export class TargetResolver {
   async expand(pair: TargetPair): Promise<TargetTree> {
     const root: TargetTree = { base: pair.base, head: pair.head, children: [] };
     const postponed: Postponed[] = [];
-    if (await this.#mayPostpone(root)) postponed.push({ subtree: root, depth: 0 });
+    if (await this.#deferral.mayPostpone(root)) postponed.push({ subtree: root, depth: 0 });
     else await this.#resolve(root, await this.#listPending(root, 0), postponed);
     if (postponed.length === 0) return root;
-    const reached = await this.#selectReached(postponed, root);
-    await this.#resolve(root, await flatMapAsync(reached, ({ subtree, depth }) => this.#listPending(subtree, depth)));
-    for (const holder of postponed) if (!reached.includes(holder)) this.#defer(holder, root);
+    const reached = await this.#deferral.selectReached(
+      postponed.map(({ subtree }) => subtree),
+      root,
+    );
+    const listBelow = async (holders: readonly Postponed[]): Promise<void> =>
+      this.#resolve(root, await flatMapAsync(holders, ({ subtree, depth }) => this.#listPending(subtree, depth)));
+    await listBelow(postponed.filter(({ subtree }) => reached.includes(subtree)));
+    for (const holder of postponed.filter(({ subtree }) => !reached.includes(subtree))) {
+      holder.subtree.deferred = this.#deferral.defer(holder.subtree.head as Target, async () => {
+        await listBelow([holder]);
+        return holder.subtree.children.flatMap(flattenTree);
+      });
+    }
     return root;
   }
 
   /** The pair's children of those names, and nothing below them. None of them may be `withLookups`. */
   async resolveChildren(parent: TargetTree, names: ReadonlySet<string | undefined>): Promise<TargetTree[]> {
-    const finders = [this.#createObjectFinder([]), this.#createClusterFinder([])] as const;
+    const finders = [createObjectFinder([], this.#sides), createClusterFinder([], this.#sides)] as const;
     const pending = await this.#listPending(parent, 0, ({ name }) => names.has(name));
     return mapAsync(pending, async (one) => ({ ...(await this.#attempt(one, ...finders)).pair, children: [] }));
-  }
-
-  /** The Kustomizations whose releases the change may reach: by their own files, or by an object that they refer to. */
-  async #selectReached(postponed: readonly Postponed[], root: TargetTree): Promise<readonly Postponed[]> {
-    const sides = this.#sides;
-    const touched = await filterAsync(flattenTree(root), (pair) => isTouched(pair, sides));
-    this.#changedPlainObjects ??= listChangedPlainObjects(sides);
-    const rendered = await flatMapAsync(touched, (pair) => listChangedRenderedObjects(pair, sides));
-    const context = this.#getFileContext("head");
-    const names = await listReferringNames([...(await this.#changedPlainObjects), ...rendered], context);
-    if (!names) return postponed;
-    return filterAsync(postponed, async ({ subtree }) => {
-      if (!subtree.head || touched.includes(subtree)) return true;
-      if (touched.length > 0 && (await mayDeclareThroughChart(subtree.head, DECLARING_KINDS, sides.head, context)))
-        return true;
-      const files = await sides.head.listFiles(subtree.head);
-      for (const name of names) if (await mayMention(subtree.head, files, name, context)) return true;
-      return false;
-    });
-  }
-
-  #defer({ subtree, depth }: Postponed, root: TargetTree): void {
-    const [holder, side, context] = [subtree.head as Target, this.#sides.head, this.#getFileContext("head")];
-    subtree.deferred = {
-      count: () => countReleases(holder, side, context),
-      mayMatch: async (search) =>
-        (await mayHoldRelease(holder, search, side, context)) &&
-        (!search.readsSecrets || mayReadSecrets(holder, side, context)),
-      list: once(async () => {
-        await this.#resolve(root, await this.#listPending(subtree, depth));
-        return subtree.children.flatMap(flattenTree);
-      }),
-    };
   }
 
   /** Adds the waiting declarations and all below them to the root, except below those that it adds to `postponed`. */
@@ -173,8 +127,8 @@ export class TargetResolver {
     let waiting = first;
     while (waiting.length > 0) {
       const members = flattenTree(root);
-      const findObjects = this.#createObjectFinder(members);
-      const findInCluster = this.#createClusterFinder(members);
+      const findObjects = createObjectFinder(members, this.#sides);
+      const findInCluster = createClusterFinder(members, this.#sides);
       const attempts = await mapAsync(waiting, (pending) => this.#attempt(pending, findObjects, findInCluster));
       const fewest = attempts.reduce(
         (least, { openLookups }) => Math.min(least, openLookups),
@@ -187,21 +141,12 @@ export class TargetResolver {
         const subtree = { base: child.base, head: child.head, children: [] };
         pending.parent.children.push(subtree);
         const depth = pending.depth + 1;
-        if (!postponed || !(await this.#mayPostpone(subtree))) return this.#listPending(subtree, depth);
+        if (!postponed || !(await this.#deferral.mayPostpone(subtree))) return this.#listPending(subtree, depth);
         postponed.push({ subtree, depth });
         return [];
       });
       waiting = [...attempts.filter(({ openLookups }) => openLookups > fewest).map(({ pending }) => pending), ...next];
     }
-  }
-
-  async #mayPostpone(pair: TargetPair): Promise<boolean> {
-    for (const name of SIDE_NAMES) {
-      const target = pair[name];
-      if (!target || !(await holdsOnlyReleases(target, this.#sides[name], this.#getFileContext(name)))) return false;
-    }
-    this.#mayDeferReleases ??= mayDeferReleases(this.#sides, this.#dependencies);
-    return this.#mayDeferReleases;
   }
 
   #checkLimits(parent: TargetPair, depth: number): void {
@@ -267,36 +212,6 @@ export class TargetResolver {
     const declarations = resources.filter(({ kind }) => DECLARING_KINDS.includes(kind));
     const hasFailed = problems.some(({ fatal, scope }) => fatal && scope?.unseen !== "any-object");
     return declarations.length === 0 && hasFailed ? undefined : declarations;
-  }
-
-  #createObjectFinder(members: readonly TargetTree[]): ObjectFinder {
-    const found = new Map<string, Promise<Resource[]>>();
-    return (name, kind, named) =>
-      getOrCreate(found, `${name} ${kind} ${named}`, async () => {
-        const targets = members.flatMap((member) => member[name] ?? []);
-        // Charts rarely hold a deployer's own settings, and rendering every chart is slow.
-        const plain = targets.filter(({ sources }) => sources.every(({ type }) => type !== "helm"));
-        const placed = await this.#sides[name].findObjectsByKind(plain, kind, named);
-        return placed.map(({ resource }) => resource);
-      });
-  }
-
-  #createClusterFinder(members: readonly TargetTree[]): ClusterFinder {
-    const found = new Map<string, Promise<Resource[]>>();
-    return (name, parent, kinds, namespace) =>
-      getOrCreate(found, `${name} ${parent.id} ${kinds} ${namespace}`, async () => {
-        const targets = members
-          .flatMap((member) => member[name] ?? [])
-          .filter(({ cluster }) => isSameCluster(cluster, parent.cluster))
-          .filter(
-            (target) =>
-              target === parent ||
-              target.namespace === namespace ||
-              target.sources.every(({ type }) => type !== "helm"),
-          );
-        const placed = await flatMapAsync(kinds, (kind) => this.#sides[name].findObjectsByKind(targets, kind));
-        return placed.map(({ resource }) => resource);
-      });
   }
 
   async #attempt(
@@ -385,12 +300,6 @@ export class TargetResolver {
         getOrCreate(this.#answers[name], question, () => question(this.#getFileContext(name))) as Answer,
     };
   }
-}
-
-/** Whether the change edits the target's declaration, or anything that it renders from. */
-async function isTouched({ base, head }: TargetPair, sides: Revisions): Promise<boolean> {
-  if (!base || !head || !isSameValue(base.declaration?.body, head.declaration?.body)) return true;
-  return (await sides.base.getRenderKey(base)) !== (await sides.head.getRenderKey(head));
 }
 
 /** The problems of the unreadable files that may declare the target with that id. */

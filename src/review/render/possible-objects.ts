@@ -2,9 +2,10 @@ import { basename } from "../../lib/paths.ts";
 import type { TreeFile } from "../../model/files.ts";
 import type { Source } from "../../model/target.ts";
 import { GENERATED_SUFFIX } from "../diff/generated-names.ts";
+import type { FileHints } from "./hints.ts";
 import { KUSTOMIZATION_FILES } from "./kustomize/closure.ts";
 import type { Plan } from "./plan.ts";
-import type { FileHints, Scanner } from "./scanner.ts";
+import type { Scanner } from "./scanner.ts";
 
 /** The kinds that the plans may render, judged by their text. Undefined if a file cannot be read, and so may hold any. */
 export async function listPossibleKinds(plans: readonly Plan[], scanner: Scanner): Promise<Set<string> | undefined> {

@@ -3,7 +3,7 @@ import { createMemoryFile } from "../../../git/snapshot.ts";
 import { getOrCreate } from "../../../lib/collections.ts";
 import { digest, digestExactly } from "../../../lib/digest.ts";
 import { getString, isObject, type Json, type JsonObject } from "../../../lib/json.ts";
-import { mayRenderDifferently } from "../../render/scanner.ts";
+import { mayRenderDifferently } from "../../render/hints.ts";
 import type { RenderServices } from "../../render/services.ts";
 import { HELPERS } from "./dialect.ts";
 

@@ -17,7 +17,7 @@ import { redactUrlPasswords } from "../../../lib/redact.ts";
 import { code, formatList } from "../../../lib/text.ts";
 import { readText, type TreeFile } from "../../../model/files.ts";
 import type { HelmParameter, PackagedChart, Source } from "../../../model/target.ts";
-import { SECRET_REF } from "../../render/scanner.ts";
+import { SECRET_REF } from "../../render/hints.ts";
 import { USUAL_CRD_HANDLING } from "../crd-handling.ts";
 import type { FileContext } from "../deployer.ts";
 import { type ChartChoice, findConfiguredChart, guessChart } from "../own-charts.ts";

@@ -1,7 +1,7 @@
 import { getList, getObject, getString, getValue, isObject, type Json, type JsonObject } from "../../../../lib/json.ts";
 import { parseValue, splitDocuments, YamlError } from "../../../../lib/yaml/parse.ts";
 import { getApiGroup } from "../../../../model/resource.ts";
-import { ARGO_SETTINGS } from "../../../render/scanner.ts";
+import { ARGO_SETTINGS } from "../../../render/hints.ts";
 
 /** Inline values in an Application may hold a ConfigMap, which holds a plugin. Nothing real nests deeper. */
 const MAX_EMBEDDING = 3;

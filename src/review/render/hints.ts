@@ -1,0 +1,183 @@
+import { unique } from "../../lib/collections.ts";
+import type { Problem } from "../../lib/errors.ts";
+import { isHelmfileState } from "./helmfile-hint.ts";
+
+/**
+ * What a file's text suggests, found without parsing it. A hint may be a false positive, but never a false negative.
+ */
+export interface FileHints {
+  kinds: readonly string[];
+  /** The kinds that the file's own documents may have, if it is no template. The others are only referred to. */
+  topKinds: readonly string[];
+  /** As part of a kustomization, the file may make objects, or kinds or names, that are written nowhere. */
+  computesObjects?: boolean;
+  /** The file may declare a target other than a HelmRelease for the same cluster. */
+  mayDeclareMore?: boolean;
+  /** As a chart's or a kustomization's own file, it may name something to download. */
+  namesDownload?: boolean;
+  /** The file tells Argo CD to pass it over. */
+  hasSkipMarker?: boolean;
+  /** The file has an address that helmfile looks a secret up by. */
+  hasSecretRefs?: boolean;
+  /** The file has the API version of an object that Flux deploys from. */
+  namesFluxApi?: boolean;
+  /** The file has the keys of a manifest. */
+  manifest: boolean;
+  /** The file uses `.Capabilities.APIVersions`. */
+  readsApis: boolean;
+  /** The APIs that the file asks `.Capabilities` about by name. */
+  askedApis: readonly string[];
+  /** The file asks `.Capabilities` about an API whose name is written elsewhere. */
+  asksIndirectly: boolean;
+  /** The file may render differently each time. */
+  varies: boolean;
+  readsClock: boolean;
+  /** The file calls Helm's `lookup`. */
+  looksUp: boolean;
+  /** The file uses `.Capabilities.KubeVersion` whole, and not one of its fields. */
+  printsKubeVersion: boolean;
+  /** The file may hold Argo CD's own settings. */
+  argoSettings: boolean;
+  /** The file has the keys of a helmfile. */
+  helmfileState?: boolean;
+  /** Why the file could not be read. It may then hold anything. */
+  unreadable?: Problem;
+}
+
+const KIND = /\bkind["']?[ \t]*:\s*["']?([A-Z]\w*)/g;
+/** Matches a misspelt kind too, such as `deployment`, which must not make its file invisible. */
+const ANY_KIND = /\bkind["']?[ \t]*:/;
+const API =
+  /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
+/**
+ * An `apiVersion` at the start of a line, in a flow map or as a JSON key; not one nested in a values file or
+ * playbook.
+ */
+const TOP_API_VERSION =
+  /(?:^ ?["']?|^[ \t]*"|^(?:--- )?\{[^\n]{0,200}?"?)apiVersion["']?[ \t]*:[ \t]*["']?([^\s"',]*)/gm;
+/** Tools whose settings look like manifests, and never reach a cluster. */
+const TOOL_API =
+  /^(skaffold\/|kind\.x-k8s\.io\/|k3d\.io\/|eksctl\.io\/|backstage\.io\/|kpt\.dev\/|builtin$|(kustomize|kubelet|kubeproxy|apiserver)\.config\.k8s\.io\/|kubeadm\.k8s\.io\/|audit\.k8s\.io\/)/;
+export const ARGO_SETTINGS: RegExp =
+  /argocd-cm\b|kustomize\\*\.?[bB]uildOptions|resource\.customizations|[cC]onfigManagementPlugin|kind"?: *["']?ArgoCD\b|\bcmp?"?:\s/;
+const COMPUTES_OBJECTS =
+  /\b(?:namePrefix|nameSuffix|replacements|vars|generators|transformers)["']? *:|\/(?:metadata\/name|metadata|kind)["']?(?:[\s,}]|$)|allow(?:Name|Kind)Change/im;
+const OTHER_DECLARATION =
+  /(kustomize\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io|argoproj\.io)\/v\d|flux-instance|flux2-sync|argocd-apps|kubeConfig/;
+const FLUX_API = /((kustomize|helm)\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.io)\/v\d/;
+/** A dependency's repository, a remote resource, or a chart or generator that Kustomize runs. */
+const NAMES_DOWNLOAD =
+  /\brepository["']?: *["']?(https?|oci|@|alias)|(https?:|git@|ssh:|github\.com)(?<=(- +|[[,] *)["']?(https?:|git@|ssh:|github\.com))|\b(helmCharts|generators)["']? *:/;
+export const SECRET_REF: RegExp = /\b(secret)?ref\+\w+:\/\//;
+const ASKS = /APIVersions/i;
+const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
+const CLOCK = /\b(now|ago)\b/;
+
+/** The hints of most values files. */
+export const NO_HINTS: FileHints = {
+  kinds: [],
+  topKinds: [],
+  manifest: false,
+  readsApis: false,
+  askedApis: [],
+  asksIndirectly: false,
+  varies: false,
+  readsClock: false,
+  looksUp: false,
+  printsKubeVersion: false,
+  argoSettings: false,
+};
+
+export function findHints(decoded: string): FileHints {
+  // Dropping NULs and undecodable bytes lets a manifest saved as UTF-16 be found too.
+  const text = decoded.replace(/[\0\ufffd]/g, "");
+  const argoSettings = ARGO_SETTINGS.test(text);
+  // Kustomize's settings are not in a file of other objects, and those files are the large ones.
+  const holdsObjects = /^kind: (?! *["']?(?:kustomization|component|$|[&*!#]))/im.test(text);
+  const computesObjects = !holdsObjects && COMPUTES_OBJECTS.test(text);
+  const mayDeclareMore = OTHER_DECLARATION.test(text);
+  const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(text);
+  const hasSkipMarker = text.includes("+argocd:skip-file-rendering");
+  const hasSecretRefs = SECRET_REF.test(text);
+  const isNotable =
+    argoSettings || hasSecretRefs || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
+  if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
+  const actions = listTemplateActions(text);
+  const asking = actions.filter((action) => ASKS.test(action));
+  const unquotedActions = keepFunctionNames(actions);
+  const readsClock = CLOCK.test(unquotedActions);
+  // Kustomize's own file has the same kind as Flux's object. Counting it would have every kustomization rendered in
+  // search of Flux objects.
+  const isKustomizeFile = text.includes("kustomize.config.k8s.io/") && !text.includes("kustomize.toolkit.fluxcd.io");
+  const kinds = unique([...text.matchAll(KIND)].map((match) => match[1])).filter(
+    (kind) => !(isKustomizeFile && kind === "Kustomization"),
+  );
+  return {
+    kinds,
+    topKinds: selectTopKinds(kinds, text),
+    computesObjects,
+    mayDeclareMore,
+    namesDownload,
+    hasSkipMarker,
+    hasSecretRefs,
+    namesFluxApi: FLUX_API.test(text),
+    manifest: ANY_KIND.test(text) && hasManifestApi(text),
+    helmfileState: isHelmfileState(text),
+    readsApis: asking.length > 0,
+    askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
+    asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
+    varies: readsClock || RANDOM.test(unquotedActions),
+    readsClock,
+    argoSettings,
+    printsKubeVersion: actions.some((action) => /\.KubeVersion(?!\.(Version|GitVersion|Major|Minor))/.test(action)),
+    looksUp: /\blookup\s/.test(unquotedActions),
+  };
+}
+
+/** Every string in the text that is shaped like an API. */
+export function findNamedApis(text: string): string[] {
+  return unique(text.match(API) ?? []);
+}
+
+/** Whether a Go template calls a function whose result may differ between runs. */
+export function mayRenderDifferently(template: string): boolean {
+  const names = keepFunctionNames(listTemplateActions(template));
+  return CLOCK.test(names) || RANDOM.test(names);
+}
+
+function keepFunctionNames(actions: readonly string[]): string {
+  return actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
+}
+
+/** In ordinary block YAML, a document's own `kind` starts a line. In any other file, each kind may be a document's. */
+function selectTopKinds(kinds: readonly string[], text: string): readonly string[] {
+  if (kinds.length === 0) return kinds;
+  const top = Array.from(text.matchAll(/^kind\b.*/gm), ([line]) => /^kind: +["']?(\w+)["']?\s*(#.*)?$/.exec(line)?.[1]);
+  const startsPlainly = (document: string): boolean =>
+    /^[A-Za-z]?$/.test(/^(?![ \t]*(?:#|\r?$))./m.exec(document)?.[0] ?? "");
+  const isOrdinary =
+    top.every((kind) => kind && !kind.endsWith("List")) &&
+    !/^(?:<<|["'?&!]|items\b)|\r(?!\n)/m.test(text) &&
+    text.split(/^---/m).every(startsPlainly);
+  return isOrdinary ? kinds.filter((kind) => top.includes(kind)) : kinds;
+}
+
+function hasManifestApi(text: string): boolean {
+  for (const [, api = ""] of removeCommonIndent(text).matchAll(TOP_API_VERSION)) if (!TOOL_API.test(api)) return true;
+  return false;
+}
+
+/** A manifest pasted from a web page is often indented as a whole. */
+function removeCommonIndent(text: string): string {
+  const indent = /^( *)(?!---)[^\s#]/m.exec(text)?.[1];
+  return indent ? text.replace(new RegExp(`^${indent}`, "gm"), "") : text;
+}
+
+/** The text between each `{{` and its `}}`, without template comments. */
+function listTemplateActions(text: string): string[] {
+  return text
+    .split("{{")
+    .slice(1)
+    .map((rest) => rest.split("}}", 1)[0] ?? "")
+    .filter((action) => !/^-?\s*\/\*/.test(action));
+}
