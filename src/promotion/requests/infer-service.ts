@@ -1,7 +1,7 @@
+import { listChangedFiles } from "../../git/changed-files.ts";
 import { flatMapAsync, unique } from "../../lib/collections.ts";
 import { UserError } from "../../lib/errors.ts";
 import { code, formatList } from "../../lib/text.ts";
-import { listChangedFiles } from "../../review/account/changed-files.ts";
 import { findEditedStages } from "../../versions/services.ts";
 import { createCatalog, type ServiceCatalog } from "../catalog.ts";
 import { formatCommand, type PromotionCommand } from "./command.ts";

@@ -1,3 +1,4 @@
+import { type ChangedFile, isCosmeticEdit, listChangedFiles } from "../../git/changed-files.ts";
 import { getOrCreate, mapAsync, once, unique } from "../../lib/collections.ts";
 import { createPathMatcher } from "../../lib/glob.ts";
 import { basename, dirname, joinPath } from "../../lib/paths.ts";
@@ -12,7 +13,6 @@ import { findDisablingKustomization } from "../discovery/commented-out.ts";
 import { createRootFinder } from "../discovery/named-roots.ts";
 import { isHypothetical } from "../rules/applications/hypothetical.ts";
 import type { Comparison, RevisionView, RuleContext } from "../rules/rule.ts";
-import { type ChangedFile, isCosmeticEdit, listChangedFiles } from "./changed-files.ts";
 import { findCoverageGap } from "./coverage.ts";
 import { judgeDeclaringFile } from "./declaring-files.ts";
 import { type DeployableKind, isNamedLikeValues, UnclaimedFileClassifier } from "./unclaimed.ts";

@@ -1,3 +1,4 @@
+import type { ChangedFile } from "../../git/changed-files.ts";
 import { once, unique } from "../../lib/collections.ts";
 import { ignoreProblem } from "../../lib/errors.ts";
 import { getObject, getValue, isObject, type Json } from "../../lib/json.ts";
@@ -7,7 +8,6 @@ import { USUAL_ENVIRONMENTS } from "../../model/environment.ts";
 import { type FileTree, getEditablePath, type TreeFile } from "../../model/files.ts";
 import type { Source, Target } from "../../model/target.ts";
 import { KUSTOMIZATION_FILES } from "../render/kustomize/closure.ts";
-import type { ChangedFile } from "./changed-files.ts";
 
 /** What a file that no target reads seems to be. Anything else is an application's own business. */
 export type DeployableKind =

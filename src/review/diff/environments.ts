@@ -1,5 +1,6 @@
 import { groupBy, unique } from "../../lib/collections.ts";
 import { isObject, isSameValue, type Json } from "../../lib/json.ts";
+import { escapeRegExp } from "../../lib/text.ts";
 import type { Resource } from "../../model/resource.ts";
 import { type ObjectChange, omitNamespace } from "./compare.ts";
 import { type Difference, diffFields } from "./fields.ts";
@@ -48,7 +49,7 @@ function hideNames(value: Json, { names }: EnvironmentObjects, other: Environmen
     .filter(([index, name]) => name && other.names[index] && name !== other.names[index])
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([index, name]) => ({
-      pattern: new RegExp(`(?<![a-z0-9])${name.replace(/\W/g, "\\$&")}(?![a-z0-9])`, "g"),
+      pattern: new RegExp(`(?<![a-z0-9])${escapeRegExp(name)}(?![a-z0-9])`, "g"),
       index,
     }));
   return mapStrings(value, (text) =>

@@ -11,7 +11,6 @@ export interface Revision {
   readonly tree: FileTree;
   getPlans(target: Target): Promise<Plan[]>;
   listFiles(target: Target): Promise<TreeFile[]>;
-  getFileId(path: string): string | undefined;
   /** Equal at base and head if the change leaves the target's inputs alone. */
   getRenderKey(target: Target): Promise<string>;
   /** Equal at base and head if the change leaves the repository's CRDs alone. */

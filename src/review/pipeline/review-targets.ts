@@ -1,7 +1,7 @@
+import { listChangedFiles } from "../../git/changed-files.ts";
 import { filterAsync, mapAsync, unique } from "../../lib/collections.ts";
 import type { Deployment } from "../../model/review.ts";
 import { getOutline, type TargetOutline } from "../../model/target.ts";
-import { listChangedFiles } from "../account/changed-files.ts";
 import { isAffected } from "../discovery/affected.ts";
 import { dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
 import { IndexedTargets } from "../discovery/index/indexed-targets.ts";

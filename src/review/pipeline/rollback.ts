@@ -1,4 +1,5 @@
 import type { Config } from "../../config/schema.ts";
+import { listChangedFiles } from "../../git/changed-files.ts";
 import type { MergeCommits, MergeSides } from "../../git/merge.ts";
 import { ignoreUserError } from "../../lib/errors.ts";
 import type { FileTree } from "../../model/files.ts";
@@ -8,7 +9,6 @@ import { VersionHistory } from "../../versions/history.ts";
 import { getLockPath } from "../../versions/pins/chart-lock.ts";
 import { listStagePaths, narrowToVersions, readStage, type Stage } from "../../versions/stage.ts";
 import { fingerprintVersions } from "../../versions/version-label.ts";
-import { listChangedFiles } from "../account/changed-files.ts";
 import { RULES } from "../rules/index.ts";
 
 /** Bounds the search of history. A rollback goes back only a version or two, and every review may run this search. */

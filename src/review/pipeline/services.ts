@@ -1,7 +1,7 @@
 import { flatMapAsync, unique } from "../../lib/collections.ts";
 import { formatPath, isSameValue } from "../../lib/json.ts";
 import { basename } from "../../lib/paths.ts";
-import { isSameName } from "../../lib/text.ts";
+import { escapeRegExp, isSameName } from "../../lib/text.ts";
 import { getEditablePath } from "../../model/files.ts";
 import type { PinnedService } from "../../model/pin.ts";
 import type { Deployment } from "../../model/review.ts";
@@ -73,7 +73,7 @@ async function createServiceContext(
 ): Promise<PinContext> {
   const isWanted = (target: TargetOutline): boolean => mayBeInService(target, names);
   // A Flux Kustomization may have any name, and its text tells whether it holds a release of these.
-  const mentioning = new RegExp(names.map((name) => basename(name).replace(/\W/g, "\\$&")).join("|"), "i");
+  const mentioning = new RegExp(names.map((name) => escapeRegExp(basename(name))).join("|"), "i");
   const own = await listPairs({ isNear: (target) => target.deployer === "flux" || isWanted(target), mentioning });
   const wanted = unique(own.map(({ head }) => head)).filter(isWanted);
   const files = await flatMapAsync(wanted, (target) => workspace.sides.head.listFiles(target));

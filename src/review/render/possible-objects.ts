@@ -1,4 +1,5 @@
 import { basename } from "../../lib/paths.ts";
+import { escapeRegExp } from "../../lib/text.ts";
 import type { TreeFile } from "../../model/files.ts";
 import type { Source } from "../../model/target.ts";
 import { GENERATED_SUFFIX } from "../diff/generated-names.ts";
@@ -30,9 +31,7 @@ export async function mayRenderName(
   scanner: Scanner,
 ): Promise<boolean> {
   // A generated ConfigMap or Secret has a hash after the name that git holds.
-  const written = new RegExp(
-    `(?<![\\w.-])${name.replace(GENERATED_SUFFIX, "").replace(/\W/g, "\\$&")}(?:-\\w{10})?(?![\\w.-])`,
-  );
+  const written = new RegExp(`(?<![\\w.-])${escapeRegExp(name.replace(GENERATED_SUFFIX, ""))}(?:-\\w{10})?(?![\\w.-])`);
   for (const plan of plans) {
     const hints = await scanner.listHints(plan.files);
     if (!isAsWritten(plan, hints) || plan.hasRemotes) return true;

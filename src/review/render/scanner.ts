@@ -86,8 +86,6 @@ export class Scanner {
   }
 
   #lookUp(file: TreeFile): FileHints | Promise<FileHints> {
-    const known = this.#hints.get(file);
-    if (known) return known;
     return getOrCreate(this.#hints, file, () => {
       if (NOT_RENDERED.test(file.path)) return NO_HINTS;
       const found = this.#parseCache.getTrait(file, "hints", async (same) => {

@@ -1,4 +1,5 @@
 import type { Position } from "../../lib/errors.ts";
+import { escapeRegExp } from "../../lib/text.ts";
 import { formatYaml } from "../../lib/yaml/print.ts";
 import { readText } from "../../model/files.ts";
 import type { Finding } from "../../model/review.ts";
@@ -29,7 +30,6 @@ export async function addSuggestion(
  * only once, because a template action or a YAML alias gets its value from somewhere else.
  */
 export function createValueEdit(key: string, from: string, to: string | boolean): LineEdit {
-  const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const pair = new RegExp(
     `(?<=^[^#]*)((?:^|[\\s{,])["']?${escapeRegExp(key)}["']?:)(\\s+(["']?)${escapeRegExp(from)}\\3${from ? "" : "|"})(?=\\s*$|\\s+#|\\s*[,}])`,
     "g",

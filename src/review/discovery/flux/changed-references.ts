@@ -1,3 +1,4 @@
+import { listChangedFiles } from "../../../git/changed-files.ts";
 import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import type { Resource } from "../../../model/resource.ts";
 import { compareObjects } from "../../diff/compare.ts";
@@ -28,16 +29,9 @@ export async function mayDeferReleases(
   return (await base.getCrdsKey()) === (await head.getCrdsKey());
 }
 
-function listChangedFiles({ base, head }: Revisions): string[] {
-  return [
-    ...base.tree.listFiles().filter(({ path, id }) => head.getFileId(path) !== id),
-    ...head.tree.listFiles().filter(({ path }) => base.getFileId(path) === undefined),
-  ].map(({ path }) => path);
-}
-
 /** The objects that a release may refer to, of the changed files. Flux is taken to apply them even if no target does. */
 export function listChangedPlainObjects(sides: Revisions): Promise<Resource[]> {
-  const paths = listChangedFiles(sides);
+  const paths = listChangedFiles(sides.base.tree, sides.head.tree).map(({ path }) => path);
   return flatMapAsync(SIDE_NAMES, (name) => sides[name].findPlainObjectsIn(paths, REFERRED_KINDS));
 }
 

@@ -1,5 +1,6 @@
 import { groupBy, unique } from "../../../lib/collections.ts";
 import { getList, getObject, getString, getValue, type PathSegment } from "../../../lib/json.ts";
+import { escapeRegExp } from "../../../lib/text.ts";
 import { listHookEvents } from "../../../model/policy.ts";
 import { getIdentity, type Resource } from "../../../model/resource.ts";
 import { isAffected } from "../affected.ts";
@@ -86,7 +87,7 @@ export async function indexClaims(context: RuleContext): Promise<Map<string, Cla
 
 /** Matches a host also where a template or a variable supplies its first label or its domain. */
 function createHostPattern(hosts: readonly string[]): RegExp {
-  const join = (parts: string[]): string => unique(parts.map((part) => part.replace(/\W/g, "\\$&"))).join("|");
+  const join = (parts: string[]): string => unique(parts.map(escapeRegExp)).join("|");
   const labels = join(hosts.map((host) => host.replace(/\..*/s, "")));
   const domains = join(hosts.map((host) => host.replace(/^[^.]*/, "")));
   return new RegExp(`(${labels})(${domains}|\\.\\$\\{|\\.\\{\\{)|\\}(?=\\.)(${domains})`);

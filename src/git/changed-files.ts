@@ -1,8 +1,8 @@
-import { unique } from "../../lib/collections.ts";
-import { ignoreProblem } from "../../lib/errors.ts";
-import { isSameValue } from "../../lib/json.ts";
-import { readDocuments } from "../../lib/yaml/file.ts";
-import { type FileTree, readText, type TreeFile } from "../../model/files.ts";
+import { unique } from "../lib/collections.ts";
+import { ignoreProblem } from "../lib/errors.ts";
+import { isSameValue } from "../lib/json.ts";
+import { readDocuments } from "../lib/yaml/file.ts";
+import { type FileTree, readText, type TreeFile } from "../model/files.ts";
 
 /** A path that a change adds, edits or deletes. For a link, the files are the ones that it leads to. */
 export interface ChangedFile {
