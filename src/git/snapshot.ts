@@ -40,12 +40,17 @@ export class Snapshot implements FileTree {
       if (entry.type !== "file") this.#holdsOnlyFiles = false;
       if (UNSAFE_PATH.test(path)) continue;
       if (entry.type === "file") this.#files.push(entry.file);
-      for (let child = path; child !== ""; child = dirname(child)) {
-        const siblings = getOrCreate(this.#folders, dirname(child), () => new Set());
-        const isNew = siblings.size === 0;
-        siblings.add(basename(child));
-        if (!isNew) break;
-      }
+      this.#addToFolder(path);
+    }
+  }
+
+  #addToFolder(path: string): void {
+    const folder = dirname(path);
+    const siblings = this.#folders.get(folder);
+    if (siblings) siblings.add(basename(path));
+    else {
+      this.#folders.set(folder, new Set([basename(path)]));
+      this.#addToFolder(folder);
     }
   }
 
@@ -124,19 +129,20 @@ export class Snapshot implements FileTree {
         );
       }
       const entry = this.#entries.get(target);
-      if (entry?.type === "file" && !isTop) files.set(name, entry.file);
+      if (entry?.type === "file") {
+        if (!isTop) files.set(name, entry.file);
+        return;
+      }
       if (!recurse && !isTop) return;
       if (ancestors.includes(target)) throw this.#createLinkError(path, "is a link to a folder that holds it");
       const children = this.#folders.get(target);
       if (!children) return;
       const chain = [...ancestors, target];
-      for (const child of [...children].sort()) {
-        tryVisit(joinPath(target, child), joinPath(name, child), chain);
-      }
+      for (const child of [...children].sort()) tryVisit(joinPath(target, child), joinPath(name, child), chain);
     };
-    const tryVisit: typeof visit = (...args) => {
+    const tryVisit: typeof visit = (path, name, ancestors) => {
       try {
-        visit(...args);
+        visit(path, name, ancestors);
       } catch (error) {
         if (strict) throw error;
         ignoreProblem(error);

@@ -34,6 +34,9 @@ const DESCRIPTORS = toWordSet(`
 const KEY_NAME_WORDS = toWordSet(`
   key access api private client admin root user db database postgres postgresql mysql redis aws tls ssh auth id`);
 
+/** Every key that may hold a credential, or else its parent, has one of these. Most keys are ruled out by it. */
+export const CREDENTIAL_SIGN: RegExp = /pass|pw|secret|token|key|cred|auth|salt|pepper|psk|pat|cookie/i;
+
 /** `DB_PASSWORD`, `dbPassword` and `db-password2` are all `db` and `password`. */
 export function splitKeyWords(key: string): string[] {
   return splitWords(key).flatMap((word) => COMPOUND.exec(word)?.slice(1).filter(Boolean) ?? [word]);
@@ -66,6 +69,7 @@ export function isCredential(key: string, value: string, parent = ""): boolean {
 
 /** How sure the key's name makes a credential. A `possible` key holds one only if its value looks random. */
 export function classifyCredentialKey(key: string, parent = ""): "certain" | "possible" | undefined {
+  if (!CREDENTIAL_SIGN.test(key) && !CREDENTIAL_SIGN.test(parent) && parent !== "stringData") return undefined;
   // An annotation's domain says whose it is, not what it holds.
   const words = splitKeyWords(key.slice(key.lastIndexOf("/") + 1));
   if (words.includes("existing") || key.startsWith("checksum/") || key === "PWD") return undefined;

@@ -97,7 +97,11 @@ export class ProblemError extends Error {
   readonly problem: Problem;
 
   constructor(problem: Problem) {
+    // It is an outcome and no defect, and a review may throw thousands, so it gets no stack trace.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(problem.message);
+    Error.stackTraceLimit = stackTraceLimit;
     this.problem = problem;
   }
 }

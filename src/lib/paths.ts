@@ -7,7 +7,14 @@ const PLAIN_PATH = /^\w[\w.-]*(?:\/\w[\w.-]*)*$/;
 
 /** `relative` as seen from `folder`, as a path from the tree's root. Throws if it leaves the tree. */
 export function resolveInTree(folder: string, relative: string): string {
-  if (PLAIN_PATH.test(relative) && (folder === "" || PLAIN_PATH.test(folder))) return joinPath(folder, relative);
+  if (folder === "" || PLAIN_PATH.test(folder)) {
+    if (PLAIN_PATH.test(relative)) return joinPath(folder, relative);
+    // The usual references of a kustomization, which `join` is slow to normalise.
+    if (relative.startsWith("./") && PLAIN_PATH.test(relative.slice(2))) return joinPath(folder, relative.slice(2));
+    const inner = relative.replace(/^(?:\.\.\/)+/, "");
+    const above = listParentFolders(folder)[(relative.length - inner.length) / "../".length - 1];
+    if (above !== undefined && PLAIN_PATH.test(inner)) return joinPath(above, inner);
+  }
   const joined = posix.join(folder === "" ? "." : folder, relative).replace(/\/$/, "");
   if (relative.startsWith("/") || joined === ".." || joined.startsWith("../") || joined.includes("\0")) {
     throw renderError(`${code(relative)} points outside the repository.`, { fix: "Use a path inside the repository." });
@@ -32,6 +39,6 @@ export function joinPath(folder: string, name: string): string {
 /** The folders above `path`, nearest first, ending with the root. */
 export function listParentFolders(path: string): string[] {
   const folders: string[] = [];
-  for (let inner = path; inner !== ""; inner = dirname(inner)) folders.push(dirname(inner));
+  for (let inner = path; inner !== ""; folders.push(inner)) inner = dirname(inner);
   return folders;
 }

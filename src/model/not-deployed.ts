@@ -35,6 +35,9 @@ const NAMED_DEPLOYMENT =
 /** The values of an environment named `test`. */
 const TEST_VALUES = /(?<=\bvalues)[._]test(?=\.ya?ml$)/i;
 
+/** Matches at least what `NOT_DEPLOYED` does, in one search. */
+const MAYBE_NOT_DEPLOYED = new RegExp(NOT_DEPLOYED.map(([{ source }]) => source).join("|"), "i");
+
 function findDescription(patterns: readonly [RegExp, string][], path: string): string | undefined {
   const plain = path.replace(NAMED_DEPLOYMENT, "name").replace(TEST_VALUES, "");
   return patterns.find(([pattern]) => pattern.test(plain))?.[1];
@@ -47,7 +50,7 @@ export function describeNotDeployed(path: string): string | undefined {
 
 /** Whether the path is so plainly a fixture, an example or scaffolding that no target is guessed there. */
 export function isFixturePath(path: string): boolean {
-  return findDescription(NOT_DEPLOYED, path) !== undefined;
+  return MAYBE_NOT_DEPLOYED.test(path) && findDescription(NOT_DEPLOYED, path) !== undefined;
 }
 
 /** Whether the path is in a folder of documentation or tests. A file's own name, such as `cr.yaml`, says too little. */

@@ -1,4 +1,4 @@
-import { classifyCredentialKey, isCredential, isPlaceholder } from "../../lib/credential-keys.ts";
+import { CREDENTIAL_SIGN, classifyCredentialKey, isCredential, isPlaceholder } from "../../lib/credential-keys.ts";
 
 interface Span {
   start: number;
@@ -59,6 +59,8 @@ export function replaceCredentialsInText(text: string, replace: CredentialReplac
 
 function* findByForm(text: string): Generator<Span> {
   for (const form of CREDENTIAL_FORMATS) {
+    // `matchAll` copies its pattern, which takes longer than searching a short text.
+    if (text.search(form) < 0) continue;
     for (const { 1: value = "", indices } of text.matchAll(form)) {
       const [start = 0, end = 0] = indices?.[1] ?? [];
       if (!isPlaceholder(value)) yield { start, end };
@@ -67,7 +69,7 @@ function* findByForm(text: string): Generator<Span> {
 }
 
 function* findByKey(text: string, prose: boolean): Generator<Span> {
-  if (!/pass|pw|secret|token|key|cred|auth|salt|pepper|psk|pat|cookie/i.test(text)) return;
+  if (!CREDENTIAL_SIGN.test(text)) return;
   for (const pattern of [ASSIGNMENT, NAME_THEN_VALUE, FLAG_THEN_VALUE, ...(prose ? [] : [DIRECTIVE])]) {
     let done = 0;
     for (const { 0: lead, index, groups: { key = "", sign = "" } = {} } of text.matchAll(pattern)) {

@@ -4,6 +4,7 @@ import type { ClusterAssumptions } from "../../kubernetes/profile.ts";
 import type { FileTree } from "../../model/files.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
+import type { FileHints } from "../render/hints.ts";
 import type { RenderServices } from "../render/services.ts";
 import type { TemplateEngine } from "./helmfile/engine.ts";
 
@@ -40,7 +41,7 @@ export interface FileContext extends DeployerServices {
   /** The repository under review, at base or head. */
   tree: FileTree;
   /** The objects of a kind in plain manifests anywhere in the repository, deployed or not. */
-  findPlainObjects(kind: string): Promise<Resource[]>;
+  findPlainObjects(kind: string, test?: (hints: FileHints) => boolean): Promise<Resource[]>;
   /** Calls `question` once for this revision, and keeps the answer. It must be a named function. */
   once<Answer>(question: (context: FileContext) => Answer): Answer;
 }

@@ -8,11 +8,9 @@ import { pairMovedFolders } from "./argocd/applicationset/moved-folders.ts";
 import { joinLocalClusters } from "./argocd/instances.ts";
 import { hasWorkingSide, listClaimedPaths } from "./claims.ts";
 import { findDormantRoots, isPhantom } from "./dormant.ts";
-import { recordInputs } from "./index/inputs.ts";
-import type { DiscoveryInputs } from "./index/target-index.ts";
 import type { DiscoveryDependencies, Revisions } from "./revision.ts";
 import { type Root, selectRoots } from "./roots.ts";
-import { type Inventory, takeInventory } from "./standalone/inventory.ts";
+import type { Inventory } from "./standalone/inventory.ts";
 import { createStandalonePairFinder, listUnclaimed, type StandalonePairs } from "./standalone/pairs.ts";
 import type { ClaimedPaths } from "./standalone/targets.ts";
 import { TargetResolver } from "./target-resolver.ts";
@@ -31,7 +29,6 @@ export interface Declarations {
   rendered: ReadonlySet<Target>;
   /** The targets whose deployer looked at the objects of other targets. */
   withLookups: ReadonlySet<Target>;
-  inputs: DiscoveryInputs | undefined;
 }
 
 export interface Discovery {
@@ -49,11 +46,7 @@ export async function discoverTargets(sides: Revisions, dependencies: DiscoveryD
 
 export async function followDeclarations(sides: Revisions, dependencies: DiscoveryDependencies): Promise<Declarations> {
   const { config } = dependencies;
-  const taking = takeInventory(sides.head.tree, config, dependencies);
-  const [inventory, baseInventory] = await Promise.all([
-    taking,
-    sides.base === sides.head ? taking : takeInventory(sides.base.tree, config, dependencies),
-  ]);
+  const [inventory, baseInventory] = await Promise.all([sides.head.takeInventory(), sides.base.takeInventory()]);
   const findStandalone = createStandalonePairFinder(baseInventory, inventory, config);
   const found = findStandalone(new Set());
   const resolver = new TargetResolver(sides, dependencies);
@@ -68,7 +61,6 @@ export async function followDeclarations(sides: Revisions, dependencies: Discove
     dormantPaths,
     rendered: sides.head.listRendered(),
     withLookups: resolver.withLookups,
-    inputs: await recordInputs(sides.head.tree, dependencies),
   };
 }
 

@@ -3,12 +3,17 @@ import type { Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import type { FileHints } from "../render/hints.ts";
 import type { Plan } from "../render/plan.ts";
+import type { TemplateHints } from "../render/template-hints.ts";
 import type { Rendering, TargetResource } from "../rules/rule.ts";
 import type { DeployerServices } from "./deployer.ts";
+import type { Inventory } from "./standalone/inventory.ts";
 
 /** What discovery needs of base or head. The pipeline's `RevisionRenderer` provides it. */
 export interface Revision {
   readonly tree: FileTree;
+  /** What `FileContext.once` has answered, in any discovery of this review. */
+  readonly answers: Map<unknown, unknown>;
+  takeInventory(): Promise<Inventory>;
   getPlans(target: Target): Promise<Plan[]>;
   listFiles(target: Target): Promise<TreeFile[]>;
   /** Equal at base and head if the change leaves the target's inputs alone. */
@@ -19,7 +24,7 @@ export interface Revision {
   mayRender(target: Target, kinds: readonly string[]): Promise<boolean>;
   listPossibleKinds(target: Target): Promise<ReadonlySet<string> | undefined>;
   hasUnreadParts(target: Target): Promise<boolean>;
-  getHints(target: Target): Promise<FileHints>;
+  getHints(target: Target): Promise<TemplateHints>;
   /** The targets that have been rendered so far. */
   listRendered(): Set<Target>;
   renderDefault(target: Target): Promise<{ rendering: Rendering }>;
@@ -27,7 +32,7 @@ export interface Revision {
   findRepositoryApis(target: Target): Promise<string[]>;
   findObjectsByKind(targets: readonly Target[], kind: string, name?: string): Promise<TargetResource[]>;
   /** The objects of a kind in plain manifests anywhere in the repository. */
-  findPlainObjects(kind: string): Promise<Resource[]>;
+  findPlainObjects(kind: string, test?: (hints: FileHints) => boolean): Promise<Resource[]>;
   findPlainObjectsIn(paths: readonly string[], kinds: readonly string[]): Promise<Resource[]>;
 }
 

@@ -27,24 +27,24 @@ export async function selectRoots(
 ): Promise<Root[]> {
   const followed = new Map<TargetPair, Root[]>();
   const candidates = standalone.map((pair) => ({ pair, paths: listOverlayPaths(pair) ?? listManifestPaths(pair) }));
-  const followFirst = (among: typeof candidates): Promise<unknown> => {
-    const byOrder = groupBy(among, ({ pair, paths }) => getFollowOrder(pair, paths));
-    const first = byOrder.get(Math.min(...byOrder.keys())) ?? [];
-    return mapAsync(first, async ({ pair }) => followed.set(pair, await follow(pair)));
+  const followUnclaimed = async (others: readonly Root[]): Promise<Root[]> => {
+    for (;;) {
+      const { kept, claimedPaths } = dropRedundantRoots([
+        ...standalone.flatMap((pair) => followed.get(pair) ?? []),
+        ...others,
+      ]);
+      const unfollowed = candidates.filter(
+        ({ pair, paths }) => !followed.has(pair) && !(paths?.length && paths.every((path) => claimedPaths.has(path))),
+      );
+      if (unfollowed.length === 0) return kept;
+      const byOrder = groupBy(unfollowed, ({ pair, paths }) => getFollowOrder(pair, paths));
+      const first = byOrder.get(Math.min(...byOrder.keys())) ?? [];
+      await mapAsync(first, async ({ pair }) => followed.set(pair, await follow(pair)));
+    }
   };
-  // The others may wait for Helm, and the likeliest roots need not wait for them.
-  const [others] = await Promise.all([findingOthers, followFirst(candidates)]);
-  for (;;) {
-    const { kept, claimedPaths } = dropRedundantRoots([
-      ...standalone.flatMap((pair) => followed.get(pair) ?? []),
-      ...others,
-    ]);
-    const unfollowed = candidates.filter(
-      ({ pair, paths }) => !followed.has(pair) && !paths?.every((path) => claimedPaths.has(path)),
-    );
-    if (unfollowed.length === 0) return kept;
-    await followFirst(unfollowed);
-  }
+  // The others may wait for Helm, and the standalone roots need not wait for them.
+  const [others, kept] = await Promise.all([findingOthers, followUnclaimed([])]);
+  return others.length === 0 ? kept : followUnclaimed(others);
 }
 
 /** The file of a kustomization that a root probably deploys. If one does, it need not be built by itself too. */

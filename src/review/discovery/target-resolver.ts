@@ -56,7 +56,6 @@ export class TargetResolver {
   readonly #dependencies: DiscoveryDependencies;
   readonly #findEnvironment: ReturnType<typeof createEnvironmentFinder>;
   readonly #isIgnored: (path: string) => boolean;
-  readonly #answers: Record<SideName, Map<unknown, unknown>> = { base: new Map(), head: new Map() };
   readonly #contexts = new Map<SideName, FileContext>();
   readonly #deferral: ReleaseDeferral;
   #targetCount = 0;
@@ -73,10 +72,8 @@ export class TargetResolver {
   async findDeclaredByFiles(entryPoints?: ReadonlySet<string | undefined>): Promise<TargetPair[]> {
     const [head = [], base = head] = await Promise.all(
       (this.#sides.base === this.#sides.head ? (["head"] as const) : (["head", "base"] as const)).map(async (name) => {
-        const found = await flatMapAsync(
-          DEPLOYERS,
-          async (deployer) => (await deployer.findTargets?.(this.#getFileContext(name), entryPoints)) ?? [],
-        );
+        const context = this.#getFileContext(name);
+        const found = await (entryPoints ? findInFiles(context, entryPoints) : context.once(findInFiles));
         return found.map((target) => ({ ...target, environment: target.environment ?? this.#findEnvironment(target) }));
       }),
     );
@@ -295,11 +292,15 @@ export class TargetResolver {
       parseCache,
       toolRunner,
       helm,
-      findPlainObjects: (kind) => side.findPlainObjects(kind),
+      findPlainObjects: (kind, test) => side.findPlainObjects(kind, test),
       once: <Answer>(question: (context: FileContext) => Answer) =>
-        getOrCreate(this.#answers[name], question, () => question(this.#getFileContext(name))) as Answer,
+        getOrCreate(side.answers, question, () => question(this.#getFileContext(name))) as Answer,
     };
   }
+}
+
+function findInFiles(context: FileContext, entryPoints?: ReadonlySet<string | undefined>): Promise<Target[]> {
+  return flatMapAsync(DEPLOYERS, async (deployer) => (await deployer.findTargets?.(context, entryPoints)) ?? []);
 }
 
 /** The problems of the unreadable files that may declare the target with that id. */

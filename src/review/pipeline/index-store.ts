@@ -2,9 +2,9 @@ import { inspect } from "node:util";
 import { unique } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
-import { type Declarations, followDeclarations } from "../discovery/discover.ts";
+import type { Declarations } from "../discovery/discover.ts";
 import { buildIndex } from "../discovery/index/build-index.ts";
-import { hasSameSurroundings, keepsTraits, listEditedFiles } from "../discovery/index/inputs.ts";
+import { hasSameSurroundings, keepsTraits, listEditedFiles, recordInputs } from "../discovery/index/inputs.ts";
 import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { readCached, writeCached } from "../render/disk-cache.ts";
 import { listDeployments } from "./deployments.ts";
@@ -59,29 +59,39 @@ export class IndexStore {
     return undefined;
   }
 
-  /**
-   * Prepares an index of head, and gives the function that saves it. Nothing else may read files meanwhile, or the
-   * index would not outlive an edit to them.
-   */
-  async prepare(found: Declarations): Promise<() => Promise<void>> {
-    const { sides, shared, cacheFolder } = this.#workspace;
-    if (!found.inputs || !isWorthIndexing(found) || shared.git.isConsumer) return async () => {};
-    // Each side of a discovery is shaped by the other, unless both have the same targets.
-    const edited = listEditedFiles(found.inputs, sides.base.tree);
-    const isAlike = edited && (await keepsTraits(edited, found.inputs, shared));
-    const ofHead = isAlike ? found : await followDeclarations({ base: sides.head, head: sides.head }, shared);
-    return async () => {
-      if (!ofHead.inputs || !isWorthIndexing(ofHead)) return;
-      const deployments = listDeployments(unique(ofHead.declared.map(({ head }) => head)), shared.git);
-      await writeCached(cacheFolder, this.#freeKey, await buildIndex(ofHead, ofHead.inputs, sides.head, deployments));
-    };
+  /** Whether head, at a glance, is worth a discovery of its own. */
+  async mayIndex(): Promise<boolean> {
+    const { sides, shared } = this.#workspace;
+    // With no base, a whole repository is being checked, and no review of a change is likely to follow.
+    if (shared.git.isConsumer || sides.base.tree.listFiles().length === 0) return false;
+    return (
+      sides.head.tree.listFiles().length >= MIN_TARGETS && (await sides.head.takeInventory()).fluxFolders.size === 0
+    );
+  }
+
+  /** Indexes a discovery of head alone. Nothing else may have read files, or the index would not outlive an edit to them. */
+  async create(found: Declarations): Promise<TargetIndex | undefined> {
+    const { sides, shared } = this.#workspace;
+    const inputs = isWorthIndexing(found) ? await recordInputs(sides.head.tree, shared) : undefined;
+    if (!inputs) return undefined;
+    const deployments = listDeployments(unique(found.declared.map(({ head }) => head)), shared.git);
+    return buildIndex(found, inputs, sides.head, deployments);
+  }
+
+  async holdsForBase({ inputs }: TargetIndex): Promise<boolean> {
+    const { sides, shared } = this.#workspace;
+    const edited = listEditedFiles(inputs, sides.base.tree);
+    return edited !== undefined && keepsTraits(edited, inputs, shared);
+  }
+
+  save(index: TargetIndex): Promise<void> {
+    return writeCached(this.#workspace.cacheFolder, this.#freeKey, index);
   }
 }
 
 /** Flux's targets look each other up, so listing one costs as much as listing all. Its releases are deferred instead. */
 function isWorthIndexing({ roots, declared, inventory }: Declarations): boolean {
-  const hasFlux =
-    inventory.fluxFolders.size > 0 || declared.some(({ head }) => head?.declaration && head.deployer === "flux");
+  const hasFlux = declared.some(({ head }) => head?.declaration && head.deployer === "flux");
   const hasDistinctIds = new Set(declared.map(({ base, head }) => (head ?? base)?.id)).size === declared.length;
   return (
     Math.max(roots.length, declared.length) >= MIN_TARGETS &&

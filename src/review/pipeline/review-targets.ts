@@ -3,9 +3,11 @@ import { filterAsync, mapAsync, unique } from "../../lib/collections.ts";
 import type { Deployment } from "../../model/review.ts";
 import { getOutline, type TargetOutline } from "../../model/target.ts";
 import { isAffected } from "../discovery/affected.ts";
-import { dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
+import { type Declarations, dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
 import { IndexedTargets } from "../discovery/index/indexed-targets.ts";
+import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { addDeferredReleases, type TargetPair } from "../discovery/target-tree.ts";
+import { warmUp } from "../discovery/warm-up.ts";
 import type { TargetSearch } from "../rules/rule.ts";
 import { listDeployments } from "./deployments.ts";
 import { IndexStore } from "./index-store.ts";
@@ -28,16 +30,34 @@ export interface ReviewTargets {
   saveIndex(): Promise<void>;
 }
 
-/** Takes the targets from the index of an earlier review if that still holds, and else discovers them. */
+type FoundTargets = Omit<ReviewTargets, "saveIndex">;
+
+/**
+ * Takes the targets from an index: an earlier review's, or else a new one of head. Base is discovered too only if
+ * the change may alter which targets there are.
+ */
 export async function findReviewTargets(workspace: Workspace): Promise<ReviewTargets> {
+  const {
+    shared,
+    sides: { base, head },
+  } = workspace;
   const store = new IndexStore(workspace);
-  return (await takeFromIndex(store, workspace)) ?? discoverAll(store, workspace);
+  const saved = await store.find();
+  const fromSaved = saved && (await takeFromIndex(saved, workspace));
+  if (fromSaved) return { ...fromSaved, saveIndex: async () => {} };
+  const warming = await warmUp(head, shared);
+  const ofHead = (await store.mayIndex()) ? await followDeclarations({ base: head, head }, shared) : undefined;
+  if (ofHead) await warming.finished;
+  const index = ofHead && (await store.create(ofHead));
+  const saveIndex = async (): Promise<void> => index && store.save(index);
+  const fromNew =
+    index && base !== head && (await store.holdsForBase(index)) && (await takeFromIndex(index, workspace));
+  const found = fromNew || (await discoverAll(workspace, base === head ? ofHead : undefined));
+  await warming.finished;
+  return { ...found, saveIndex };
 }
 
-async function takeFromIndex(store: IndexStore, workspace: Workspace): Promise<ReviewTargets | undefined> {
-  const { sides, shared } = workspace;
-  const index = await store.find();
-  if (!index) return undefined;
+async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): Promise<FoundTargets | undefined> {
   const targets = new IndexedTargets(index, sides, shared);
   const readers = await targets.listReaders(listChangedFiles(sides.base.tree, sides.head.tree).map(({ path }) => path));
   if (!readers) return undefined;
@@ -52,14 +72,11 @@ async function takeFromIndex(store: IndexStore, workspace: Workspace): Promise<R
       ...listDeployments(unique(targets.standalone.map(({ head }) => head)), shared.git),
       ...index.deployments,
     ],
-    saveIndex: async () => {},
   };
 }
 
-async function discoverAll(store: IndexStore, { sides, shared }: Workspace): Promise<ReviewTargets> {
-  const found = await followDeclarations(sides, shared);
-  // With no base, a whole repository is being checked, and no review of a change is likely to follow.
-  const saveIndex = sides.base.tree.listFiles().length > 0 ? await store.prepare(found) : async () => {};
+async function discoverAll({ sides, shared }: Workspace, known: Declarations | undefined): Promise<FoundTargets> {
+  const found = known ?? (await followDeclarations(sides, shared));
   const { pairs, affected } = await dropClaimedTargets(found, sides);
   const counts = await mapAsync(unique(pairs.map(({ deferred }) => deferred)), ({ count }) => count());
   return {
@@ -69,6 +86,5 @@ async function discoverAll(store: IndexStore, { sides, shared }: Workspace): Pro
     outlines: unique(pairs.flatMap(({ base, head }) => [head, base])).map(getOutline),
     count: counts.reduce((sum, count) => sum + count, pairs.length),
     deployments: listDeployments(unique(pairs.map(({ head }) => head)), shared.git),
-    saveIndex,
   };
 }

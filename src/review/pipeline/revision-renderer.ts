@@ -21,11 +21,13 @@ import type { Target } from "../../model/target.ts";
 import { createCachingDiffer, type Differ } from "../diff/compare.ts";
 import type { TemplateEngine } from "../discovery/helmfile/engine.ts";
 import type { Revision } from "../discovery/revision.ts";
+import { type Inventory, takeInventory } from "../discovery/standalone/inventory.ts";
 import type { FileHints } from "../render/hints.ts";
 import type { Plan } from "../render/plan.ts";
 import { hasUnreadFiles, isOutsideGit, listPossibleKinds, mayRenderName } from "../render/possible-objects.ts";
 import type { Renderer } from "../render/renderer.ts";
 import type { RenderServices } from "../render/services.ts";
+import type { TemplateHints } from "../render/template-hints.ts";
 import type { Rendering, TargetResource } from "../rules/rule.ts";
 import type { CrdIndex } from "./crd-index.ts";
 
@@ -59,16 +61,19 @@ export interface DefaultRender {
 export class RevisionRenderer implements Revision {
   readonly tree: FileTree;
   readonly differ: Differ = createCachingDiffer();
+  readonly answers: Map<unknown, unknown> = new Map();
   readonly #shared: ReviewDependencies;
   readonly #plans = new Map<Target, Promise<Plan[]>>();
   readonly #keys = new Map<Target, Promise<string>>();
   readonly #possibleKinds = new Map<Target, Promise<ReadonlySet<string> | undefined>>();
   readonly #allFiles = new Map<Target, Promise<TreeFile[]>>();
-  readonly #hints = new Map<Target, Promise<FileHints>>();
+  readonly #hints = new Map<Target, Promise<TemplateHints>>();
   readonly #defaultRenders = new Map<Target, Promise<DefaultRender>>();
   readonly #clusters = new Map<string | undefined, ClusterProfile>();
+  readonly #filesByKind = new Map<string, Promise<TreeFile[]>>();
   readonly #objectsInFiles = new Map<string, Promise<Resource[]>>();
   readonly #builtInApis = new Map<string, string[]>();
+  #inventory: Promise<Inventory> | undefined;
   #yamlFileList: TreeFile[] | undefined;
   #crdFiles: Promise<TreeFile[]> | undefined;
   #ids: Map<string, string> | undefined;
@@ -77,6 +82,11 @@ export class RevisionRenderer implements Revision {
   constructor(tree: FileTree, shared: ReviewDependencies) {
     this.tree = tree;
     this.#shared = shared;
+  }
+
+  takeInventory(): Promise<Inventory> {
+    this.#inventory ??= takeInventory(this.tree, this.#shared.config, this.#shared);
+    return this.#inventory;
   }
 
   getClusterProfile({ environment }: Target): ClusterProfile {
@@ -103,7 +113,7 @@ export class RevisionRenderer implements Revision {
     });
   }
 
-  getHints(target: Target): Promise<FileHints> {
+  getHints(target: Target): Promise<TemplateHints> {
     return getOrCreate(this.#hints, target, async () =>
       this.#shared.scanner.combineHints(await this.#fetchAllFiles(target)),
     );
@@ -145,17 +155,16 @@ export class RevisionRenderer implements Revision {
   }
 
   /**
-   * The objects of a kind in plain manifests anywhere in the repository, from the files that also name the kind
-   * `naming`. A file that does not parse is skipped.
+   * The objects of a kind in plain manifests anywhere in the repository, or in those whose hints pass `test`. A file
+   * that does not parse is skipped.
    */
-  findPlainObjects(kind: string, naming: string = kind): Promise<Resource[]> {
-    return getOrCreate(this.#objectsInFiles, `${kind} ${naming}`, async () => {
-      const files = await this.#shared.scanner.filter(
-        this.#listYamlFiles(),
-        ({ kinds, topKinds }) => topKinds.includes(kind) && kinds.includes(naming),
-      );
-      return this.#readPlainObjects(files, [kind]);
-    });
+  async findPlainObjects(kind: string, test?: (hints: FileHints) => boolean): Promise<Resource[]> {
+    const { scanner } = this.#shared;
+    const files = getOrCreate(this.#filesByKind, kind, () =>
+      scanner.filter(this.#listYamlFiles(), ({ topKinds }) => topKinds.includes(kind)),
+    );
+    if (test) return this.#readPlainObjects(await scanner.filter(await files, test), [kind]);
+    return getOrCreate(this.#objectsInFiles, kind, async () => this.#readPlainObjects(await files, [kind]));
   }
 
   /** Like `findPlainObjects`, in the files at those paths alone. */
@@ -226,7 +235,7 @@ export class RevisionRenderer implements Revision {
     return asked.filter((api) => crdApis.has(api));
   }
 
-  async #listAskedApis(files: readonly TreeFile[], known?: FileHints): Promise<string[]> {
+  async #listAskedApis(files: readonly TreeFile[], known?: TemplateHints): Promise<string[]> {
     const { scanner } = this.#shared;
     const { readsApis, askedApis, asksIndirectly } = known ?? (await scanner.combineHints(files));
     if (!readsApis) return [];

@@ -37,6 +37,7 @@ export function createRevisionView({ sides, shared }: Workspace, targets: Review
       if (typeof among === "object") return side.findObjectsByKind(among, kind);
       return among ? findObjects(kind, among) : getOrCreate(byKind, kind, () => findObjects(kind, () => true));
     },
-    findPlainObjects: (kind, naming) => side.findPlainObjects(kind, naming),
+    findPlainObjects: (kind, naming) =>
+      side.findPlainObjects(kind, naming ? ({ kinds }) => kinds.includes(naming) : undefined),
   };
 }

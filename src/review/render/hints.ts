@@ -17,25 +17,16 @@ export interface FileHints {
   namesDownload?: boolean;
   /** The file tells Argo CD to pass it over. */
   hasSkipMarker?: boolean;
+  /** The file may have the label that makes a Secret one of Argo CD's clusters or repositories. */
+  hasArgoSecrets?: boolean;
   /** The file has an address that helmfile looks a secret up by. */
   hasSecretRefs?: boolean;
   /** The file has the API version of an object that Flux deploys from. */
   namesFluxApi?: boolean;
   /** The file has the keys of a manifest. */
   manifest: boolean;
-  /** The file uses `.Capabilities.APIVersions`. */
-  readsApis: boolean;
-  /** The APIs that the file asks `.Capabilities` about by name. */
-  askedApis: readonly string[];
-  /** The file asks `.Capabilities` about an API whose name is written elsewhere. */
-  asksIndirectly: boolean;
-  /** The file may render differently each time. */
-  varies: boolean;
-  readsClock: boolean;
-  /** The file calls Helm's `lookup`. */
-  looksUp: boolean;
-  /** The file uses `.Capabilities.KubeVersion` whole, and not one of its fields. */
-  printsKubeVersion: boolean;
+  /** The file may be a Go template. */
+  hasActions?: boolean;
   /** The file may hold Argo CD's own settings. */
   argoSettings: boolean;
   /** The file has the keys of a helmfile. */
@@ -47,8 +38,6 @@ export interface FileHints {
 const KIND = /\bkind["']?[ \t]*:\s*["']?([A-Z]\w*)/g;
 /** Matches a misspelt kind too, such as `deployment`, which must not make its file invisible. */
 const ANY_KIND = /\bkind["']?[ \t]*:/;
-const API =
-  /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
 /**
  * An `apiVersion` at the start of a line, in a flow map or as a JSON key; not one nested in a values file or
  * playbook.
@@ -69,43 +58,31 @@ const FLUX_API = /((kustomize|helm)\.toolkit\.fluxcd\.io|fluxcd\.controlplane\.i
 const NAMES_DOWNLOAD =
   /\brepository["']?: *["']?(https?|oci|@|alias)|(https?:|git@|ssh:|github\.com)(?<=(- +|[[,] *)["']?(https?:|git@|ssh:|github\.com))|\b(helmCharts|generators)["']? *:/;
 export const SECRET_REF: RegExp = /\b(secret)?ref\+\w+:\/\//;
-const ASKS = /APIVersions/i;
-const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
-const CLOCK = /\b(now|ago)\b/;
 
 /** The hints of most values files. */
 export const NO_HINTS: FileHints = {
   kinds: [],
   topKinds: [],
   manifest: false,
-  readsApis: false,
-  askedApis: [],
-  asksIndirectly: false,
-  varies: false,
-  readsClock: false,
-  looksUp: false,
-  printsKubeVersion: false,
   argoSettings: false,
 };
 
 export function findHints(decoded: string): FileHints {
-  // Dropping NULs and undecodable bytes lets a manifest saved as UTF-16 be found too.
-  const text = decoded.replace(/[\0\ufffd]/g, "");
-  const argoSettings = ARGO_SETTINGS.test(text);
+  const text = dropUndecodable(decoded);
+  // Searching for a word is several times as fast as searching for a pattern, and rules out most files.
+  const has = (pattern: RegExp, ...words: string[]): boolean =>
+    words.some((word) => text.includes(word)) && pattern.test(text);
+  const argoSettings = has(ARGO_SETTINGS, "cm", "ldOptions", ".customizations", "ManagementPlugin", "ArgoCD");
   // Kustomize's settings are not in a file of other objects, and those files are the large ones.
   const holdsObjects = /^kind: (?! *["']?(?:kustomization|component|$|[&*!#]))/im.test(text);
   const computesObjects = !holdsObjects && COMPUTES_OBJECTS.test(text);
-  const mayDeclareMore = OTHER_DECLARATION.test(text);
+  const mayDeclareMore = has(OTHER_DECLARATION, "flux", "j.io/v", "-apps", "kubeConfig");
   const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(text);
   const hasSkipMarker = text.includes("+argocd:skip-file-rendering");
-  const hasSecretRefs = SECRET_REF.test(text);
+  const hasSecretRefs = has(SECRET_REF, "ref+");
   const isNotable =
     argoSettings || hasSecretRefs || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
   if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
-  const actions = listTemplateActions(text);
-  const asking = actions.filter((action) => ASKS.test(action));
-  const unquotedActions = keepFunctionNames(actions);
-  const readsClock = CLOCK.test(unquotedActions);
   // Kustomize's own file has the same kind as Flux's object. Counting it would have every kustomization rendered in
   // search of Flux objects.
   const isKustomizeFile = text.includes("kustomize.config.k8s.io/") && !text.includes("kustomize.toolkit.fluxcd.io");
@@ -120,33 +97,18 @@ export function findHints(decoded: string): FileHints {
     namesDownload,
     hasSkipMarker,
     hasSecretRefs,
-    namesFluxApi: FLUX_API.test(text),
+    hasArgoSecrets: text.includes("/secret-type"),
+    namesFluxApi: has(FLUX_API, "xcd."),
     manifest: ANY_KIND.test(text) && hasManifestApi(text),
     helmfileState: isHelmfileState(text),
-    readsApis: asking.length > 0,
-    askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
-    asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
-    varies: readsClock || RANDOM.test(unquotedActions),
-    readsClock,
     argoSettings,
-    printsKubeVersion: actions.some((action) => /\.KubeVersion(?!\.(Version|GitVersion|Major|Minor))/.test(action)),
-    looksUp: /\blookup\s/.test(unquotedActions),
+    hasActions: text.includes("{{"),
   };
 }
 
-/** Every string in the text that is shaped like an API. */
-export function findNamedApis(text: string): string[] {
-  return unique(text.match(API) ?? []);
-}
-
-/** Whether a Go template calls a function whose result may differ between runs. */
-export function mayRenderDifferently(template: string): boolean {
-  const names = keepFunctionNames(listTemplateActions(template));
-  return CLOCK.test(names) || RANDOM.test(names);
-}
-
-function keepFunctionNames(actions: readonly string[]): string {
-  return actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
+/** Dropping NULs and undecodable bytes lets a file saved as UTF-16 be searched too. */
+export function dropUndecodable(text: string): string {
+  return text.replaceAll("\0", "").replaceAll("\ufffd", "");
 }
 
 /** In ordinary block YAML, a document's own `kind` starts a line. In any other file, each kind may be a document's. */
@@ -171,13 +133,4 @@ function hasManifestApi(text: string): boolean {
 function removeCommonIndent(text: string): string {
   const indent = /^( *)(?!---)[^\s#]/m.exec(text)?.[1];
   return indent ? text.replace(new RegExp(`^${indent}`, "gm"), "") : text;
-}
-
-/** The text between each `{{` and its `}}`, without template comments. */
-function listTemplateActions(text: string): string[] {
-  return text
-    .split("{{")
-    .slice(1)
-    .map((rest) => rest.split("}}", 1)[0] ?? "")
-    .filter((action) => !/^-?\s*\/\*/.test(action));
 }

@@ -2,8 +2,9 @@ import { flatMapAsync, getOrCreate, unique } from "../../lib/collections.ts";
 import { getProblem, ignoreProblem } from "../../lib/errors.ts";
 import { formatJson } from "../../lib/json.ts";
 import { readText, type TreeFile } from "../../model/files.ts";
-import { type FileHints, findHints, findNamedApis, NO_HINTS } from "./hints.ts";
+import { type FileHints, findHints, NO_HINTS } from "./hints.ts";
 import type { ParseCache } from "./parse-cache.ts";
+import { combineTemplateHints, findNamedApis, findTemplateHints, type TemplateHints } from "./template-hints.ts";
 
 const NOT_RENDERED = /\.(md|png|jpe?g|gif|svg|ico|pdf|t?gz|zip|bz2)$/i;
 
@@ -59,21 +60,13 @@ export class Scanner {
     return unique(await flatMapAsync(rendered, async (file) => (await read(file).catch(ignoreProblem)) ?? []));
   }
 
-  async combineHints(files: readonly TreeFile[]): Promise<FileHints> {
-    const all = unique(await this.#lookUpAll(files));
-    return {
-      kinds: unique(all.flatMap((hints) => hints.kinds)),
-      topKinds: unique(all.flatMap((hints) => hints.topKinds)),
-      manifest: all.some((hints) => hints.manifest),
-      readsApis: all.some((hints) => hints.readsApis),
-      askedApis: unique(all.flatMap((hints) => hints.askedApis)),
-      asksIndirectly: all.some((hints) => hints.asksIndirectly),
-      varies: all.some((hints) => hints.varies),
-      readsClock: all.some((hints) => hints.readsClock),
-      looksUp: all.some((hints) => hints.looksUp),
-      printsKubeVersion: all.some((hints) => hints.printsKubeVersion),
-      argoSettings: all.some((hints) => hints.argoSettings),
-    };
+  /** The hints of all the templates among the files, together. */
+  async combineHints(files: readonly TreeFile[]): Promise<TemplateHints> {
+    const templates = await this.filter(files, ({ hasActions }) => hasActions === true);
+    const found = templates.map((file) =>
+      this.#parseCache.getTrait(file, "template hints", async (same) => findTemplateHints(await readText(same))),
+    );
+    return combineTemplateHints(await Promise.all(found));
   }
 
   /**

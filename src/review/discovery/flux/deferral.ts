@@ -42,16 +42,16 @@ export class ReleaseDeferral {
     this.#listChangedPlainObjects = once(() => listChangedPlainObjects(sides));
   }
 
-  /** Whether the rest of the pair's root can be found without the pair's children. */
+  /** Whether the change leaves the pair alone, and the rest of its root can be found without its children. */
   async mayPostpone(pair: TargetPair): Promise<boolean> {
     for (const name of SIDE_NAMES) {
       const target = pair[name];
       if (!target || !(await holdsOnlyReleases(target, this.#sides[name], this.#getContext(name)))) return false;
     }
-    return this.#isAllowed();
+    return !(await isTouched(pair, this.#sides)) && this.#isAllowed();
   }
 
-  /** The holders whose releases the change may reach: by their own files, or by an object that they refer to. */
+  /** The holders whose releases the change may reach by an object that they refer to. */
   async selectReached(holders: readonly TargetTree[], root: TargetTree): Promise<readonly TargetTree[]> {
     const sides = this.#sides;
     const touched = await filterAsync(flattenTree(root), (pair) => isTouched(pair, sides));
@@ -59,9 +59,8 @@ export class ReleaseDeferral {
     const context = this.#getContext("head");
     const names = await listReferringNames([...(await this.#listChangedPlainObjects()), ...rendered], context);
     if (!names) return holders;
-    return filterAsync(holders, async (holder) => {
-      const { head } = holder;
-      if (!head || touched.includes(holder)) return true;
+    return filterAsync(holders, async ({ head }) => {
+      if (!head) return true;
       if (touched.length > 0 && (await mayDeclareThroughChart(head, DECLARING_KINDS, sides.head, context))) return true;
       const files = await sides.head.listFiles(head);
       for (const name of names) if (await mayMention(head, files, name, context)) return true;

@@ -74,8 +74,9 @@ function findUnresolvedVariables(lookup: ReferenceLookup): Problem[] {
   const { parent } = lookup.context;
   // A guessed parent stands for an unknown Kustomization, which may have a `postBuild`.
   const mayBeLeft = parent.guess || getValue(parent.declaration?.body, "spec", "postBuild", "substituteFrom");
+  if (!mayBeLeft) return [];
   const names = unique([...lookup.formatSettings().matchAll(/\$\{([A-Za-z_]\w*)/g)].map(([, name]) => name)).sort();
-  if (!mayBeLeft || names.length === 0) return [];
+  if (names.length === 0) return [];
   const variables = names.map((name) => code(`\${${name}}`));
   const verb = names.length > 1 ? "are" : "is";
   const message = `${formatList(variables, 8)} may be substituted by Flux, and ${verb} left as written.`;

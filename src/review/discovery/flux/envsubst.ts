@@ -27,11 +27,21 @@ export function envsubst(input: string, resolve: (expansion: Expansion) => strin
     return found;
   }
 
+  function findNext(character: string): number {
+    const index = input.indexOf(character, position);
+    return index < 0 ? input.length : index;
+  }
+
   /** Reads up to one of `stops`. The first character of each of `escapes` is dropped. */
   function readUntil(stops: string, escapes: readonly string[], depth: number): string {
     let text = "";
     while (position < input.length && !stops.includes(input.charAt(position))) {
-      if (escapes.some(take)) text += input.charAt(position - 1);
+      // Outside an expansion, only a dollar sign matters.
+      const plainEnd = depth > 0 ? position : findNext("$");
+      if (plainEnd > position) {
+        text += input.slice(position, plainEnd);
+        position = plainEnd;
+      } else if (escapes.some(take)) text += input.charAt(position - 1);
       else text += take("${") ? readExpansion(depth + 1) : input.charAt(position++);
       if (text.length > MAX_LENGTH) throw createLimitError();
     }

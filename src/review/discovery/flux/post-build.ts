@@ -54,12 +54,12 @@ export async function readVariables(
     });
   }
   if (known.length + absent.length === 0 && postBuild.substituteStrategy !== "Always") return undefined;
-  return { known, absent, strict: !(await installsLenientFlux(lookup.context)) };
+  return { known, absent, strict: !(await lookup.context.once(installsLenientFlux)) };
 }
 
 async function installsLenientFlux({ tree, parseCache }: FileContext): Promise<boolean> {
   const files = tree.listFiles().filter(({ path }) => path.endsWith("gotk-components.yaml"));
-  // These files are large, and every Kustomization asks.
+  // These files are large.
   const answers = files.map(async (file) =>
     parseCache.getOrRead(file, "lenient Flux", async () =>
       /kustomize-controller:v(0|1\.[0-8])\./.test(await readText(file)),

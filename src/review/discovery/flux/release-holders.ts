@@ -10,6 +10,7 @@ import { readDeclaredKinds } from "../../render/helm/declared-kinds.ts";
 import type { FileHints } from "../../render/hints.ts";
 import { findKustomizationFile, KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
 import { findKustomizeField } from "../../render/kustomize/references.ts";
+import type { Plan } from "../../render/plan.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
 import { findDisablingKustomization } from "../commented-out.ts";
 import type { FileContext } from "../deployer.ts";
@@ -23,7 +24,8 @@ const GIT_CHART_KINDS = ["GitRepository", "ExternalArtifact", "HelmChart"];
 export async function holdsOnlyReleases(target: Target, side: Revision, context: FileContext): Promise<boolean> {
   if (target.declaration?.kind !== "Kustomization" && !target.isOverlay) return false;
   const plans = await side.getPlans(target);
-  if (plans.some(({ kinds }) => kinds?.includes("Kustomization"))) return false;
+  const hasRemoteBases = target.sources.some(({ unlistedKinds }) => unlistedKinds?.length);
+  if (!hasRemoteBases && plans.some(({ kinds }) => kinds?.includes("Kustomization"))) return false;
   const files = plans.flatMap((plan) => plan.files);
   const doubtful = await context.scanner.filter(files, (hints) => Boolean(hints.mayDeclareMore || hints.unreadable));
   if (doubtful.length > 0 || !(await side.mayRender(target, ["HelmRelease"]))) return false;
@@ -33,10 +35,22 @@ export async function holdsOnlyReleases(target: Target, side: Revision, context:
   );
   if ((await flatMapAsync(values, (file) => readDeclaredKinds(file, context.parseCache))).length > 0) return false;
   if (context.once(hasCharts) && (await context.scanner.hasKind(files, GIT_CHART_KINDS))) return false;
+  if (hasRemoteBases && (await mayRemotesShapeReleases(plans, context))) return false;
   // An overlay that is commented out is dropped once it is found to declare something.
   const [source] = target.sources;
   const own = target.isOverlay && source?.type === "kustomize" ? findKustomizationFile(source.folder) : undefined;
   return !own || !(await findDisablingKustomization(context.tree, own.path));
+}
+
+/** Remote bases mostly add CRDs or a controller. They are downloaded to find out, as a build would have to. */
+async function mayRemotesShapeReleases(plans: readonly Plan[], { scanner }: FileContext): Promise<boolean> {
+  const fetched = await flatMapAsync(plans, async (plan) => (await plan.fetchedFiles?.()) ?? []);
+  if (fetched.length === 0) return false;
+  const declaring = await scanner.filter(fetched, (hints) =>
+    Boolean(hints.mayDeclareMore || hints.unreadable || hints.kinds.includes("HelmRelease")),
+  );
+  const own = plans.flatMap(({ files }) => files);
+  return declaring.length > 0 || (await scanner.mentions(own, "valuesFrom"));
 }
 
 function hasCharts({ tree }: FileContext): boolean {

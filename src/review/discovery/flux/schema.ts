@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { renderError } from "../../../lib/errors.ts";
-import { formatPath, isObject, type Json, type JsonObject, type PathSegment } from "../../../lib/json.ts";
+import { formatJson, formatPath, isObject, type Json, type JsonObject, type PathSegment } from "../../../lib/json.ts";
 import { code } from "../../../lib/text.ts";
 import { formatResource, type Resource } from "../../../model/resource.ts";
 
@@ -113,7 +113,8 @@ export type Copy = z.output<typeof copy>;
 
 /** Parses a Flux object's `spec`. Throws a `ProblemError` if the API server would refuse the object. */
 export function parseSpec<Schema extends z.ZodType>(resource: Resource, schema: Schema): z.output<Schema> {
-  const parsed = schema.safeParse(dropNulls(resource.body.spec ?? {}));
+  const spec = resource.body.spec ?? {};
+  const parsed = schema.safeParse(formatJson(spec).includes(":null") ? dropNulls(spec) : spec);
   if (parsed.success) return parsed.data;
   const at = ["spec", ...((parsed.error.issues[0]?.path ?? []) as PathSegment[])];
   throw renderError(

@@ -13,8 +13,13 @@ import { normalizeSourcePath } from "./sources.ts";
 export async function applyOwnVariables(spec: KustomizationSpec, lookup: ReferenceLookup): Promise<KustomizationSpec> {
   const { declaration, context } = lookup;
   if (context.parent.declaration || !formatJson(spec).includes("${")) return spec;
+  const file = getEditablePath(declaration.file);
+  const folders = context.parent.sources.flatMap((source) => (source.type === "kustomize" ? [source.folder.path] : []));
+  const holders = [...folders, ...(file ? [dirname(file)] : [])];
   const variables = await readVariables(spec, lookup);
-  if (!variables) return spec;
+  // Substituting is slow, and the start of the path rules out most Kustomizations.
+  const start = normalizeSourcePath(spec.path?.replace(/[^/]*\$.*/s, "") ?? "");
+  if (!variables || !holders.some((folder) => folder.startsWith(start))) return spec;
   // Secrets stay out, since a spec is printed in messages. A variable with no value stays as it is written.
   const known = variables.known.filter(([, { isSecret }]) => !isSecret);
   const [object] = substituteVariables(
@@ -23,10 +28,6 @@ export async function applyOwnVariables(spec: KustomizationSpec, lookup: Referen
     new Set(),
   ).objects;
   const path = normalizeSourcePath(getString(object?.body, "spec", "path") ?? "");
-  const file = getEditablePath(declaration.file);
-  const holders = context.parent.sources.flatMap((source) => (source.type === "kustomize" ? [source.folder.path] : []));
-  const syncsItself = [...holders, ...(file ? [dirname(file)] : [])].some(
-    (folder) => folder === path || listParentFolders(folder).includes(path),
-  );
+  const syncsItself = holders.some((folder) => folder === path || listParentFolders(folder).includes(path));
   return object && syncsItself ? parseSpec({ ...declaration, body: object.body }, kustomizationSpec) : spec;
 }

@@ -3,12 +3,14 @@ import { createMemoryFile } from "../../../git/snapshot.ts";
 import { getOrCreate } from "../../../lib/collections.ts";
 import { digest, digestExactly } from "../../../lib/digest.ts";
 import { getString, isObject, type Json, type JsonObject } from "../../../lib/json.ts";
-import { mayRenderDifferently } from "../../render/hints.ts";
 import type { RenderServices } from "../../render/services.ts";
+import { mayRenderDifferently } from "../../render/template-hints.ts";
 import { HELPERS } from "./dialect.ts";
 
 /** How long a run waits for more templates to join it. */
 const GATHER_MS = 10;
+const MAX_JOBS_IN_RUN = 200;
+const MAX_RUNNERS = 2;
 /** Each failing template costs a run of Helm. */
 const MAX_FAILED_RUNS = 100;
 
@@ -37,13 +39,13 @@ interface QueuedJob extends TemplateJob {
 
 /**
  * Evaluates helmfile templates with Helm, which has Go's templates and Sprig but cannot run a program or read a file
- * or a variable. One engine serves both sides of a review, and puts all waiting templates into one run.
+ * or a variable. One engine serves both sides of a review, and puts many templates into one run.
  */
 export class TemplateEngine {
   readonly #services: Pick<RenderServices, "helm" | "toolRunner" | "parser" | "parseCache">;
   readonly #results = new Map<string, Promise<TemplateResult>>();
   readonly #queue: QueuedJob[] = [];
-  #isRunning = false;
+  #runners = 0;
   #failedRuns = 0;
 
   constructor(services: Pick<RenderServices, "helm" | "toolRunner" | "parser" | "parseCache">) {
@@ -62,7 +64,8 @@ export class TemplateEngine {
       if (cached && cached.ids === listIds(cached.read)) return cached;
       const result = await new Promise<TemplateResult>((resolve, reject) => {
         this.#queue.push({ ...job, resolve, reject });
-        if (!this.#isRunning) void this.#drain();
+        if (this.#runners === 0 || (this.#queue.length === MAX_JOBS_IN_RUN && this.#runners < MAX_RUNNERS))
+          void this.#drain();
       });
       const read = "read" in result ? result.read : [];
       const texts = [job.text, ...read.map((path) => job.files[path]?.content ?? "")];
@@ -73,16 +76,18 @@ export class TemplateEngine {
     });
   }
 
+  /** Several runs are under way at once, so that one's results are read while Helm works on the next. */
   async #drain(): Promise<void> {
-    this.#isRunning = true;
+    this.#runners += 1;
     while (this.#queue.length > 0) {
       await sleep(GATHER_MS);
-      const jobs = this.#queue.splice(0);
+      const jobs = this.#queue.splice(0, MAX_JOBS_IN_RUN);
+      if (this.#queue.length > 0 && this.#runners < MAX_RUNNERS) void this.#drain();
       await this.#run(jobs).catch((error) => {
         for (const job of jobs) job.reject(error);
       });
     }
-    this.#isRunning = false;
+    this.#runners -= 1;
   }
 
   async #run(jobs: readonly QueuedJob[]): Promise<void> {

@@ -15,21 +15,30 @@ export interface StateFile {
   id: string;
 }
 
-/** The files that helmfile finds by itself, and those whose content shows that they are run with `--file`. */
-export async function findStateFiles({ tree, config, scanner }: FileContext): Promise<StateFile[]> {
+/** The files that helmfile finds by itself. */
+export function listUsualStateFiles({ tree, config }: FileContext): StateFile[] {
   const mayStartFrom = createEntryPointMatcher(config);
-  const candidates = tree.listFiles().filter(({ path }) => /\.ya?ml(\.gotmpl)?$/.test(path) && mayStartFrom(path));
+  return tree
+    .listFiles()
+    .filter(({ path }) => USUAL_NAME.test(path) && mayStartFrom(path))
+    .map((file) => {
+      const root = file.path.replace(USUAL_NAME, "");
+      return { file, root, id: `helmfile:${root || "."}` };
+    });
+}
+
+/** The files whose content shows that they are run with `--file`. */
+export async function findOtherStateFiles({ tree, config, scanner }: FileContext): Promise<StateFile[]> {
+  const mayStartFrom = createEntryPointMatcher(config);
+  const candidates = tree
+    .listFiles()
+    .filter(({ path }) => /\.ya?ml(\.gotmpl)?$/.test(path) && !USUAL_NAME.test(path) && mayStartFrom(path));
   const isInChart = (path: string): boolean =>
     listParentFolders(path).some((folder) => tree.getFile(joinPath(folder, "Chart.yaml")));
   const found = await scanner.filter(
     candidates,
     ({ helmfileState }, { path }) =>
-      USUAL_NAME.test(path) ||
-      (helmfileState === true && !/helmwave/.test(path) && !describeNotDeployed(path) && !isInChart(path)),
+      helmfileState === true && !/helmwave/.test(path) && !describeNotDeployed(path) && !isInChart(path),
   );
-  return found.map((file) => {
-    if (!USUAL_NAME.test(file.path)) return { file, root: dirname(file.path), id: `helmfile:${file.path}` };
-    const root = file.path.replace(USUAL_NAME, "");
-    return { file, root, id: `helmfile:${root || "."}` };
-  });
+  return found.map((file) => ({ file, root: dirname(file.path), id: `helmfile:${file.path}` }));
 }

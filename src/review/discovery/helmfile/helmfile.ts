@@ -8,7 +8,7 @@ import type { Source, Target } from "../../../model/target.ts";
 import { USUAL_POLICY } from "../apply-policy.ts";
 import type { Deployer, FileContext } from "../deployer.ts";
 import { findStageInName } from "../environment.ts";
-import { findStateFiles, type StateFile } from "./entry-points.ts";
+import { findOtherStateFiles, listUsualStateFiles, type StateFile } from "./entry-points.ts";
 import { listMentionedPaths, listPossibleInputs } from "./possible-inputs.ts";
 import { buildReleaseSource, collectOtherSettings, getReleaseNamespace } from "./release.ts";
 import { getKubeContext, isEnabled, resolveRelease } from "./release-spec.ts";
@@ -23,8 +23,7 @@ export const helmfile: Deployer = {
   declares: () => false,
   declare: () => Promise.reject(new Error("No object declares a helmfile release.")),
   async findTargets(context, entryPoints) {
-    const stateFiles = selectStateFiles(await findStateFiles(context), entryPoints);
-    const found = await Promise.all(stateFiles.map((file) => readStateFile(file, context)));
+    const found = await readStateFiles(context, entryPoints);
     const included = new Set(found.flatMap((one) => one.included));
     const configured = context.config.environments.map(({ name }) => name);
     // A helmfile with no `environments` may have one file or one release for each.
@@ -40,6 +39,16 @@ export const helmfile: Deployer = {
     );
   },
 };
+
+/** Finding the others takes a scan of the repository, so the usual ones are read meanwhile. */
+async function readStateFiles(context: FileContext, paths?: ReadonlySet<string | undefined>): Promise<ReadStateFile[]> {
+  const read = (files: readonly StateFile[]): Promise<ReadStateFile[]> =>
+    Promise.all(selectStateFiles(files, paths).map((file) => readStateFile(file, context)));
+  const usual = listUsualStateFiles(context);
+  const needsOthers = !paths || [...paths].some((path) => !usual.some(({ file }) => file.path === path));
+  const found = await Promise.all([read(usual), needsOthers ? findOtherStateFiles(context).then(read) : []]);
+  return found.flat().sort((a, b) => (a.file.path < b.file.path ? -1 : 1));
+}
 
 /** The ids of a `helmfile.d`'s releases are numbered across its files, so one of those cannot be read alone. */
 function selectStateFiles(

@@ -72,7 +72,12 @@ async function describeTraits(
     const hints = await scanner.getHints(file);
     // A CRD can switch on a template of any target.
     if (hints.unreadable || hints.kinds.includes(CRD_KIND)) return undefined;
-    const traits = [hints, await readDeclaredKinds(file, parseCache), await readPathsAbove(file, parseCache)];
+    const traits = [
+      hints,
+      await scanner.combineHints([file]),
+      await readDeclaredKinds(file, parseCache),
+      await readPathsAbove(file, parseCache),
+    ];
     if (!KUSTOMIZATION_FILES.includes(basename(file.path)))
       return formatJson([traits, hints.manifest && (await readManifestForm(file, parseCache))]);
     const { fields: _, ...outline } = await reader.readKustomization(file);

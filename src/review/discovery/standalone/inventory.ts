@@ -42,10 +42,11 @@ export async function takeInventory(
   tree: FileTree,
   config: Config,
   services: Pick<RenderServices, "reader" | "scanner" | "parser" | "parseCache">,
+  among: readonly TreeFile[] = tree.listFiles(),
 ): Promise<Inventory> {
   const { reader, scanner, parseCache } = services;
   const isCandidate = createCandidateMatcher(config, tree);
-  const all = tree.listFiles().filter(({ path }) => !TOOL_FOLDER.test(path));
+  const all = among.filter(({ path }) => !TOOL_FOLDER.test(path));
   const chartFolders = new Set(
     all.filter(({ path }) => basename(path) === "Chart.yaml").map(({ path }) => dirname(path)),
   );

@@ -1,4 +1,4 @@
-import { flatMapAsync, groupBy, unique } from "../../../lib/collections.ts";
+import { filterAsync, flatMapAsync, groupBy, unique } from "../../../lib/collections.ts";
 import { digest } from "../../../lib/digest.ts";
 import type { Problem } from "../../../lib/errors.ts";
 import { basename } from "../../../lib/paths.ts";
@@ -25,8 +25,8 @@ export async function findLookupProblems(root: Chart, { objects }: Output, scann
   const listTemplates = ({ files }: Chart): TreeFile[] =>
     [...files].filter(([path]) => /^templates\/(?!NOTES\.txt$)/.test(path)).map(([, file]) => file);
   const all = listCharts(root).flatMap(listTemplates);
-  const filesWithLookup = await scanner.filter(all, ({ looksUp }) => looksUp);
-  if (filesWithLookup.length === 0) return [];
+  if (!(await scanner.combineHints(all)).looksUp) return [];
+  const filesWithLookup = await filterAsync(all, async (file) => (await scanner.combineHints([file])).looksUp);
 
   const pieces = await flatMapAsync(all, splitDefinitions);
   const lookupUsers = new Set(pieces.filter(({ file, text }) => filesWithLookup.includes(file) && LOOKUP.test(text)));

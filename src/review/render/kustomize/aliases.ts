@@ -11,6 +11,7 @@ const HARMLESS_ALIASES = 30;
 /** Kustomize expands aliases without limit, so a few hundred bytes could fill the memory. */
 export async function assertNoAliasBombs(files: Iterable<TreeFile>): Promise<void> {
   for (const file of files) {
+    if (!hasManyAsterisks(await file.read())) continue;
     // The documents of a file may differ in encoding, so both decodings are checked.
     if (!unique([await readText(file), await readSavedText(file)]).some(mayExplode)) continue;
     throw renderError(`The aliases in ${describeFile(file)} expand to over a million values, or cannot be counted.`, {
@@ -20,9 +21,16 @@ export async function assertNoAliasBombs(files: Iterable<TreeFile>): Promise<voi
   }
 }
 
+/** In any encoding, an alias has that byte. */
+function hasManyAsterisks(bytes: Buffer): boolean {
+  let count = 0;
+  for (let at = bytes.indexOf("*"); at >= 0 && count <= HARMLESS_ALIASES; at = bytes.indexOf("*", at + 1)) count += 1;
+  return count > HARMLESS_ALIASES;
+}
+
 function mayExplode(text: string): boolean {
-  const anchors = new Set(text.match(/(?<=&)[\w-]+/g));
-  const aliases = (text.match(/(?<=\*)[\w-]+/g) ?? []).filter((name) => anchors.has(name));
+  const anchors = new Set(text.match(/&[\w-]+/g));
+  const aliases = (text.match(/\*[\w-]+/g) ?? []).filter((alias) => anchors.has(`&${alias.slice(1)}`));
   if (aliases.length <= HARMLESS_ALIASES) return false;
   try {
     // An inline patch is YAML inside a string.

@@ -107,10 +107,11 @@ export async function collectClosure(root: Folder, reader: ClosureReader): Promi
     const remotes = references.filter(({ path, role }) => role === "resource" && !asPlugin && REMOTE.test(path));
     const omissions: Omission[] = [];
     const omit = async (omission: Omission): Promise<void> => {
-      const line = getEditablePath(file) === undefined ? undefined : await reader.findLine(file, omission.at);
-      const problem = { ...omission.problem, file: getEditablePath(file), line };
+      if (asPlugin) return recordProblem(new ProblemError({ ...omission.problem, file: undefined }), file, omission.at);
+      // The line is looked for only if the kustomization is built.
+      const problem = { ...omission.problem, file: getEditablePath(file) };
       closure.problems.push(problem);
-      if (!asPlugin) omissions.push({ ...omission, problem });
+      omissions.push({ ...omission, problem });
     };
     if (asPlugin && Object.keys(kustomization ?? {}).some((key) => !GATHERING_FIELD.test(key))) {
       await recordProblem(

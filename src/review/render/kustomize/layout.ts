@@ -1,6 +1,6 @@
 import type { GitSources } from "../../../git/repositories.ts";
 import { createMemoryFile } from "../../../git/snapshot.ts";
-import { flatMapAsync } from "../../../lib/collections.ts";
+import { flatMapAsync, mapAsync } from "../../../lib/collections.ts";
 import { digest } from "../../../lib/digest.ts";
 import {
   getProblem,
@@ -82,10 +82,9 @@ export async function planLayout(folder: Folder, scope: Scope): Promise<Layout> 
   const own = [...closure.files.values()];
 
   async function layOut(options: RenderOptions): Promise<LaidOutFiles> {
-    const omitted = closure.importers.flatMap(({ path, omissions }) =>
-      omissions.map((omission): PlacedOmission => ({ ...omission, kustomization: path })),
-    );
-    const problems = closure.problems.filter((problem) => !omitted.some((omission) => omission.problem === problem));
+    const omitted = await flatMapAsync(closure.importers, (importer) => placeOmissions(importer, scope));
+    const ofOmissions = closure.importers.flatMap(({ omissions }) => omissions.map(({ problem }): Problem => problem));
+    const problems = closure.problems.filter((problem) => !ofOmissions.includes(problem));
     const whole: LaidOutFiles = { ...closure, problems, entry: folder.path, unseen: [], omitted: [...omitted] };
     assertBuildable(whole);
     if (closure.importers.length === 0) return whole;
@@ -150,6 +149,13 @@ export async function planLayout(folder: Folder, scope: Scope): Promise<Layout> 
     },
     layOut,
   };
+}
+
+function placeOmissions({ path, file, omissions }: Importer, { reader }: Scope): Promise<PlacedOmission[]> {
+  return mapAsync(omissions, async (omission) => {
+    const line = omission.problem.file === undefined ? undefined : await reader.findLine(file, omission.at);
+    return { ...omission, problem: { ...omission.problem, line }, kustomization: path };
+  });
 }
 
 async function listImportInputs({ address, layout }: Import, values: TreeFile[]): Promise<DeclaredInput[]> {

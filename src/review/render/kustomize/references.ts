@@ -1,4 +1,4 @@
-import { getValue, isObject, type Json, type PathSegment } from "../../../lib/json.ts";
+import { getObject, getValue, isObject, type Json, type PathSegment } from "../../../lib/json.ts";
 
 /** A path or address that a kustomization names. */
 export interface Reference {
@@ -8,6 +8,30 @@ export interface Reference {
   role: "resource" | "plugin" | "data";
 }
 
+/** The fields that name a file or folder, each as the keys that lead to it. */
+const ROUTES: readonly [role: Reference["role"], first: string, ...rest: string[]][] = [
+  ["resource", "resources"],
+  ["resource", "bases"],
+  ["resource", "components"],
+  ["plugin", "generators"],
+  ["plugin", "transformers"],
+  ["plugin", "validators"],
+  ["data", "crds"],
+  ["data", "configurations"],
+  ["data", "patchesStrategicMerge"],
+  ["data", "patches", "path"],
+  ["data", "patchesJson6902", "path"],
+  ["data", "replacements", "path"],
+  ["data", "openapi", "path"],
+  ["data", "helmCharts", "valuesFile"],
+  ["data", "helmCharts", "additionalValuesFiles"],
+  ["data", "configMapGenerator", "envs"],
+  ["data", "configMapGenerator", "env"],
+  ["data", "secretGenerator", "envs"],
+  ["data", "secretGenerator", "env"],
+  ["data", "configMapGenerator", "files"],
+  ["data", "secretGenerator", "files"],
+];
 const PLUGIN_PATH_KEY = /^(paths?|files|envs?|(target)?filepath)$/;
 
 /** Kustomize matches keys in any case, and by Unicode's rules, to which `ſ` is an `s`. */
@@ -32,20 +56,14 @@ function listMatchingKeys(map: Json | undefined, name: string): string[] {
  * Every file or folder that a kustomization names. Inline documents are included; their line breaks set them apart.
  */
 export function findReferences(kustomization: Json | undefined): Reference[] {
-  const listReferences = (role: Reference["role"], ...route: string[]): Reference[] =>
-    findTexts(kustomization, route, []).map(({ text, at }) => ({ path: text, at, role }));
-  const generators = ["configMapGenerator", "secretGenerator"];
-  return [
-    ...["resources", "bases", "components"].flatMap((key) => listReferences("resource", key)),
-    ...["generators", "transformers", "validators"].flatMap((key) => listReferences("plugin", key)),
-    ...["crds", "configurations", "patchesStrategicMerge"].flatMap((key) => listReferences("data", key)),
-    ...["patches", "patchesJson6902", "replacements", "openapi"].flatMap((key) => listReferences("data", key, "path")),
-    ...["valuesFile", "additionalValuesFiles"].flatMap((key) => listReferences("data", "helmCharts", key)),
-    ...generators.flatMap((key) => [...listReferences("data", key, "envs"), ...listReferences("data", key, "env")]),
-    ...generators
-      .flatMap((key) => listReferences("data", key, "files"))
-      .map((file) => ({ ...file, path: stripKey(file.path) })),
-  ];
+  const present = new Set(Object.keys(getObject(kustomization)).map(foldCase));
+  return ROUTES.filter(([, first]) => present.has(first.toLowerCase())).flatMap(([role, ...route]) =>
+    findTexts(kustomization, route, []).map(({ text, at }) => ({
+      path: route.at(-1) === "files" ? stripKey(text) : text,
+      at,
+      role,
+    })),
+  );
 }
 
 /** Texts in a plugin's configuration that may be paths. */

@@ -1,4 +1,4 @@
-import { filterAsync, groupBy, once } from "../../../../lib/collections.ts";
+import { filterAsync, getOrCreate, groupBy, once } from "../../../../lib/collections.ts";
 import { digest } from "../../../../lib/digest.ts";
 import { getProblem, ignoreProblem, type Problem } from "../../../../lib/errors.ts";
 import {
@@ -23,7 +23,7 @@ import { generate, listGeneratorKinds } from "./generators.ts";
 import { createGoEngine } from "./go-engine.ts";
 import { findKnownClusters } from "./known-clusters.ts";
 import { checkSetCount } from "./parameters.ts";
-import { findPossibleInputs } from "./reach.ts";
+import { findPossibleInputs, type PossibleInputs } from "./reach.ts";
 import { flatEngine } from "./templating.ts";
 
 const OBJECT_NAME = /^(?=.{1,253}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
@@ -63,14 +63,18 @@ export const applicationSets: Deployer = {
  */
 async function expandGenerators(set: Resource, context: DeclarationContext): Promise<Source[]> {
   const { generators, ...spec } = getObject(set.body, "spec");
-  const createUnrenderable = async (problem: Problem, entry: Json): Promise<Source> => {
-    const { folders, files } = await findPossibleInputs(
-      Array.isArray(entry) ? entry : [entry],
-      getObject(spec, "template"),
-      context,
+  /** Stands for the generator at `index`, or else for all of them. */
+  const createUnrenderable = async (problem: Problem, index?: number): Promise<Source> => {
+    const digests = context.parseCache.getOrDerive(set.body, digestParts);
+    const select = <Item>(all: readonly Item[]): readonly Item[] =>
+      index === undefined ? all : all.slice(index, index + 1);
+    const key = digest(select(digests.generators), digests.rest);
+    // Overlays repeat a set, and a set is declared again in each round.
+    const { folders, files } = await getOrCreate(context.once(createInputsCache), key, () =>
+      findPossibleInputs(select(listGenerators(set.body)), getObject(spec, "template"), context),
     );
     const settings = digest(
-      formatCanonical([entry, spec]),
+      key,
       folders,
       files.map(({ path }) => path),
     );
@@ -79,7 +83,7 @@ async function expandGenerators(set: Resource, context: DeclarationContext): Pro
   if (!Array.isArray(generators) || getValue(spec, "template", "spec") === undefined) {
     const message = "An ApplicationSet needs a list under `spec.generators`, and `spec.template.spec`.";
     const problem: Problem = { kind: "broken", message, fix: "Check their indentation.", declaredAt: ["spec"] };
-    return [await createUnrenderable(problem, generators ?? null)];
+    return [await createUnrenderable(problem)];
   }
   const goTemplate = spec.goTemplate === true;
   const missingKey = getList(spec, "goTemplateOptions").findLast((option) => String(option).startsWith("missingkey="));
@@ -109,17 +113,31 @@ async function expandGenerators(set: Resource, context: DeclarationContext): Pro
     } catch (error) {
       const problem = { declaredAt, ...getProblem(error) };
       // The controller changes no Application while any generator fails.
-      if (problem.kind === "broken") return [await createUnrenderable(problem, generators)];
+      if (problem.kind === "broken") return [await createUnrenderable(problem)];
       unexpanded.unshift(problem);
     }
     const [reason] = unexpanded;
     if (reason) {
-      const key = digest(formatCanonical(entry), reason.message);
-      unseen.push(await createUnrenderable({ ...reason, scope: { unseen: "any-object", key } }, entry));
+      const key = digest(context.parseCache.getOrDerive(set.body, digestParts).generators[index], reason.message);
+      unseen.push(await createUnrenderable({ ...reason, scope: { unseen: "any-object", key } }, index));
     }
   }
   const claimed = await filterAsync([...files], (file) => onlyLooksLikeManifest(file, context));
   return [{ ...createGeneratedSource(applications, set.file, claimed), parameterFiles: [...files] }, ...unseen];
+}
+
+function listGenerators(body: JsonObject): Json[] {
+  return [getValue(body, "spec", "generators") ?? null].flat();
+}
+
+function digestParts(body: JsonObject): { generators: string[]; rest: string } {
+  const { generators: _, ...rest } = getObject(body, "spec");
+  const digestValue = (value: Json): string => digest(formatCanonical(value));
+  return { generators: listGenerators(body).map(digestValue), rest: digestValue(rest) };
+}
+
+function createInputsCache(): Map<string, Promise<PossibleInputs>> {
+  return new Map();
 }
 
 function createGeneratedSource(

@@ -7,6 +7,7 @@ import { listParentFolders } from "../../../../lib/paths.ts";
 import { readText } from "../../../../model/files.ts";
 import type { Resource } from "../../../../model/resource.ts";
 import type { Target } from "../../../../model/target.ts";
+import type { FileHints } from "../../../render/hints.ts";
 import { findKustomizationFile } from "../../../render/kustomize/closure.ts";
 import type { DeclarationContext, FileContext } from "../../deployer.ts";
 import { isInInstance, listAncestry, listSourceFolders } from "../instances.ts";
@@ -42,7 +43,11 @@ export async function findKnownClusters(
 }
 
 async function findPlainClusterSecrets({ findPlainObjects }: FileContext): Promise<Resource[]> {
-  return (await flatMapAsync(SECRET_KINDS, (kind) => findPlainObjects(kind))).filter(isClusterSecret);
+  return (await flatMapAsync(SECRET_KINDS, (kind) => findPlainObjects(kind, hasArgoSecrets))).filter(isClusterSecret);
+}
+
+function hasArgoSecrets(hints: FileHints): boolean {
+  return hints.hasArgoSecrets === true;
 }
 
 function listImportedClusters({ parent, assumed: { facts } }: DeclarationContext): readonly ArgoCluster[] {

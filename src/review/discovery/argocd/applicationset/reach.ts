@@ -1,15 +1,7 @@
 import { posix } from "node:path";
-import { flatMapAsync, getOrCreate, unique } from "../../../../lib/collections.ts";
+import { flatMapAsync, unique } from "../../../../lib/collections.ts";
 import { ignoreProblem } from "../../../../lib/errors.ts";
-import {
-  formatJson,
-  getList,
-  getObject,
-  getString,
-  isObject,
-  type Json,
-  type JsonObject,
-} from "../../../../lib/json.ts";
+import { getList, getObject, getString, isObject, type Json, type JsonObject } from "../../../../lib/json.ts";
 import { basename, dirname } from "../../../../lib/paths.ts";
 import type { TreeFile } from "../../../../model/files.ts";
 import { KUSTOMIZATION_FILES } from "../../../render/kustomize/closure.ts";
@@ -29,21 +21,7 @@ export interface PossibleInputs {
 type Pattern = [role: "directories" | "files" | "source" | "values", pattern: string];
 
 /** Finds what the entries of `generators` may read, so that a change to it is still noticed. */
-export function findPossibleInputs(
-  entries: readonly Json[],
-  template: JsonObject,
-  context: DeclarationContext,
-): Promise<PossibleInputs> {
-  // Overlays repeat a set, and a set is declared again in each round.
-  const key = formatJson([entries, template]);
-  return getOrCreate(context.once(createInputsCache), key, () => searchInputs(entries, template, context));
-}
-
-function createInputsCache(): Map<string, Promise<PossibleInputs>> {
-  return new Map();
-}
-
-async function searchInputs(
+export async function findPossibleInputs(
   entries: readonly Json[],
   template: JsonObject,
   context: DeclarationContext,

@@ -1,0 +1,76 @@
+import { unique } from "../../lib/collections.ts";
+import { dropUndecodable } from "./hints.ts";
+
+/** What the actions of a Go template suggest. A hint may be a false positive, but never a false negative. */
+export interface TemplateHints {
+  /** The template uses `.Capabilities.APIVersions`. */
+  readsApis: boolean;
+  /** The APIs that the template asks `.Capabilities` about by name. */
+  askedApis: readonly string[];
+  /** The template asks `.Capabilities` about an API whose name is written elsewhere. */
+  asksIndirectly: boolean;
+  /** The template may render differently each time. */
+  varies: boolean;
+  readsClock: boolean;
+  /** The template calls Helm's `lookup`. */
+  looksUp: boolean;
+  /** The template uses `.Capabilities.KubeVersion` whole, and not one of its fields. */
+  printsKubeVersion: boolean;
+}
+
+const API =
+  /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
+const ASKS = /APIVersions/i;
+const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
+const CLOCK = /\b(now|ago)\b/;
+
+export function findTemplateHints(text: string): TemplateHints {
+  const actions = listTemplateActions(dropUndecodable(text));
+  const asking = actions.filter((action) => ASKS.test(action));
+  const unquotedActions = keepFunctionNames(actions);
+  const readsClock = CLOCK.test(unquotedActions);
+  return {
+    readsApis: asking.length > 0,
+    askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
+    asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
+    varies: readsClock || RANDOM.test(unquotedActions),
+    readsClock,
+    printsKubeVersion: actions.some((action) => /\.KubeVersion(?!\.(Version|GitVersion|Major|Minor))/.test(action)),
+    looksUp: /\blookup\s/.test(unquotedActions),
+  };
+}
+
+export function combineTemplateHints(all: readonly TemplateHints[]): TemplateHints {
+  return {
+    readsApis: all.some((hints) => hints.readsApis),
+    askedApis: unique(all.flatMap((hints) => hints.askedApis)),
+    asksIndirectly: all.some((hints) => hints.asksIndirectly),
+    varies: all.some((hints) => hints.varies),
+    readsClock: all.some((hints) => hints.readsClock),
+    looksUp: all.some((hints) => hints.looksUp),
+    printsKubeVersion: all.some((hints) => hints.printsKubeVersion),
+  };
+}
+
+/** Every string in the text that is shaped like an API. */
+export function findNamedApis(text: string): string[] {
+  return unique(text.match(API) ?? []);
+}
+
+/** Whether a Go template calls a function whose result may differ between runs. */
+export function mayRenderDifferently(template: string): boolean {
+  return findTemplateHints(template).varies;
+}
+
+function keepFunctionNames(actions: readonly string[]): string {
+  return actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
+}
+
+/** The text between each `{{` and its `}}`, without template comments. */
+function listTemplateActions(text: string): string[] {
+  return text
+    .split("{{")
+    .slice(1)
+    .map((rest) => rest.split("}}", 1)[0] ?? "")
+    .filter((action) => !/^-?\s*\/\*/.test(action));
+}
