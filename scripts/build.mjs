@@ -2,12 +2,14 @@
 // installed leadline then runs the very libraries that package-lock.json names.
 import { hash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { build } from "esbuild";
 
 /** Libraries that most commands do not need. They get files of their own, which are read on first use. */
 const LARGE_LIBRARY =
   /^(@(gitbeaker|kubernetes|kubernetes-models|octokit|slack)\/|(bullmq|ioredis|pino|probot|prom-client)$)/;
+/** Modules that much code imports, and few reviews call. They are loaded when one of their exports is first used. */
+const SELDOM_CALLED = /^(node:(https?|tls|zlib|dns\/promises)|tar)$/;
 const OUT = "dist/src/cli";
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -36,8 +38,16 @@ const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
 const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 writeFileSync("dist/licenses.txt", [...libraries].sort().map(describeLibrary).join("\n"));
 
+/** It requires Node's own modules, because importing one evaluates all of its exports. */
 function bundleLauncher() {
-  return build({ ...common, entryPoints: ["src/cli/main.ts"], outdir: OUT, format: "esm" });
+  return build({
+    ...common,
+    entryPoints: ["src/cli/main.ts"],
+    outdir: OUT,
+    format: "cjs",
+    define: { "import.meta.url": "launcherUrl" },
+    banner: { js: "const require = process.getBuiltinModule, launcherUrl = import.meta.url;" },
+  });
 }
 
 /** It is CommonJS, because Node 20 can keep compiled code only for a script. */
@@ -66,9 +76,21 @@ function bundleProgram() {
     legalComments: "none",
     plugins: [
       { name: "large libraries", setup: requireLargeLibraries },
+      { name: "seldom called", setup: loadOnFirstUse },
       { name: "English only", setup: dropZodLocales },
     ],
   });
+}
+
+function loadOnFirstUse(bundler) {
+  bundler.onResolve({ filter: SELDOM_CALLED }, ({ path, importer }) =>
+    importer.startsWith(resolve("src")) ? { path, namespace: "lazy" } : undefined,
+  );
+  bundler.onLoad({ filter: /./, namespace: "lazy" }, async ({ path }) => ({
+    contents: `for (const name of ${JSON.stringify(Object.keys(await import(path)))})
+      Object.defineProperty(exports, name, { enumerable: true, get: () => require("${path}")[name] });`,
+    resolveDir: ".",
+  }));
 }
 
 function dropZodLocales(bundler) {

@@ -5,7 +5,7 @@ import { Fetcher } from "../charts/fetcher.ts";
 import type { Settings } from "../config/settings.ts";
 import { isRemoteUrl, normalizeGitAddress } from "../git/address.ts";
 import type { Git } from "../git/command.ts";
-import { commitWorkTree, listFollowedRevisions, listRemoteUrls, openClone } from "../git/local.ts";
+import { commitWorkTree, createCloneGit, listFollowedRevisions, listRemoteUrls, openClone } from "../git/local.ts";
 import { buildMergeSides, type MergeSides } from "../git/merge.ts";
 import { createUserRemote, Mirror } from "../git/mirror.ts";
 import { GitSources } from "../git/repositories.ts";
@@ -37,13 +37,12 @@ export function withLocalRepository<Result>(
   return withScratchFolder(async (scratch) => {
     const open = (folder: string, flag: string): Promise<Git> =>
       openClone(resolve(folder), settings.env, join(scratch, digest(folder)), flag);
-    const git = await open(options.repo, "--repo");
-    const [baseCommit, givenHead, ownUrls, followed] = await Promise.all([
-      options.base === undefined ? undefined : resolveCommit(git, options.base, "--base"),
-      options.head ? resolveCommit(git, options.head, "--head") : undefined,
-      listRemoteUrls(git),
-      options.branch ? ["HEAD", options.branch] : listFollowedRevisions(git, options.base ?? "HEAD"),
-    ]);
+    const opening = open(options.repo, "--repo");
+    const reading = readRevisions(createCloneGit(resolve(options.repo), settings.env), options);
+    // If the folder is no repository, that is the error to show.
+    await Promise.allSettled([opening, reading]);
+    const git = await opening;
+    const [baseCommit, givenHead, ownUrls, followed] = await reading;
     const head = givenHead ?? (await findOwnHead(git, scratch, baseCommit === undefined));
     const base = baseCommit ?? head;
 
@@ -71,6 +70,18 @@ export function withLocalRepository<Result>(
       await Promise.all([repository.close(), sources.close()]);
     }
   });
+}
+
+function readRevisions(
+  git: Git,
+  { base, head, branch }: LocalOptions,
+): Promise<[base: string | undefined, head: string | undefined, ownUrls: string[], followed: string[]]> {
+  return Promise.all([
+    base === undefined ? undefined : resolveCommit(git, base, "--base"),
+    head ? resolveCommit(git, head, "--head") : undefined,
+    listRemoteUrls(git),
+    branch ? ["HEAD", branch] : listFollowedRevisions(git, base ?? "HEAD"),
+  ]);
 }
 
 /** The work tree, or the `HEAD` of a bare repository where there is nothing to compare it with. */

@@ -24,6 +24,9 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });
 
+// All output is written by then. Left to end by itself, Node would first free the whole heap.
+process.once("beforeExit", () => process.exit());
+
 main().catch(async (error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : COULD_NOT_RUN;

@@ -5,10 +5,15 @@ import { getErrorMessage, UserError } from "../lib/errors.ts";
 import type { Environment } from "../lib/process/run.ts";
 import { Git } from "./command.ts";
 
+/** For commands that write nothing. */
+export function createCloneGit(folder: string, env: Environment): Git {
+  // Git hooks export these, and they would point every call at the hook's repository.
+  return new Git(folder, { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined });
+}
+
 /** Opens a user's clone so that whatever git writes, merge results included, lands in `scratch`. */
 export async function openClone(folder: string, env: Environment, scratch: string, flag = "--repo"): Promise<Git> {
-  // Git hooks export these, and they would point every call at the hook's repository.
-  const git = new Git(folder, { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined });
+  const git = createCloneGit(folder, env);
   const objects = await resolveGitPath(git, "objects").catch((error) => {
     if (error instanceof UserError) throw error;
     throw new UserError(

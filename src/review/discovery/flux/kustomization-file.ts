@@ -6,7 +6,7 @@ import { code } from "../../../lib/text.ts";
 import { formatYaml } from "../../../lib/yaml/print.ts";
 import type { Folder } from "../../../model/target.ts";
 import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
-import { findKustomizeField } from "../../render/kustomize/references.ts";
+import { findKustomizeField, listFieldNames } from "../../render/kustomize/references.ts";
 import type { KustomizationSpec, KustomizeEdits } from "./schema.ts";
 
 /** Flux drops any other field of the top kustomization, where Kustomize itself would refuse the file. */
@@ -32,7 +32,8 @@ export function generateKustomization({ tree, path }: Folder): JsonObject {
 /** Applies a Kustomization's `spec` to the kustomization file `written`, as Flux does. Throws a `ProblemError`. */
 export function editKustomization(written: Json | undefined, spec: KustomizationSpec, folder: Folder): JsonObject {
   const kustomization: JsonObject = { resources: [] };
-  for (const name of FIELDS) {
+  const present = listFieldNames(written);
+  for (const name of FIELDS.filter((field) => present.has(field.toLowerCase()))) {
     const field = findKustomizeField(written, name);
     if (field) kustomization[name] = field.value;
   }

@@ -4,12 +4,15 @@ import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import { ignoreProblem } from "../../../lib/errors.ts";
 import { formatJson, getList, getString, getValue } from "../../../lib/json.ts";
 import { basename } from "../../../lib/paths.ts";
+import { readSavedText } from "../../../lib/yaml/file.ts";
+import { parseAll, YamlError } from "../../../lib/yaml/parse.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import type { Target } from "../../../model/target.ts";
 import { readDeclaredKinds } from "../../render/helm/declared-kinds.ts";
 import type { FileHints } from "../../render/hints.ts";
 import { findKustomizationFile, KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
 import { findKustomizeField } from "../../render/kustomize/references.ts";
+import { extractObjects } from "../../render/manifests.ts";
 import type { Plan } from "../../render/plan.ts";
 import type { TargetSearch } from "../../rules/rule.ts";
 import { findDisablingKustomization } from "../commented-out.ts";
@@ -143,9 +146,25 @@ async function listPlainSecretNames({ tree, reader, findPlainObjects }: FileCont
 }
 
 /** How many HelmReleases the holder's files define. A patch has the name of the release that it edits. */
-export async function countReleases(holder: Target, side: Revision, { scanner, parser }: FileContext): Promise<number> {
+export async function countReleases(
+  holder: Target,
+  side: Revision,
+  { scanner, parseCache }: FileContext,
+): Promise<number> {
   const files = await scanner.filter(await side.listFiles(holder), ({ topKinds }) => topKinds.includes("HelmRelease"));
-  const objects = (await Promise.all(files.map((file) => parser.parseSavedObjects(file)))).flat();
-  const releases = objects.filter(({ kind }) => kind === "HelmRelease");
-  return unique(releases.map((body) => getValue(body, "metadata", "name"))).length;
+  const names = await flatMapAsync(files, async (file) =>
+    parseCache.getOrRead(file, "release names", async () => listReleaseNames(await readSavedText(file))),
+  );
+  return unique(names).length;
+}
+
+function listReleaseNames(text: string): (string | undefined)[] {
+  try {
+    // Nearly all of a release is its `spec`, which is not worth parsing for a count.
+    const objects = parseAll(text.replace(/^spec:.*(?:\r?\n(?:[ #].*)?)*/gm, "")).flatMap(extractObjects);
+    return objects.filter(({ kind }) => kind === "HelmRelease").map((body) => getString(body, "metadata", "name"));
+  } catch (error) {
+    if (error instanceof YamlError) return [];
+    throw error;
+  }
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createMemoryFile } from "../../../git/snapshot.ts";
 import { getOrCreate } from "../../../lib/collections.ts";
 import { digest, digestExactly } from "../../../lib/digest.ts";
-import { getString, isObject, type Json, type JsonObject } from "../../../lib/json.ts";
+import { isObject, type Json, type JsonObject } from "../../../lib/json.ts";
 import type { RenderServices } from "../../render/services.ts";
 import { mayRenderDifferently } from "../../render/template-hints.ts";
 import { HELPERS } from "./dialect.ts";
@@ -42,13 +42,14 @@ interface QueuedJob extends TemplateJob {
  * or a variable. One engine serves both sides of a review, and puts many templates into one run.
  */
 export class TemplateEngine {
-  readonly #services: Pick<RenderServices, "helm" | "toolRunner" | "parser" | "parseCache">;
+  readonly #services: Pick<RenderServices, "helm" | "toolRunner" | "parseCache">;
   readonly #results = new Map<string, Promise<TemplateResult>>();
   readonly #queue: QueuedJob[] = [];
+  readonly #varies = new Map<string, boolean>();
   #runners = 0;
   #failedRuns = 0;
 
-  constructor(services: Pick<RenderServices, "helm" | "toolRunner" | "parser" | "parseCache">) {
+  constructor(services: Pick<RenderServices, "helm" | "toolRunner" | "parseCache">) {
     this.#services = services;
   }
 
@@ -69,7 +70,8 @@ export class TemplateEngine {
       });
       const read = "read" in result ? result.read : [];
       const texts = [job.text, ...read.map((path) => job.files[path]?.content ?? "")];
-      if (texts.some(mayRenderDifferently)) toolRunner.hasChanceOutcome = true;
+      if (texts.some((text) => getOrCreate(this.#varies, text, () => mayRenderDifferently(text))))
+        toolRunner.hasChanceOutcome = true;
       else if ("text" in result)
         parseCache.set(topic, key, { ...result, ids: listIds(result.read) }, result.text.length);
       return result;
@@ -96,7 +98,7 @@ export class TemplateEngine {
       for (const job of jobs) job.resolve({ failure: `over ${MAX_FAILED_RUNS} other templates failed before it` });
       return;
     }
-    const { helm, toolRunner, parser } = this.#services;
+    const { helm, toolRunner } = this.#services;
     const contents = {
       "Chart.yaml": "apiVersion: v2\nname: engine\nversion: 1.0.0\n",
       "templates/_helpers": HELPERS,
@@ -111,7 +113,7 @@ export class TemplateEngine {
       repeatable: false,
     });
     if (!outcome.ok) return this.#retryWithoutFailure(jobs, outcome.error);
-    const printed = getString(parser.parseDocuments(outcome.output), 0, "results") ?? "";
+    const printed = /^results: "(.*)"$/m.exec(outcome.output)?.[1] ?? "";
     const results: TemplateResult[] = JSON.parse(Buffer.from(printed, "base64").toString());
     for (const [index, result] of results.entries()) jobs[index]?.resolve(result);
   }
@@ -137,18 +139,23 @@ function formatMainTemplate(jobs: readonly TemplateJob[]): string {
   const share = (value: Json): string =>
     `(get $shared "${getOrCreate(shared, formatLiteral(value), () => String(shared.size))}")`;
   const contents: Record<string, string> = {};
-  const lines = jobs.map(({ text, data, files, translations }) => {
+  // The jobs of one file share these, which can be hundreds of entries.
+  const readable = new Map<TemplateJob["files"], string>();
+  const formatReadable = (files: TemplateJob["files"], translations: TemplateJob["translations"]): string => {
     const paths: JsonObject = {};
     for (const [path, { id, content }] of Object.entries(files)) {
       paths[path] = id;
       contents[id] = content;
     }
+    return `"paths" ${share(paths)} "translations" ${share(translations)}`;
+  };
+  const lines = jobs.map(({ text, data, files, translations }) => {
     const { Values = {}, Environment = {}, StateValues: _, ...rest } = data;
     const { Values: _same, ...environment } = Environment as JsonObject;
     const mayEditValues = /\b(set|unset|merge\w*|mustMerge\w*|tpl)\b/.test(text.replaceAll("set $call__", ""));
     return [
       `$values := ${share(Values)}${mayEditValues ? " | deepCopy" : ""}`,
-      `$call := dict "read" dict "contents" $contents "paths" ${share(paths)} "translations" ${share(translations)}`,
+      `$call := dict "read" dict "contents" $contents ${getOrCreate(readable, files, () => formatReadable(files, translations))}`,
       `$data := set (set (set ${formatLiteral(rest)} "Values" $values) "StateValues" $values) "Call__" $call`,
       `$_ := set $data "Environment" (set ${formatLiteral(environment)} "Values" $values)`,
       `$text := tpl ${share(text)} $data`,

@@ -2,7 +2,7 @@ import minVersion from "semver/ranges/min-version.js";
 import validRange from "semver/ranges/valid.js";
 import { createMemoryFile } from "../../../git/snapshot.ts";
 import type { UncheckedPart } from "../../../lib/errors.ts";
-import { formatYaml } from "../../../lib/yaml/print.ts";
+import { formatJson } from "../../../lib/json.ts";
 import type { PackagedChart } from "../../../model/target.ts";
 import type { Chart } from "./chart.ts";
 
@@ -15,7 +15,7 @@ export const PLACEHOLDER_TEMPLATE = "templates/leadline-stand-in.yaml";
 export function createPlaceholderChart({ name, version, repository }: PackagedChart, problem: UncheckedPart): Chart {
   const exact = (validRange(version) && minVersion(version)?.version) || "0.0.0";
   const texts = {
-    "Chart.yaml": formatYaml({ apiVersion: "v2", name, version: exact, description: `${repository} ${version}` }),
+    "Chart.yaml": formatJson({ apiVersion: "v2", name, version: exact, description: `${repository} ${version}` }),
     [PLACEHOLDER_TEMPLATE]: "# {{ list .Chart.Description .Values | toJson | sha256sum }}\n",
   };
   const files = new Map(

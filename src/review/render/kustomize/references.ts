@@ -46,6 +46,11 @@ export function findKustomizeField(map: Json | undefined, name: string): { key: 
   return key === undefined || value === undefined || value === null ? undefined : { key, value };
 }
 
+/** In lower case. */
+export function listFieldNames(map: Json | undefined): Set<string> {
+  return new Set(Object.keys(getObject(map)).map(foldCase));
+}
+
 function listMatchingKeys(map: Json | undefined, name: string): string[] {
   const wanted = name.toLowerCase();
   // Folding is slow, and never makes a key shorter.
@@ -56,7 +61,7 @@ function listMatchingKeys(map: Json | undefined, name: string): string[] {
  * Every file or folder that a kustomization names. Inline documents are included; their line breaks set them apart.
  */
 export function findReferences(kustomization: Json | undefined): Reference[] {
-  const present = new Set(Object.keys(getObject(kustomization)).map(foldCase));
+  const present = listFieldNames(kustomization);
   return ROUTES.filter(([, first]) => present.has(first.toLowerCase())).flatMap(([role, ...route]) =>
     findTexts(kustomization, route, []).map(({ text, at }) => ({
       path: route.at(-1) === "files" ? stripKey(text) : text,
