@@ -6,6 +6,7 @@ import type { Settings } from "../config/settings.ts";
 import { getEnvText } from "../config/variable-types.ts";
 import { ForgeError } from "../forges/forge.ts";
 import { type Clone, inspectClone, openSiblingClone } from "../git/clone.ts";
+import { listRemoteUrls } from "../git/local.ts";
 import { Repository } from "../git/repository.ts";
 import { once } from "../lib/collections.ts";
 import { UserError } from "../lib/errors.ts";
@@ -15,13 +16,13 @@ import { loadLatestCatalog } from "../promotion/catalog.ts";
 import { createCloneCommitter } from "../promotion/commit/clone-committer.ts";
 import type { Committer } from "../promotion/commit/committer.ts";
 import { createCloneActor } from "../promotion/gates/rights.ts";
-import { createInspector, type SourceOpener } from "../promotion/inspector.ts";
+import { createInspector } from "../promotion/inspector.ts";
 import { formatCommand } from "../promotion/requests/command.ts";
 import { formatAnswerText } from "../report/answer.ts";
 import { Templates } from "../report/templates.ts";
 import { reviewMerge } from "../review/pipeline/review.ts";
 import type { RenderTools } from "../review/render/tools.ts";
-import { withLocalRepository } from "./local-repository.ts";
+import { withLocalSources } from "./local-repository.ts";
 import type { PromotionOptions } from "./options.ts";
 import { wantsColour, withTerminalTools } from "./terminal.ts";
 
@@ -118,20 +119,12 @@ export async function withCommitter<Result>(
   const { folder } = clone.git;
   const mapRepo = [...(clone.url ? [{ url: clone.url, folder }] : []), ...options.mapRepo];
   const repository = new Repository(clone.git);
-  const withSources: SourceOpener = ({ revision }, inspect) =>
-    withLocalRepository(
-      { ...options, repo: folder, mapRepo, base: revision, head: revision, branch: clone.branch },
-      tools.settings,
-      (_same, git) => inspect(git, tools),
-    );
-  const review: Committer["review"] = (trees) =>
-    withSources(trees.tip, (git) => reviewMerge({ trees, git, assumed: {} }, tools));
-  const committer = createCloneCommitter(repository, clone, createInspector(clone.name, review, withSources));
-  try {
-    return await work(committer);
-  } finally {
-    await repository.close();
-  }
+  const own = { repository, ownUrls: await listRemoteUrls(clone.git), followed: ["HEAD", clone.branch] };
+  return withLocalSources(own, { ...options, mapRepo }, tools.settings, (git) => {
+    const review: Committer["review"] = (trees) => reviewMerge({ trees, git, assumed: {} }, tools);
+    const inspector = createInspector(clone.name, review, (_tip, inspect) => inspect(git, tools));
+    return work(createCloneCommitter(repository, clone, inspector));
+  });
 }
 
 /** In CI, the person who started the job; else git's user. */

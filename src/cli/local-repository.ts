@@ -35,28 +35,47 @@ export function withLocalRepository<Result>(
   work: (trees: MergeSides, git: GitSources) => Promise<Result>,
 ): Promise<Result> {
   return withScratchFolder(async (scratch) => {
-    const open = (folder: string, flag: string): Promise<Git> =>
-      openClone(resolve(folder), settings.env, join(scratch, digest(folder)), flag);
-    const opening = open(options.repo, "--repo");
+    const opening = openClone(resolve(options.repo), settings.env, scratch);
     const reading = readRevisions(createCloneGit(resolve(options.repo), settings.env), options);
     // If the folder is no repository, that is the error to show.
     await Promise.allSettled([opening, reading]);
     const git = await opening;
-    const [baseCommit, givenHead, ownUrls, followed] = await reading;
-    const head = givenHead ?? (await findOwnHead(git, scratch, baseCommit === undefined));
-    const base = baseCommit ?? head;
+    const [base, givenHead, ownUrls, followed] = await reading;
+    const head = givenHead ?? (await findOwnHead(git, scratch, base === undefined));
+    const repository = new Repository(git);
+    return withLocalSources({ repository, ownUrls, followed }, options, settings, async (sources) =>
+      work(await buildMergeSides(repository, base ?? head, head), sources),
+    );
+  });
+}
 
+/** The repository under review, its addresses, and the revisions under which deployers follow its target branch. */
+interface OwnRepository {
+  repository: Repository;
+  ownUrls: readonly string[];
+  followed: string[];
+}
+
+/** Opens the repositories that the manifests name for as long as `work` runs, and then closes them and `own`. */
+export function withLocalSources<Result>(
+  { repository, followed, ...own }: OwnRepository,
+  options: Pick<LocalOptions, "mapRepo" | "offline">,
+  settings: Settings,
+  work: (git: GitSources) => Promise<Result>,
+): Promise<Result> {
+  return withScratchFolder(async (scratch) => {
+    const { git } = repository;
+    const ownUrls = [...own.ownUrls];
     const mapped = new Map<string, Git>();
     for (const { url, folder } of options.mapRepo) {
       if (resolve(folder) === git.folder) {
         ownUrls.push(url);
         continue;
       }
-      const other = await open(folder, "--map-repo");
+      const other = await openClone(resolve(folder), settings.env, join(scratch, digest(folder)), "--map-repo");
       if ((await getCommonGitFolder(other)) === (await getCommonGitFolder(git))) ownUrls.push(url);
       else mapped.set(normalizeGitAddress(url), other);
     }
-    const repository = new Repository(git);
     const sources = new GitSources({
       ownUrls,
       followed,
@@ -65,7 +84,7 @@ export function withLocalRepository<Result>(
       openOther: (url) => openOtherRepository(url, mapped.get(normalizeGitAddress(url)), options, settings),
     });
     try {
-      return await work(await buildMergeSides(repository, base, head), sources);
+      return await work(sources);
     } finally {
       await Promise.all([repository.close(), sources.close()]);
     }
@@ -107,7 +126,7 @@ async function getCommonGitFolder(git: Git): Promise<string> {
 export async function openOtherRepository(
   url: string,
   clone: Git | undefined,
-  options: LocalOptions,
+  options: Pick<LocalOptions, "offline">,
   settings: Settings,
 ): Promise<RevisionSource> {
   if (clone) return createCloneRevisionSource(new Repository(clone));

@@ -13,7 +13,10 @@ export interface ChangedFile {
 }
 
 export function listChangedFiles(base: FileTree, head: FileTree): ChangedFile[] {
-  const [before, after] = [indexFiles(base), indexFiles(head)];
+  // Two snapshots of one repository share the files that are the same in both.
+  const onlyAtBase = new Set(base.listFiles());
+  const onlyAtHead = head.listFiles().filter((file) => !onlyAtBase.delete(file));
+  const [before, after] = [indexFiles(base, onlyAtBase), indexFiles(head, onlyAtHead)];
   const files = unique([...after.keys(), ...before.keys()])
     .map((path) => ({ path, before: before.get(path), after: after.get(path) }))
     .filter(isChanged);
@@ -24,9 +27,9 @@ export function listChangedFiles(base: FileTree, head: FileTree): ChangedFile[] 
   return [...files, ...submodules].sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
-function indexFiles(tree: FileTree): Map<string, TreeFile> {
+function indexFiles(tree: FileTree, regular: Iterable<TreeFile>): Map<string, TreeFile> {
   const files = new Map(tree.listLinks());
-  for (const file of tree.listFiles()) files.set(file.path, file);
+  for (const file of regular) files.set(file.path, file);
   return files;
 }
 

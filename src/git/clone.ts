@@ -5,6 +5,7 @@ import type { Environment } from "../lib/process/run.ts";
 import { code, formatList } from "../lib/text.ts";
 import { isRemoteUrl, normalizeGitAddress } from "./address.ts";
 import { Git } from "./command.ts";
+import { createCloneGit } from "./local.ts";
 import { createUserRemote, Mirror } from "./mirror.ts";
 
 const USUAL_BRANCHES: readonly string[] = ["main", "master"];
@@ -30,8 +31,7 @@ export async function inspectClone(
   env: Environment,
   offline: boolean,
 ): Promise<Clone> {
-  // Git hooks export these, and they would point every call at the hook's repository.
-  const inside = new Git(folder, { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined });
+  const inside = createCloneGit(folder, env);
   const listing = await inside.tryReadOutput(["remote"]);
   if (listing === undefined) throw new UserError(`${folder} is no git repository. Name one with --repo.`);
   const git = new Git((await inside.tryReadOutput(["rev-parse", "--show-toplevel"])) ?? folder, inside.env);

@@ -5,7 +5,7 @@ import { getErrorMessage, UserError } from "../lib/errors.ts";
 import type { Environment } from "../lib/process/run.ts";
 import { Git } from "./command.ts";
 
-/** For commands that write nothing. */
+/** Git in a user's clone. What it writes lands there. */
 export function createCloneGit(folder: string, env: Environment): Git {
   // Git hooks export these, and they would point every call at the hook's repository.
   return new Git(folder, { ...env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined });

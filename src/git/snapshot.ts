@@ -19,6 +19,7 @@ export type SnapshotEntry =
 export class Snapshot implements FileTree {
   readonly origin: Origin | undefined;
   readonly revision: string;
+  readonly derived: Map<string, unknown> = new Map();
   readonly #entries: ReadonlyMap<string, SnapshotEntry>;
   readonly #readIds: ReadonlySet<string> | undefined;
   readonly #files: TreeFile[] = [];

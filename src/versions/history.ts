@@ -204,12 +204,23 @@ export class VersionHistory {
     const [{ commit, parents, author }] = edits;
     const [first, merged] = parents;
     const paths = edits.map(({ path }) => path);
-    const mergedEdit = merged && (await this.#log(["-1", "--format=%H%x00%an", `${first}..${merged}`], paths));
-    const [id = commit, name = author] = mergedEdit ? mergedEdit.split("\0") : [];
+    const brought = merged && (await this.#findLastEdit(`${first}`, merged, paths));
+    const id = brought || commit;
     // A commit object is its headers, an empty line and the message.
     const object = (await this.#blobs.read(id)).toString();
     const recorded = parseCommitMessage(object.slice(object.indexOf("\n\n") + 2));
-    return { ...recorded, actor: recorded.actor ?? name, id };
+    const name = brought ? /^author (.*?) </m.exec(object)?.[1] : undefined;
+    return { ...recorded, actor: recorded.actor ?? name ?? author, id };
+  }
+
+  /** The newest commit after `base` that edits one of the paths. Empty if there is none. */
+  async #findLastEdit(base: string, head: string, paths: readonly string[]): Promise<string> {
+    // Most often it is `head` itself, which can be seen without starting git again.
+    const [path] = paths;
+    const names = [`${head}:${path}`, `${head}^:${path}`, `${head}^2`];
+    const [now, before, merged] = await Promise.all(names.map((name) => this.#blobs.read(name)));
+    if (merged === "missing" && Buffer.isBuffer(now) && Buffer.isBuffer(before) && !now.equals(before)) return head;
+    return this.#log(["-1", "--format=%H", `${base}..${head}`], paths);
   }
 
   #loadPage(index: number): Promise<{ edits: Map<string, Edit[]>; last: Commit | undefined }> {

@@ -1,8 +1,9 @@
 import { listUpstream } from "../config/environment-graph.ts";
 import { matchPlaceholders } from "../config/placeholders.ts";
 import { type Config, findEnvironmentConfig } from "../config/schema.ts";
-import { filterAsync, groupBy } from "../lib/collections.ts";
+import { filterAsync, getOrCreate, groupBy } from "../lib/collections.ts";
 import { createPathMatcher } from "../lib/glob.ts";
+import { formatJson } from "../lib/json.ts";
 import { basename, dirname, joinPath } from "../lib/paths.ts";
 import { isSameName } from "../lib/text.ts";
 import { getUsualEnvironmentRank } from "../model/environment.ts";
@@ -36,7 +37,12 @@ interface Found extends LooseStage {
 }
 
 /** `repository` names a service whose versions lie at the top. */
-export function findServices(tree: FileTree, config: Config, repository: string): Service[] {
+export function findServices(tree: FileTree, config: Config, repository: string): readonly Service[] {
+  const key = formatJson(["services", repository, config.ignore, config.promotion, config.environments]);
+  return getOrCreate(tree.derived ?? new Map(), key, () => searchFiles(tree, config, repository)) as Service[];
+}
+
+function searchFiles(tree: FileTree, config: Config, repository: string): Service[] {
   const ignored = createPathMatcher(config.ignore);
   const files = tree.listFiles().filter(({ path }) => !ignored(path));
   const { file: pattern } = config.promotion;

@@ -36,14 +36,15 @@ export function readVersionsText(file: TreeFile): Promise<string> {
 function parseVersions(text: string, path: string): Json {
   try {
     const values = splitDocuments(text).map((document) => {
-      const { value, asTyped } = parseAsTyped(document, (scalar, offset) => {
-        // A no-break space pasted from a web page joins a key to its value, or passes for indentation.
+      // A no-break space pasted from a web page joins a key to its value, or passes for indentation.
+      const refuseNoBreakSpace = (scalar: string, offset: number): void => {
         if (!scalar.includes("\u00a0")) return;
         throw new YamlError(
           "The line holds a no-break space",
           document.line - 1 + getLineNumber(document.text, offset),
         );
-      });
+      };
+      const { value, asTyped } = parseAsTyped(document, text.includes("\u00a0") ? refuseNoBreakSpace : undefined);
       return keepVersionsAsTyped(value, asTyped, []);
     });
     const documents = values.filter((value) => value !== null && value !== "");

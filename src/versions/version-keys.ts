@@ -104,7 +104,9 @@ export function splitImageReference(value: Json | undefined): { repository: stri
 
 /** Whether the value pins an image by its content. A `sha` may be a git commit, so there the value decides. */
 export function isImageDigest({ at, value }: Leaf): boolean {
-  const last = splitKey(lastKey(at)).at(-1) ?? "";
+  const key = lastKey(at);
+  if (!/digest|sha/i.test(key)) return false;
+  const last = splitKey(key).at(-1) ?? "";
   return last === "digest" || (DIGEST_WORDS.includes(last) && DIGEST.test(String(value)));
 }
 

@@ -1,5 +1,6 @@
 import { ForgeError, type MergeRequest, type RequestRef } from "../../forges/forge.ts";
 import { readForgeHunks } from "../../git/hunks.ts";
+import type { MergeSides } from "../../git/merge.ts";
 import { getErrorMessage } from "../../lib/errors.ts";
 import { failsCheck } from "../../model/review.ts";
 import { listLiveHolds } from "../../promotion/holds/records.ts";
@@ -52,8 +53,11 @@ export function reviewRequest(ref: RequestRef, context: JobContext): Promise<voi
         const { head, targetBranch } = request;
         return context.requestState.recordReview(ref, { head, targetBranch, inputs: [] });
       }
+      // Git fetches while the forge is told. If that fails, the review throws.
+      const fetching = mirror.fetchMergeSides(request);
+      fetching.catch(() => undefined);
       const outcome = await withRunningNotice(botThread, request.head, setCheck, () =>
-        reviewAndPublish({ ref, request, botThread, mirror, setCheck }, context),
+        reviewAndPublish({ ref, request, botThread, mirror, setCheck }, fetching, context),
       );
       if (outcome.state === "superseded") {
         context.log.info({ head: request.head }, "overtaken");
@@ -83,10 +87,14 @@ function bindCheck(botThread: BotThread, ref: RequestRef, request: MergeRequest,
   return (check) => new CommitCheck(botThread, ref.number, context).set(request, check);
 }
 
-async function reviewAndPublish(open: OpenRequest, context: JobContext): Promise<ReviewOutcome> {
+async function reviewAndPublish(
+  open: OpenRequest,
+  fetching: Promise<MergeSides>,
+  context: JobContext,
+): Promise<ReviewOutcome> {
   const { ref, request, botThread, mirror, setCheck } = open;
   const { thread, project } = botThread;
-  const [trees, comments] = await Promise.all([mirror.fetchMergeSides(request), thread.listComments()]);
+  const [trees, comments] = await Promise.all([fetching, thread.listComments()]);
   const records = botThread.parseRecords(comments);
   // A push may have changed a version that is held.
   if (listLiveHolds(records).length > 0) await context.queues.addSettle(ref);

@@ -1,15 +1,13 @@
 import { visit } from "yaml";
-import type { Json } from "../json.ts";
-import { convertYamlTree, type DocumentText, parseOrdinary, parseTree, parseValue } from "./parse.ts";
-import { createQuickSchema } from "./quick.ts";
+import { isObject, type Json } from "../json.ts";
+import { convertYamlTree, type DocumentText, parseOrdinary, parseTree } from "./parse.ts";
+import { createQuickSchema, TypedScalar } from "./quick.ts";
 import { readPlainScalar } from "./scalars.ts";
 
-const NUMBERS_AS_TEXT = createQuickSchema((text) => {
+const NUMBERS_WITH_TEXT = createQuickSchema((text) => {
   const value = readPlainScalar(text);
-  return typeof value === "number" || typeof value === "bigint" ? undefined : value;
+  return typeof value === "number" || typeof value === "bigint" ? new TypedScalar(value, text) : value;
 });
-/** A key that is a number must be read as one, and the quick parser cannot tell it from a value. */
-const NUMBER_IN_KEY = /(?<![^\s{,[])[-+.]?\d[\w.+-]{0,40} *(?::(?:\s|$)|[,}])|\? /;
 
 export interface TypedDocument {
   /** As Kubernetes and Helm read it. */
@@ -23,8 +21,8 @@ export function parseAsTyped(
   document: DocumentText,
   onPlainScalar?: (source: string, offset: number) => void,
 ): TypedDocument {
-  const quick = onPlainScalar ? undefined : parseOrdinary(document.text, NUMBERS_AS_TEXT);
-  if (quick !== undefined && !NUMBER_IN_KEY.test(document.text)) return { value: parseValue(document), asTyped: quick };
+  const quick = onPlainScalar ? undefined : parseOrdinary(document.text, NUMBERS_WITH_TEXT);
+  if (quick !== undefined) return { value: resolveNumbers(quick, "value"), asTyped: resolveNumbers(quick, "source") };
   const tree = parseTree(document);
   const value = convertYamlTree(tree, document);
   visit(tree, {
@@ -34,4 +32,11 @@ export function parseAsTyped(
     },
   });
   return { value, asTyped: convertYamlTree(tree, document) };
+}
+
+function resolveNumbers(parsed: Json | TypedScalar, part: "value" | "source"): Json {
+  if (parsed instanceof TypedScalar) return parsed[part];
+  if (Array.isArray(parsed)) return parsed.map((item) => resolveNumbers(item, part));
+  if (!isObject(parsed)) return parsed;
+  return Object.fromEntries(Object.entries(parsed).map(([key, item]) => [key, resolveNumbers(item, part)]));
 }

@@ -36,6 +36,23 @@ const FIRST_CONTENT = /^( *)[^ \r\n#]/m;
 /** Reads an unquoted scalar that is no string. It gives undefined for a string. */
 export type ScalarReader = (text: string) => unknown;
 
+/** A number or a boolean with its text, for a reader to whom either may count. */
+export class TypedScalar {
+  readonly value: number | bigint | boolean;
+  readonly source: string;
+  /** `js-yaml` then turns it into a key with `toString`, and does not take it for a map. */
+  readonly [Symbol.toStringTag] = "TypedScalar";
+
+  constructor(value: number | bigint | boolean, source: string) {
+    this.value = value;
+    this.source = source;
+  }
+
+  toString(): string {
+    return String(this.value);
+  }
+}
+
 /** A schema with no tag that a text could name, so that any tagged value is left to the full parser. */
 export function createQuickSchema(read: ScalarReader, others: readonly Type[] = []): Schema {
   const scalar = new Type("\0", { kind: "scalar", resolve: (text) => read(text) !== undefined, construct: read });

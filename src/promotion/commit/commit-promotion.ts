@@ -126,12 +126,15 @@ export async function assessPromotion(
 ): Promise<Assessment> {
   const changing = selectChanging(plans);
   if (changing.length === 0) return { plans, closedGates: [] };
+  // Git reads the history while the review renders. If that fails, the `await` below throws.
+  const findingRollbacks = findPriorRollbacks(plans, catalog, committer.git);
+  findingRollbacks.catch(() => undefined);
   const review = await reviewPlans(changing, catalog, committer);
   const planGates = await checkPlanGates(plans, catalog, committer, isMerged);
   return {
     plans,
     review,
-    priorRollbacks: await findPriorRollbacks(plans, catalog, committer.git),
+    priorRollbacks: await findingRollbacks,
     closedGates: [...dropRepeats(planGates), ...(await checkReview(review, changing, catalog, committer))],
   };
 }

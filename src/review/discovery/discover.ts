@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { filterAsync, flatMapAsync, groupBy, mapAsync, unique } from "../../lib/collections.ts";
+import { filterAsync, flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../lib/collections.ts";
 import { getClusterKey, isUnnamedCluster } from "../../model/cluster.ts";
 import { getEditablePath } from "../../model/files.ts";
 import type { Target } from "../../model/target.ts";
@@ -8,9 +8,9 @@ import { pairMovedFolders } from "./argocd/applicationset/moved-folders.ts";
 import { joinLocalClusters } from "./argocd/instances.ts";
 import { hasWorkingSide, listClaimedPaths } from "./claims.ts";
 import { findDormantRoots, isPhantom } from "./dormant.ts";
-import type { DiscoveryDependencies, Revisions } from "./revision.ts";
+import type { DiscoveryDependencies, Revision, Revisions } from "./revision.ts";
 import { type Root, selectRoots } from "./roots.ts";
-import type { Inventory } from "./standalone/inventory.ts";
+import { type Inventory, takeInventory } from "./standalone/inventory.ts";
 import { createStandalonePairFinder, listUnclaimed, type StandalonePairs } from "./standalone/pairs.ts";
 import type { ClaimedPaths } from "./standalone/targets.ts";
 import { TargetResolver } from "./target-resolver.ts";
@@ -46,7 +46,10 @@ export async function discoverTargets(sides: Revisions, dependencies: DiscoveryD
 
 export async function followDeclarations(sides: Revisions, dependencies: DiscoveryDependencies): Promise<Declarations> {
   const { config } = dependencies;
-  const [inventory, baseInventory] = await Promise.all([sides.head.takeInventory(), sides.base.takeInventory()]);
+  const [inventory, baseInventory] = await Promise.all([
+    getInventory(sides.head, dependencies),
+    getInventory(sides.base, dependencies),
+  ]);
   const findStandalone = createStandalonePairFinder(baseInventory, inventory, config);
   const found = findStandalone(new Set());
   const resolver = new TargetResolver(sides, dependencies);
@@ -62,6 +65,11 @@ export async function followDeclarations(sides: Revisions, dependencies: Discove
     rendered: sides.head.listRendered(),
     withLookups: resolver.withLookups,
   };
+}
+
+export function getInventory({ tree, answers }: Revision, dependencies: DiscoveryDependencies): Promise<Inventory> {
+  const take = (): Promise<Inventory> => takeInventory(tree, dependencies.config, dependencies);
+  return getOrCreate(answers, takeInventory, take) as Promise<Inventory>;
 }
 
 export async function dropClaimedTargets(found: Declarations, sides: Revisions): Promise<Discovery> {

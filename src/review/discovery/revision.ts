@@ -6,14 +6,12 @@ import type { Plan } from "../render/plan.ts";
 import type { TemplateHints } from "../render/template-hints.ts";
 import type { Rendering, TargetResource } from "../rules/rule.ts";
 import type { DeployerServices } from "./deployer.ts";
-import type { Inventory } from "./standalone/inventory.ts";
 
 /** What discovery needs of base or head. The pipeline's `RevisionRenderer` provides it. */
 export interface Revision {
   readonly tree: FileTree;
-  /** What `FileContext.once` has answered, in any discovery of this review. */
+  /** What any discovery of this review has worked out from the tree, by the function that did so. */
   readonly answers: Map<unknown, unknown>;
-  takeInventory(): Promise<Inventory>;
   getPlans(target: Target): Promise<Plan[]>;
   listFiles(target: Target): Promise<TreeFile[]>;
   /** Equal at base and head if the change leaves the target's inputs alone. */

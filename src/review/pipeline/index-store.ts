@@ -2,11 +2,11 @@ import { inspect } from "node:util";
 import { unique } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
-import type { Declarations } from "../discovery/discover.ts";
+import { type Declarations, getInventory } from "../discovery/discover.ts";
 import { buildIndex } from "../discovery/index/build-index.ts";
 import { hasSameSurroundings, keepsTraits, listEditedFiles, recordInputs } from "../discovery/index/inputs.ts";
 import type { TargetIndex } from "../discovery/index/target-index.ts";
-import { readCached, writeCached } from "../render/disk-cache.ts";
+import { readCached, readCachedStamp, writeCached } from "../render/disk-cache.ts";
 import { listDeployments } from "./deployments.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -39,10 +39,10 @@ export class IndexStore {
 
   /** An index that holds for both base and head. */
   async find(): Promise<TargetIndex | undefined> {
-    const { sides, shared, cacheFolder } = this.#workspace;
+    const { sides, shared } = this.#workspace;
     if (shared.git.isConsumer) return undefined;
     for (const key of this.#keys) {
-      const index = readCached<TargetIndex>(cacheFolder, key);
+      const index = this.#read(key);
       const atBase = index && listEditedFiles(index.inputs, sides.base.tree);
       if (!index || !atBase) continue;
       const atHead = listEditedFiles(index.inputs, sides.head.tree);
@@ -65,7 +65,8 @@ export class IndexStore {
     // With no base, a whole repository is being checked, and no review of a change is likely to follow.
     if (shared.git.isConsumer || sides.base.tree.listFiles().length === 0) return false;
     return (
-      sides.head.tree.listFiles().length >= MIN_TARGETS && (await sides.head.takeInventory()).fluxFolders.size === 0
+      sides.head.tree.listFiles().length >= MIN_TARGETS &&
+      (await getInventory(sides.head, shared)).fluxFolders.size === 0
     );
   }
 
@@ -86,6 +87,16 @@ export class IndexStore {
 
   save(index: TargetIndex): Promise<void> {
     return writeCached(this.#workspace.cacheFolder, this.#freeKey, index);
+  }
+
+  #read(key: string): TargetIndex | undefined {
+    const { cacheFolder, parseMemory } = this.#workspace;
+    const stamp = readCachedStamp(cacheFolder, key);
+    const known = parseMemory.indexes.get(key);
+    if (known?.stamp === stamp) return known.index as TargetIndex;
+    const index = readCached<TargetIndex>(cacheFolder, key);
+    if (index) parseMemory.indexes.set(key, { stamp, index }, { size: index.inputs.fileIds.size });
+    return index;
   }
 }
 

@@ -21,7 +21,6 @@ import type { Target } from "../../model/target.ts";
 import { createCachingDiffer, type Differ } from "../diff/compare.ts";
 import type { TemplateEngine } from "../discovery/helmfile/engine.ts";
 import type { Revision } from "../discovery/revision.ts";
-import { type Inventory, takeInventory } from "../discovery/standalone/inventory.ts";
 import type { FileHints } from "../render/hints.ts";
 import type { Plan } from "../render/plan.ts";
 import { hasUnreadFiles, isOutsideGit, listPossibleKinds, mayRenderName } from "../render/possible-objects.ts";
@@ -73,7 +72,6 @@ export class RevisionRenderer implements Revision {
   readonly #filesByKind = new Map<string, Promise<TreeFile[]>>();
   readonly #objectsInFiles = new Map<string, Promise<Resource[]>>();
   readonly #builtInApis = new Map<string, string[]>();
-  #inventory: Promise<Inventory> | undefined;
   #yamlFileList: TreeFile[] | undefined;
   #crdFiles: Promise<TreeFile[]> | undefined;
   #ids: Map<string, string> | undefined;
@@ -82,11 +80,6 @@ export class RevisionRenderer implements Revision {
   constructor(tree: FileTree, shared: ReviewDependencies) {
     this.tree = tree;
     this.#shared = shared;
-  }
-
-  takeInventory(): Promise<Inventory> {
-    this.#inventory ??= takeInventory(this.tree, this.#shared.config, this.#shared);
-    return this.#inventory;
   }
 
   getClusterProfile({ environment }: Target): ClusterProfile {

@@ -8,7 +8,7 @@ import type { FileTree } from "../../model/files.ts";
 import type { Finding } from "../../model/review.ts";
 import { TrialRunner } from "../admission/trial-runner.ts";
 import { TemplateEngine } from "../discovery/helmfile/engine.ts";
-import { ParseCache } from "../render/parse-cache.ts";
+import { ParseCache, type ParseMemory } from "../render/parse-cache.ts";
 import { Renderer } from "../render/renderer.ts";
 import { createRenderServices } from "../render/services.ts";
 import type { RenderTools } from "../render/tools.ts";
@@ -37,6 +37,7 @@ export interface Workspace {
   shared: ReviewDependencies;
   admission: TrialRunner;
   cacheFolder: string;
+  parseMemory: ParseMemory;
   sandboxPolicy: SandboxPolicy;
 }
 
@@ -64,7 +65,14 @@ export function withWorkspace<Result>(
     };
     const head = new RevisionRenderer(input.head, shared);
     const sides = { base: input.base === input.head ? head : new RevisionRenderer(input.base, shared), head };
-    const result = await work({ sides, shared, admission: new TrialRunner(tools), cacheFolder, sandboxPolicy });
+    const result = await work({
+      sides,
+      shared,
+      admission: new TrialRunner(tools),
+      cacheFolder,
+      parseMemory: tools.parseMemory,
+      sandboxPolicy,
+    });
     await parseCache.save(input.head.listFiles());
     return result;
   });

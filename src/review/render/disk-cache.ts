@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { writeAtomically } from "../../lib/disk.ts";
@@ -11,13 +11,26 @@ const CHECKSUM_BYTES = 32;
  * read as one with fewer objects. The read is synchronous: with every core rendering, the thread pool would wait.
  */
 export function readCached<Value>(cacheFolder: string, key: string): Value | undefined {
+  const path = getEntryPath(cacheFolder, key);
+  // Throwing takes longer than asking.
+  if (!existsSync(path)) return undefined;
   try {
-    const entry = readFileSync(getEntryPath(cacheFolder, key));
+    const entry = readFileSync(path);
     const content = entry.subarray(CHECKSUM_BYTES);
     return computeChecksum(key, content).equals(entry.subarray(0, CHECKSUM_BYTES)) ? deserialize(content) : undefined;
   } catch {
-    // The entry is missing, or a later Node wrote it.
+    // The entry has just been removed, or a later Node wrote it.
     return undefined;
+  }
+}
+
+/** Differs once the entry has been written again. */
+export function readCachedStamp(cacheFolder: string, key: string): string {
+  try {
+    const { ino, mtimeMs } = statSync(getEntryPath(cacheFolder, key));
+    return `${ino} ${mtimeMs}`;
+  } catch {
+    return "none";
   }
 }
 

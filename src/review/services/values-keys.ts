@@ -28,12 +28,12 @@ export interface ImageKey extends Leaf {
 export function guessImageKeys(values: Json): ImageKey[] {
   return listScalars(values).flatMap((leaf) => {
     const { at, value } = leaf;
+    const reference = splitImageReference(value);
+    if (!reference && !isImageDigest(leaf) && !/(tag|^version|(app|image)_?version)$/i.test(lastKey(at))) return [];
     const neighbours = getObject(values, ...at.slice(0, -1));
     const named = ["repository", "image", "name"].map((key) => getString(neighbours, key)).find(Boolean);
     const certainty = classifyVersion(leaf);
-    const reference = splitImageReference(value);
-    const isImage = reference || isImageDigest(leaf) || /(tag|^version|(app|image)_?version)$/i.test(lastKey(at));
-    if (!isImage || !(certainty === "certain" || (certainty && named?.includes("/")))) return [];
+    if (!(certainty === "certain" || (certainty && named?.includes("/")))) return [];
     const usesAppVersion = isSamePath(at, ["image", "tag"]);
     return [{ at, value, images: unique([reference?.repository ?? named]), usesAppVersion }];
   });

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { readSettings } from "../../../src/config/settings.ts";
 import { IndexedTargets } from "../../../src/review/discovery/index/indexed-targets.ts";
+import { IndexStore } from "../../../src/review/pipeline/index-store.ts";
 import { getHelmProgram } from "../../../src/review/render/programs.ts";
 import { createRenderTools } from "../../../src/review/render/tools.ts";
 import { WorkTree } from "../../../testbed/work-tree.ts";
@@ -53,11 +54,12 @@ async function createHistory() {
   await gitops.commit(FLEET);
   await charts.git("tag", "1.0.0", await charts.commit(chart("web")));
   const cache = scratch();
+  const mayIndex = vi.spyOn(IndexStore.prototype, "mayIndex");
   const fromIndex = vi.spyOn(IndexedTargets.prototype, "listReaders");
-  onTestFinished(() => fromIndex.mockRestore());
+  onTestFinished(() => void vi.restoreAllMocks());
   const review = async (options, env = {}) => {
     const mapRepo = [{ url: CHARTS_URL, folder: charts.folder }];
-    fromIndex.mockClear();
+    vi.clearAllMocks();
     const found = await reviewRepository(gitops.folder, {
       base: "main^",
       head: "main",
@@ -66,29 +68,34 @@ async function createHistory() {
       ...options,
       env: { ...options.env, ...env },
     });
-    return { ...found, usedIndex: fromIndex.mock.calls.length > 0 };
+    // `mayIndex` is asked only when no saved index holds.
+    return { ...found, usedIndex: mayIndex.mock.calls.length === 0, usedAnyIndex: fromIndex.mock.calls.length > 0 };
   };
   return {
     gitops,
     charts,
     cache,
-    /** Commits the edit, and reviews it from the cache of all earlier reviews, and from none. */
-    async reviewBothWays(edit, options = {}) {
+    /** Commits the edit, and reviews it from the cache of all earlier reviews, from none, and with no index at all. */
+    async reviewEveryWay(edit, options = {}) {
       await gitops.commit(edit);
       const [warm, cold] = [await review(options, { LEADLINE_CACHE_DIR: cache }), await review(options)];
       expect(warm.review).toEqual(cold.review);
-      return warm;
+      if (cold.usedAnyIndex) {
+        mayIndex.mockResolvedValueOnce(false);
+        expect(cold.review).toEqual((await review(options)).review);
+      }
+      return { ...warm, usedNewIndex: cold.usedAnyIndex };
     },
   };
 }
 
 test("each small edit is reviewed from the saved discovery, as it is from an empty cache", async () => {
-  const { reviewBothWays } = await createHistory();
-  await reviewBothWays({ "README.md": "" });
+  const { reviewEveryWay } = await createHistory();
+  await reviewEveryWay({ "README.md": "" });
   const found = {};
   for (const [index, [name, edit]] of Object.entries(SMALL_EDITS).entries())
-    found[name] = await reviewBothWays(edit(index));
-  expect(Object.keys(found).filter((name) => !found[name].usedIndex)).toEqual([]);
+    found[name] = await reviewEveryWay(edit(index));
+  expect(Object.keys(found).filter((name) => !found[name].usedIndex || !found[name].usedNewIndex)).toEqual([]);
   // These come from targets that the change does not affect, and that a rule had to ask for.
   expect(found["a key that a neighbour reads"].findings.join()).toContain("reference-missing");
   expect(found["an autoscaler's target"].findings.join()).toContain("replicas-autoscaled");
@@ -102,7 +109,7 @@ test("a review from a warm cache equals one from an empty cache, after any commi
   });
   let fromIndex = 0;
   const agree = fc.asyncProperty(fc.array(step, { minLength: 7, maxLength: 7 }), async (steps) => {
-    const { charts, reviewBothWays } = await createHistory();
+    const { charts, reviewEveryWay } = await createHistory();
     for (const [index, { edit, around }] of steps.entries()) {
       if (around === "a new tag") {
         const declaring = { "templates/child.yaml": helmApplication(`child-${index}`, ["/values/shop.yaml"]) };
@@ -110,7 +117,7 @@ test("a review from a warm cache equals one from an empty cache, after any commi
       }
       const env = around === "another Helm" ? { LEADLINE_HELM: helm3 } : {};
       const kubeVersion = around === "another Kubernetes" ? "1.30" : undefined;
-      const { usedIndex } = await reviewBothWays({ ...SMALL_EDITS, ...LARGE_EDITS }[edit](index), { env, kubeVersion });
+      const { usedIndex } = await reviewEveryWay({ ...SMALL_EDITS, ...LARGE_EDITS }[edit](index), { env, kubeVersion });
       if (usedIndex) fromIndex += 1;
     }
   });
@@ -120,21 +127,21 @@ test("a review from a warm cache equals one from an empty cache, after any commi
 }, 3_600_000);
 
 test("no large edit is reviewed from a discovery that it has outdated", async () => {
-  const { reviewBothWays } = await createHistory();
-  await reviewBothWays({ "README.md": "" });
+  const { reviewEveryWay } = await createHistory();
+  await reviewEveryWay({ "README.md": "" });
   const edits = Object.entries(LARGE_EDITS).filter(([name]) => !name.startsWith("settings"));
   for (const [index, [name, edit]] of edits.entries())
-    expect((await reviewBothWays(edit(index))).usedIndex, name).toBe(false);
-  expect((await reviewBothWays(SMALL_EDITS["a value of a chart's child"](1))).usedIndex).toBe(true);
+    expect((await reviewEveryWay(edit(index))).usedIndex, name).toBe(false);
+  expect((await reviewEveryWay(SMALL_EDITS["a value of a chart's child"](1))).usedIndex).toBe(true);
 });
 
 test("damaged and half-written entries are only misses", async () => {
-  const { cache, reviewBothWays } = await createHistory();
-  await reviewBothWays(SMALL_EDITS["a value"](1));
+  const { cache, reviewEveryWay } = await createHistory();
+  await reviewEveryWay(SMALL_EDITS["a value"](1));
   const damages = [(bytes) => bytes.subarray(0, bytes.length >> 1), (bytes) => bytes.fill(0x41, bytes.length - 9)];
   for (const [index, damage] of damages.entries()) {
     const paths = readdirSync(join(cache, "renders")).map((name) => join(cache, "renders", name));
     for (const path of paths) writeFileSync(path, damage(readFileSync(path)));
-    expect((await reviewBothWays(SMALL_EDITS["a value"](2 + index))).usedIndex).toBe(false);
+    expect((await reviewEveryWay(SMALL_EDITS["a value"](2 + index))).usedIndex).toBe(false);
   }
 });

@@ -5,7 +5,7 @@ import { isObject, type Json, type JsonObject } from "../../../lib/json.ts";
 import { parseBounded } from "../../../lib/yaml/bounded.ts";
 import { findSyntaxMistake } from "../../../lib/yaml/error-position.ts";
 import { getLineNumber } from "../../../lib/yaml/parse.ts";
-import { createQuickSchema, parseQuickly } from "../../../lib/yaml/quick.ts";
+import { createQuickSchema, parseQuickly, TypedScalar } from "../../../lib/yaml/quick.ts";
 import { NULL } from "../../../lib/yaml/scalars.ts";
 import { describeFile, getEditablePath, type TreeFile } from "../../../model/files.ts";
 
@@ -14,23 +14,6 @@ const TEXT_FIELDS = ["name", "namespace", "version", "value", "kubeVersion"];
 /** The numbers of YAML 1.2's core schema. */
 const NUMBER =
   /^(?:[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:[eE][-+]?\d+)?|0o[0-7]+|0x[\da-fA-F]+|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
-
-/** A number or a boolean with its text, since where it stands decides which of the two counts. */
-class TypedScalar {
-  readonly value: number | boolean;
-  readonly source: string;
-  /** `js-yaml` then turns it into a key with `toString`, and does not take it for a map. */
-  readonly [Symbol.toStringTag] = "TypedScalar";
-
-  constructor(value: number | boolean, source: string) {
-    this.value = value;
-    this.source = source;
-  }
-
-  toString(): string {
-    return String(this.value);
-  }
-}
 
 function readScalar(text: string): TypedScalar | null | undefined {
   if (NUMBER.test(text)) return new TypedScalar(Number(text.replace(/\.inf/i, "Infinity")), text);

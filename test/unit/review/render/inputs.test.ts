@@ -26,9 +26,8 @@ test.each([
   ["{{ (now).Unix }}", { varies: true, readsClock: true }],
   ['{{ .Values.keys }} now {{ include "genName" . }} {{/* uuidv4 */}}', { varies: false }],
 ])("%j hints at %j", async (text, hints) => {
-  expect(
-    await new Scanner(createParseCache()).getHints(memoryTree({ "a.yaml": text }).getFile("a.yaml")),
-  ).toMatchObject(hints);
+  const [scanner, file] = [new Scanner(createParseCache()), memoryTree({ "a.yaml": text }).getFile("a.yaml")];
+  expect({ ...(await scanner.getHints(file)), ...(await scanner.combineHints([file])) }).toMatchObject(hints);
 });
 
 test("a kustomization reads exactly the files that it names", async () => {
