@@ -40,7 +40,8 @@ export function readSettings(env: Environment): Settings {
     limits: readLimits(env),
     // With forks, anyone at all chooses what the renderers read, next to a credential that can commit.
     sandbox: readVariable(env, "LEADLINE_SANDBOX") ?? (readVariable(env, "LEADLINE_FORKS") ? "require" : "auto"),
-    renders: readVariable(env, "LEADLINE_RENDERS") ?? availableParallelism(),
+    // The extra one keeps a core busy while the next is started.
+    renders: readVariable(env, "LEADLINE_RENDERS") ?? availableParallelism() + 1,
     credentials: new ChartCredentials(env, learnedSecrets),
     learnedSecrets,
     publicSources: readVariable(env, "LEADLINE_PUBLIC_SOURCES"),

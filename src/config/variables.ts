@@ -67,7 +67,7 @@ export const COMMON_VARIABLES = {
   LEADLINE_RENDERS: define(
     wholeNumber([1, 256]),
     "Renderers that one review runs at once; see [memory](limits.md#memory)",
-    "the number of cores",
+    "the number of cores, plus one",
   ),
   LEADLINE_RENDER_TIMEOUT: define(
     withDefault(wholeNumber([1, 3600]), 90),

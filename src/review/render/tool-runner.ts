@@ -1,18 +1,14 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { getOrCreate } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
-import { uncheckableError } from "../../lib/errors.ts";
-import { createYielder } from "../../lib/event-loop.ts";
-import { resolveInTree } from "../../lib/paths.ts";
 import type { Program, ProgramSpec } from "../../lib/process/programs.ts";
 import type { FileSet } from "../../model/files.ts";
 import { readCached, writeCached } from "./disk-cache.ts";
+import { InputFolders } from "./input-folders.ts";
 import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";
 
-/** A render is short, so collecting garbage less often saves a third of its time. */
-const GO_SETTINGS = { GOGC: "800" };
+/** A render is short, so collecting garbage less often saves a third of its time. Each core has a render of its own. */
+const GO_SETTINGS = { GOGC: "800", GOMAXPROCS: "1" };
 /** Part of every cache key. Raise it when the output of any `condense` changes. */
 const CACHE_FORMAT = 2;
 
@@ -21,6 +17,8 @@ export interface Invocation {
   program: ProgramSpec;
   /** Each file set is written to a folder of its own, once for the whole review. */
   inputs: Readonly<Record<string, FileSet>>;
+  /** No other run is likely to have the same inputs, so they are removed once this one ends. */
+  hasOwnInputs?: boolean;
   /** Builds the arguments from the folder of each input. */
   args(folders: Readonly<Record<string, string>>): string[];
   /** Variables to set besides `HOME`. */
@@ -55,8 +53,7 @@ export class ToolRunner {
   /** Set once a run gave something that the same inputs may not give again, and that no target's hints foretell. */
   hasChanceOutcome = false;
   readonly #tools: RenderTools;
-  readonly #scratch: string;
-  readonly #layouts = new Map<string, Promise<string>>();
+  readonly #folders: InputFolders;
   readonly #outcomes = new Map<string, Promise<Outcome>>();
   readonly #keys = new Map<FileSet, string>();
   /** By name and version. */
@@ -66,7 +63,7 @@ export class ToolRunner {
 
   constructor(tools: RenderTools, scratch: string) {
     this.#tools = tools;
-    this.#scratch = scratch;
+    this.#folders = new InputFolders(scratch);
   }
 
   /** For example `Helm 4.2.0`. */
@@ -137,8 +134,12 @@ export class ToolRunner {
   async #execute(program: Program, invocation: Invocation): Promise<Outcome> {
     const running = this.#tools.slots(async () => {
       const folders: Record<string, string> = {};
-      for (const [name, files] of Object.entries(invocation.inputs)) folders[name] = await this.#layOut(files);
-      const home = await this.#layOut(new Map());
+      for (const [name, files] of Object.entries(invocation.inputs))
+        folders[name] = await this.#folders.write(
+          files,
+          invocation.hasOwnInputs ? undefined : this.getFileSetKey(files),
+        );
+      const home = await this.#folders.write(new Map(), "home");
       return runRenderer(
         program,
         {
@@ -151,7 +152,7 @@ export class ToolRunner {
           reviewStart: this.#start,
         },
         this.#tools,
-      );
+      ).finally(() => invocation.hasOwnInputs && this.#folders.discard(Object.values(folders)));
     });
     const outcome = await running.catch((error) => {
       this.hasChanceOutcome = true;
@@ -161,31 +162,5 @@ export class ToolRunner {
     return outcome.ok && invocation.condense
       ? { ok: true, output: await invocation.condense(outcome.output) }
       : outcome;
-  }
-
-  #layOut(files: FileSet): Promise<string> {
-    const key = this.getFileSetKey(files);
-    return getOrCreate(this.#layouts, key, async () => {
-      const folder = join(this.#scratch, "inputs", key.slice(0, 24));
-      mkdirSync(folder, { recursive: true });
-      const contents = await Promise.all([...files.values()].map((file) => file.read()));
-      const folders = new Set([folder]);
-      const yieldToEventLoop = createYielder();
-      // Synchronous writes: with every core rendering, each hand-over to the thread pool would wait for a core.
-      for (const [index, [path, file]] of [...files].entries()) {
-        const destination = join(folder, resolveInTree("", path));
-        await yieldToEventLoop();
-        try {
-          if (!folders.has(dirname(destination))) mkdirSync(dirname(destination), { recursive: true });
-          folders.add(dirname(destination));
-          writeFileSync(destination, contents[index] as Buffer);
-        } catch (error) {
-          const { code } = error as NodeJS.ErrnoException;
-          if (!["ENAMETOOLONG", "EEXIST", "ENOTDIR", "EISDIR"].includes(code ?? "")) throw error;
-          throw uncheckableError(`\`${file.path}\` cannot be written to disk (${code}).`, { fix: "Rename the file." });
-        }
-      }
-      return folder;
-    });
   }
 }

@@ -18,7 +18,7 @@ import { injectExactCapabilities } from "./exact-capabilities.ts";
 import { excuseMissingDependency, explainHelmFailure } from "./failure.ts";
 import { collectHelmInputs } from "./inputs.ts";
 import { findLookupProblems } from "./lookups.ts";
-import { readHelmOutput, stripCrdTexts } from "./output.ts";
+import { stripCrdTexts } from "./output.ts";
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 
@@ -104,13 +104,14 @@ export async function planHelm(
       const error = !unchecked.ok && /^Error: parse error/m.test(unchecked.error) ? unchecked.error : outcome.error;
       throw await explainHelmFailure(error, chart, inputs.values);
     }
-    const output = await readHelmOutput(outcome.output, chart, parser).catch(async (error) => {
+    const read = await charts.readOutput(chart, outcome, parser).catch(async (error) => {
       throw error instanceof ProblemError ? await excuseMissingDependency(error, chart) : error;
     });
     const mayAlter = (await findDependencyReaders(chart)).map(({ path }) => path);
-    output.problems = output.problems.map((problem) =>
+    const problems = read.problems.map((problem) =>
       getMissingSubchart(problem) && mayAlter.length > 0 ? { ...problem, mayAlter } : problem,
     );
+    const output = { objects: read.objects, problems };
     if (outsideSchema) output.problems.push(describeSkippedSchema(outsideSchema));
     output.problems.push(...listCharts(chart).flatMap(({ problems }) => problems));
     if (!source.blindToCluster) output.problems.push(...(await findLookupProblems(chart, output, scanner)));

@@ -41,6 +41,7 @@ export async function buildKustomization(
   const outcome = await toolRunner.run({
     program: KUSTOMIZE,
     inputs: { repository: files },
+    hasOwnInputs: true,
     args: (folders) => [
       "build",
       ...(liftsRestriction ? ["--load-restrictor=LoadRestrictionsNone"] : []),
