@@ -37,24 +37,28 @@ type FoundTargets = Omit<ReviewTargets, "saveIndex">;
  * the change may alter which targets there are.
  */
 export async function findReviewTargets(workspace: Workspace): Promise<ReviewTargets> {
-  const {
-    shared,
-    sides: { base, head },
-  } = workspace;
   const store = new IndexStore(workspace);
   const saved = await store.find();
   const fromSaved = saved && (await takeFromIndex(saved, workspace));
   if (fromSaved) return { ...fromSaved, saveIndex: async () => {} };
-  const warming = await warmUp(head, shared);
-  const ofHead = (await store.mayIndex()) ? await followDeclarations({ base: head, head }, shared) : undefined;
-  if (ofHead) await warming.finished;
-  const index = ofHead && (await store.create(ofHead));
-  const saveIndex = async (): Promise<void> => index && store.save(index);
-  const fromNew =
-    index && base !== head && (await store.holdsForBase(index)) && (await takeFromIndex(index, workspace));
-  const found = fromNew || (await discoverAll(workspace, base === head ? ofHead : undefined));
-  await warming.finished;
-  return { ...found, saveIndex };
+  const { finished } = await warmUp(workspace.sides.head, workspace.shared);
+  return discoverAnew(store, workspace, finished).finally(() => finished);
+}
+
+async function discoverAnew(
+  store: IndexStore,
+  workspace: Workspace,
+  warmingUp: Promise<unknown>,
+): Promise<ReviewTargets> {
+  const { base, head } = workspace.sides;
+  const saveNothing = async (): Promise<void> => {};
+  if (!(await store.mayIndex())) return { ...(await discoverAll(workspace)), saveIndex: saveNothing };
+  const [ofHead] = await Promise.all([followDeclarations({ base: head, head }, workspace.shared), warmingUp]);
+  const index = await store.create(ofHead);
+  const saveIndex = index ? () => store.save(index) : saveNothing;
+  if (base === head) return { ...(await discoverAll(workspace, ofHead)), saveIndex };
+  const fromIndex = index && (await store.holdsForBase(index)) ? await takeFromIndex(index, workspace) : undefined;
+  return { ...(fromIndex ?? (await discoverAll(workspace))), saveIndex };
 }
 
 async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): Promise<FoundTargets | undefined> {
@@ -75,7 +79,7 @@ async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): 
   };
 }
 
-async function discoverAll({ sides, shared }: Workspace, known: Declarations | undefined): Promise<FoundTargets> {
+async function discoverAll({ sides, shared }: Workspace, known?: Declarations): Promise<FoundTargets> {
   const found = known ?? (await followDeclarations(sides, shared));
   const { pairs, affected } = await dropClaimedTargets(found, sides);
   const counts = await mapAsync(unique(pairs.map(({ deferred }) => deferred)), ({ count }) => count());

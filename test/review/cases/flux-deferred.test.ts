@@ -147,3 +147,20 @@ test("a value that an unreached release takes from a Secret is hidden in the cha
   expect(printed).toContain("ServiceAccount/web");
   expect(printed).not.toContain("correcthorsebattery");
 });
+
+test.each([
+  ["only other objects", fluxData("ConfigMap", "extra", {}), ["one"]],
+  ["a release", release("remote"), ["one", "remote", "two"]],
+  ["a Kustomization", fluxKustomization({ path: "./inner" }, "inner"), ["one", "two"]],
+])(
+  "a Kustomization whose remote base has %s is built only if that may declare a target",
+  async (_what, text, names) => {
+    const url = "https://git.example.com/acme/bases.git";
+    const files = { ...BASE, "b/kustomization.yaml": yaml({ resources: ["b.yaml", `${url}//base?ref=v1`] }) };
+    const v1 = { "base/kustomization.yaml": "resources: [all.yaml]\n", "base/all.yaml": text };
+    const change = { "a/a.yaml": release("one", { values: { size: 2 } }) };
+    expect(listed(await reviewChange(cluster(files), change, { repositories: { [url]: { v1 } } })).sort()).toEqual(
+      names,
+    );
+  },
+);
