@@ -34,10 +34,10 @@ export class DownloadCache {
     return body && computeSha256(body) === record.sha256 ? { status: 200, headers: record.headers, body } : undefined;
   }
 
-  async write(request: readonly string[], { headers: { etag, link }, body }: DownloadResponse): Promise<void> {
+  write(request: readonly string[], { headers: { etag, link }, body }: DownloadResponse): void {
     const sha256 = computeSha256(body);
-    await writeAtomically(join(this.#folder, "content", sha256), body);
-    await writeAtomically(
+    writeAtomically(join(this.#folder, "content", sha256), body);
+    writeAtomically(
       join(this.#folder, "requests", digest(request)),
       JSON.stringify({ sha256, headers: { etag, link } }),
     );

@@ -121,7 +121,7 @@ export class Fetcher {
         },
       );
     }
-    await this.#cache.write(getKey(hasDigest ? sha256 : undefined), response);
+    this.#cache.write(getKey(hasDigest ? sha256 : undefined), response);
     return response;
   }
 

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, mkdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { Script } from "node:vm";
-import { readBuildId } from "../lib/disk.ts";
+import { readBuildId, writeAtomically } from "../lib/disk.ts";
 
 /** A checksum, and a byte that counts the runs that have added to the code. */
 const CHECKSUM_BYTES = 32;
@@ -46,10 +46,9 @@ function readCompiledCode(path: string): { code: Buffer; runs: number } | undefi
 function writeCompiledCode(path: string, script: Script, runs: number): void {
   try {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    accessSync(dirname(path), constants.W_OK);
     const code = script.createCachedData();
-    const entry = Buffer.concat([computeChecksum(code), Buffer.of(runs), code]);
-    writeFileSync(`${path}.${process.pid}`, entry, { mode: 0o600 });
-    renameSync(`${path}.${process.pid}`, path);
+    writeAtomically(path, Buffer.concat([computeChecksum(code), Buffer.of(runs), code]));
   } catch {
     // In a container image the folder is read-only, so each process compiles for itself.
   }

@@ -26,6 +26,6 @@ async function buildCaBundleEnv(env: Environment, cacheFolder: string): Promise<
   if (!extra || env.NODE_EXTRA_CA_CERTS === env.GIT_SSL_CAINFO) return {};
   const bundle = [extra, await read(env.GIT_SSL_CAINFO), ...rootCertificates, ""].join("\n");
   const path = join(cacheFolder, "authorities", `${digest(bundle).slice(0, 32)}.pem`);
-  if (!existsSync(path)) await writeAtomically(path, bundle);
+  if (!existsSync(path)) writeAtomically(path, bundle);
   return { GIT_SSL_CAINFO: path, GIT_PROXY_SSL_CAINFO: path };
 }

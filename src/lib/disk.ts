@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -17,12 +17,24 @@ export async function withScratchFolder<Result>(work: (folder: string) => Promis
   }
 }
 
-/** Other processes see the old content or the new, never a part. */
-export async function writeAtomically(path: string, content: string | Buffer): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+/**
+ * Other processes see the old content or the new, never a part. It is synchronous: with every core rendering, each
+ * hand-over to the thread pool would wait for a core.
+ */
+export function writeAtomically(path: string, content: string | Buffer): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const tempPath = `${path}.${randomUUID()}`;
-  await writeFile(tempPath, content, { mode: 0o600 });
-  await rename(tempPath, path);
+  writeFileSync(tempPath, content, { mode: 0o600 });
+  renameSync(tempPath, path);
+}
+
+/** For a cache, where a full or read-only disk must only cost time. */
+export function tryWriteAtomically(path: string, content: string | Buffer): void {
+  try {
+    writeAtomically(path, content);
+  } catch {
+    // The next reader finds no entry.
+  }
 }
 
 export async function readIfPresent(path: string): Promise<Buffer | undefined> {

@@ -16,16 +16,30 @@ function withCopiedInputs(text) {
   });
 }
 
+function noteRender(args, envPairs) {
+  // A sandbox's own arguments come first.
+  const start = args.indexOf("template") - 1;
+  if (start < 0) return;
+  const note = records ? { command: args.slice(start).map(withCopiedInputs), env: envPairs.map(withCopiedInputs) } : {};
+  appendFileSync(join(folder, "renders"), `${JSON.stringify(note)}\n`);
+}
+
 const { spawn } = ChildProcess.prototype;
 ChildProcess.prototype.spawn = function (options) {
-  // A sandbox's own arguments come first.
-  const start = options.args.indexOf("template") - 1;
-  if (start >= 0) {
-    const [command, env] = [options.args.slice(start), options.envPairs];
-    const note = records ? { command: command.map(withCopiedInputs), env: env.map(withCopiedInputs) } : {};
-    appendFileSync(join(folder, "renders"), `${JSON.stringify(note)}\n`);
+  noteRender(options.args, options.envPairs);
+  const result = spawn.call(this, options);
+  const { send } = this;
+  // A long series of renders is started by a helper process.
+  if (send) {
+    this.send = (request) => {
+      noteRender(
+        [request.program, ...request.args],
+        Object.entries(request.options.env).map((pair) => pair.join("=")),
+      );
+      return send.call(this, request);
+    };
   }
-  return spawn.call(this, options);
+  return result;
 };
 
 const delays = monitorEventLoopDelay({ resolution: 10 });

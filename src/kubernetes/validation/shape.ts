@@ -4,6 +4,8 @@ import { getString, getValue, type JsonObject } from "../../lib/json.ts";
 import type { Fault } from "./fault.ts";
 import { validate } from "./validate.ts";
 
+const SCHEMAS_PATH = getPackagePath("data/kubernetes-schemas.json");
+
 /** The Kubernetes minor version that the schemas come from. A newer cluster may have fields that they lack. */
 export const BUILT_IN_SCHEMA_MINOR = 34;
 
@@ -32,7 +34,7 @@ export function findBuiltInSchemaFaults(body: JsonObject): Fault[] {
 
 /** Many reviews need no schema. `require` reads the file on first use and caches it. */
 function loadSchemas(): BuiltInSchemas {
-  return createRequire(import.meta.url)(getPackagePath("data/kubernetes-schemas.json"));
+  return createRequire(import.meta.url)(SCHEMAS_PATH);
 }
 
 /** The server decodes built-in kinds into Go structs, where null, and an empty string in an enum, mean "not set". */

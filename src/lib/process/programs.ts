@@ -3,7 +3,7 @@ import { delimiter, join, resolve } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import { getOrCreate } from "../collections.ts";
 import { digest } from "../digest.ts";
-import { readIfPresent, withScratchFolder, writeAtomically } from "../disk.ts";
+import { readIfPresent, tryWriteAtomically, withScratchFolder, writeAtomically } from "../disk.ts";
 import { getErrorMessage, MachineError } from "../errors.ts";
 import { installFromCondaForge } from "./mise.ts";
 import { type Environment, pickNetworkEnv, run } from "./run.ts";
@@ -71,7 +71,7 @@ export class Programs {
     if (cached) return cached.toString();
     const fact = await probe();
     // In a container image the folder is read-only, so each process probes once.
-    if (fact) await writeAtomically(cachePath, fact).catch(() => undefined);
+    if (fact) tryWriteAtomically(cachePath, fact);
     return fact;
   }
 
@@ -114,7 +114,7 @@ export class Programs {
     onProgress(`Fetching ${spec.title} ${spec.pinned} from conda-forge (first use only)…`);
     try {
       const path = join(await installFromCondaForge(wanted, folder, processEnv), spec.commands[0]);
-      await writeAtomically(cachePath, path);
+      writeAtomically(cachePath, path);
       return path;
     } catch (error) {
       throw new MachineError(

@@ -33,9 +33,12 @@ const DEFAULT_MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 
 /** Runs a program to its end, with no shell. A non-zero exit is a result, not an error. */
 export function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
-  const { env, cwd, timeoutMs, ownGroup, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
+  const { env, cwd, input, timeoutMs, ownGroup, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { env, cwd, detached: ownGroup });
+    const child =
+      input === undefined
+        ? spawn(program, args, { env, cwd, detached: ownGroup, stdio: ["ignore", "pipe", "pipe"] })
+        : spawn(program, args, { env, cwd, detached: ownGroup });
     let exceeded: RunResult["exceeded"];
     const killForLimit = (limit: RunResult["exceeded"]): void => {
       exceeded ??= limit;
@@ -69,8 +72,7 @@ export function run(program: string, args: readonly string[], options: RunOption
       );
     });
     // A child may exit without reading its input; its exit code tells why.
-    child.stdin.on("error", () => {});
-    child.stdin.end(options.input);
+    child.stdin?.on("error", () => {}).end(input);
   });
 }
 

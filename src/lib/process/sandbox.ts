@@ -3,6 +3,7 @@ import { getErrorMessage, UserError } from "../errors.ts";
 import { MIB } from "../limits.ts";
 import { findExecutables, findSystemTool, type Program, type Programs } from "./programs.ts";
 import { type Child, type Environment, type RunOptions, type RunResult, run, startProcess } from "./run.ts";
+import { Spawner } from "./spawner.ts";
 
 export const SANDBOX_POLICIES = ["auto", "require", "off"] as const;
 export type SandboxPolicy = (typeof SANDBOX_POLICIES)[number];
@@ -45,6 +46,7 @@ export class Sandbox {
   readonly #bwrap: string | undefined;
   readonly #prlimit: string | undefined;
   readonly #setpriv: string | undefined;
+  readonly #spawner = new Spawner();
   readonly #obstacles = new Map<string, Promise<string | undefined>>();
 
   constructor(
@@ -83,7 +85,7 @@ export class Sandbox {
     const bubblewrapArgs = obstacle ? undefined : buildBubblewrapArgs(cwd, [program.path, ...readable]);
     const [command = "", ...rest] = [...this.#listWrappers(memoryMiB, bubblewrapArgs), program.path, ...args];
     const limitedEnv = { ...env, ...buildMemoryEnv(memoryMiB) };
-    const result = await run(command, rest, { ...sandboxOptions, env: limitedEnv, ownGroup: true });
+    const result = await this.#spawner.run(command, rest, { ...sandboxOptions, env: limitedEnv, ownGroup: true });
     // A wrapper failed, which is not the fault of the chart being rendered.
     if (result.code !== 0 && /^(bwrap|prlimit|setpriv): /.test(result.stderr))
       throw new Error(`${program.title} could not be started: ${result.stderr.trim()}`);

@@ -35,7 +35,7 @@ export class TrialRunner {
       if (cached !== undefined) return cached;
       const etcd = await programs.find(ETCD);
       const verdicts = await apiServers(() => this.#runOnNewServer(trial, { etcd, apiServer }));
-      if (!verdicts.some(mayBeTransient)) await writeCached(settings.cacheFolder, key, verdicts);
+      if (!verdicts.some(mayBeTransient)) writeCached(settings.cacheFolder, key, verdicts);
       return verdicts;
     });
   }

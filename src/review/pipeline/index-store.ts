@@ -85,8 +85,8 @@ export class IndexStore {
     return edited !== undefined && keepsTraits(edited, inputs, shared);
   }
 
-  save(index: TargetIndex): Promise<void> {
-    return writeCached(this.#workspace.cacheFolder, this.#freeKey, index);
+  save(index: TargetIndex): void {
+    writeCached(this.#workspace.cacheFolder, this.#freeKey, index);
   }
 
   #read(key: string): TargetIndex | undefined {

@@ -26,11 +26,7 @@ export interface ReviewTargets {
   count: number;
   /** Of the targets in `outlines`. */
   deployments: Deployment[];
-  /** Saves what discovery found, for the next review. */
-  saveIndex(): Promise<void>;
 }
-
-type FoundTargets = Omit<ReviewTargets, "saveIndex">;
 
 /**
  * Takes the targets from an index: an earlier review's, or else a new one of head. Base is discovered too only if
@@ -40,7 +36,7 @@ export async function findReviewTargets(workspace: Workspace): Promise<ReviewTar
   const store = new IndexStore(workspace);
   const saved = await store.find();
   const fromSaved = saved && (await takeFromIndex(saved, workspace));
-  if (fromSaved) return { ...fromSaved, saveIndex: async () => {} };
+  if (fromSaved) return fromSaved;
   const { finished } = await warmUp(workspace.sides.head, workspace.shared);
   return discoverAnew(store, workspace, finished).finally(() => finished);
 }
@@ -51,17 +47,16 @@ async function discoverAnew(
   warmingUp: Promise<unknown>,
 ): Promise<ReviewTargets> {
   const { base, head } = workspace.sides;
-  const saveNothing = async (): Promise<void> => {};
-  if (!(await store.mayIndex())) return { ...(await discoverAll(workspace)), saveIndex: saveNothing };
+  if (!(await store.mayIndex())) return discoverAll(workspace);
   const [ofHead] = await Promise.all([followDeclarations({ base: head, head }, workspace.shared), warmingUp]);
   const index = await store.create(ofHead);
-  const saveIndex = index ? () => store.save(index) : saveNothing;
-  if (base === head) return { ...(await discoverAll(workspace, ofHead)), saveIndex };
+  if (index) store.save(index);
+  if (base === head) return discoverAll(workspace, ofHead);
   const fromIndex = index && (await store.holdsForBase(index)) ? await takeFromIndex(index, workspace) : undefined;
-  return { ...(fromIndex ?? (await discoverAll(workspace))), saveIndex };
+  return fromIndex ?? discoverAll(workspace);
 }
 
-async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): Promise<FoundTargets | undefined> {
+async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): Promise<ReviewTargets | undefined> {
   const targets = new IndexedTargets(index, sides, shared);
   const readers = await targets.listReaders(listChangedFiles(sides.base.tree, sides.head.tree).map(({ path }) => path));
   if (!readers) return undefined;
@@ -79,7 +74,7 @@ async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): 
   };
 }
 
-async function discoverAll({ sides, shared }: Workspace, known?: Declarations): Promise<FoundTargets> {
+async function discoverAll({ sides, shared }: Workspace, known?: Declarations): Promise<ReviewTargets> {
   const found = known ?? (await followDeclarations(sides, shared));
   const { pairs, affected } = await dropClaimedTargets(found, sides);
   const counts = await mapAsync(unique(pairs.map(({ deferred }) => deferred)), ({ count }) => count());

@@ -47,10 +47,7 @@ export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<
       for (const pair of pairs) seenPairs.add(pair);
       return pairs;
     };
-    const [affected] = await Promise.all([
-      pLimit(COMPARED_AT_ONCE).map(found.affected, (pair) => compareTarget(pair, sides)),
-      found.saveIndex(),
-    ]);
+    const affected = await pLimit(COMPARED_AT_ONCE).map(found.affected, (pair) => compareTarget(pair, sides));
 
     const targets = found.outlines;
     const policies = await readPolicyFolders(config, input.tip ?? input.head, targets);

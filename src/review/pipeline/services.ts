@@ -58,11 +58,9 @@ function withReviewTargets<Result>(
   tools: RenderTools,
   work: (workspace: Workspace, targets: ReviewTargets) => Promise<Result>,
 ): Promise<Result> {
-  return withWorkspace({ ...input, base: input.head }, tools, async (workspace) => {
-    const targets = await findReviewTargets(workspace);
-    await targets.saveIndex();
-    return work(workspace, targets);
-  });
+  return withWorkspace({ ...input, base: input.head }, tools, async (workspace) =>
+    work(workspace, await findReviewTargets(workspace)),
+  );
 }
 
 /** A context with the targets of those services, and with all others that share a file with them. */

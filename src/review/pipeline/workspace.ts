@@ -73,7 +73,7 @@ export function withWorkspace<Result>(
       parseMemory: tools.parseMemory,
       sandboxPolicy,
     });
-    await parseCache.save(input.head.listFiles());
+    parseCache.save(input.head.listFiles());
     return result;
   });
 }

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import { writeAtomically } from "../../lib/disk.ts";
+import { tryWriteAtomically } from "../../lib/disk.ts";
 
 const CHECKSUM_BYTES = 32;
 
@@ -35,10 +35,10 @@ export function readCachedStamp(cacheFolder: string, key: string): string {
 }
 
 /** Takes plain data. A failed write is ignored: on a full disk the review only gets slower. */
-export function writeCached(cacheFolder: string, key: string, value: unknown): Promise<void> {
+export function writeCached(cacheFolder: string, key: string, value: unknown): void {
   const content = serialize(value);
   const entry = Buffer.concat([computeChecksum(key, content), content]);
-  return writeAtomically(getEntryPath(cacheFolder, key), entry).catch(() => undefined);
+  tryWriteAtomically(getEntryPath(cacheFolder, key), entry);
 }
 
 function getEntryPath(cacheFolder: string, key: string): string {

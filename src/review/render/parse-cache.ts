@@ -111,17 +111,16 @@ export class ParseCache {
   }
 
   /** Keeps the entries for later reviews. `files` are those that the repository has now. */
-  async save(files: readonly TreeFile[]): Promise<void> {
+  save(files: readonly TreeFile[]): void {
     const store = this.#store;
-    const writing = store.unsavedBytes >= MIN_BYTES_TO_SAVE ? this.#write(files) : undefined;
+    if (store.unsavedBytes >= MIN_BYTES_TO_SAVE) this.#write(files);
     let size = 1;
     for (const topic of store.topics.values()) size += Buffer.isBuffer(topic) ? topic.length : sumBytes(topic);
     // A store that is too large for memory is read from disk again.
     this.#memory.stores.set(this.#key, store, { size });
-    await writing;
   }
 
-  #write(files: readonly TreeFile[]): Promise<void> {
+  #write(files: readonly TreeFile[]): void {
     const store = this.#store;
     const ids = new Set(files.map(({ id }) => id));
     store.saves += 1;
@@ -134,7 +133,7 @@ export class ParseCache {
       const saved = Buffer.isBuffer(topic) ? topic : serialize(topic);
       if (saved.length <= MAX_BYTES) topics.set(name, saved);
     }
-    return writeCached(this.#cacheFolder, this.#key, { ...store, topics });
+    writeCached(this.#cacheFolder, this.#key, { ...store, topics });
   }
 
   #getOrRead<Value>(

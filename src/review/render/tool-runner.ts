@@ -126,7 +126,7 @@ export class ToolRunner {
       this.#tools.onCacheRead?.(cached === undefined ? "miss" : "hit");
       if (cached !== undefined) return cached;
       const outcome = await this.#execute(program, invocation);
-      if (outcome.ok || isLastingFailure(outcome.error)) await writeCached(cacheFolder, key, outcome);
+      if (outcome.ok || isLastingFailure(outcome.error)) writeCached(cacheFolder, key, outcome);
       return outcome;
     });
   }

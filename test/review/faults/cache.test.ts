@@ -116,7 +116,7 @@ test("concurrent fetches each leave their own ref", async () => {
 test.each(["renders cut short", "renders emptied"])("%s count as absent", async (name) => {
   const cache = scratch();
   const output = "kind: ConfigMap\n---\n".repeat(20);
-  await writeCached(cache, "key", output);
+  writeCached(cache, "key", output);
   expect(readCached(cache, "key")).toBe(output);
   DAMAGE[name](cache);
   expect(readCached(cache, "key")).toBeUndefined();

@@ -22,7 +22,7 @@ export async function descriptionFile() {
     if (createHash("sha512").update(readFileSync(file)).digest("base64") !== SHA512)
       throw new Error(`${file} was altered.`);
     await extract({ file, cwd }, [FILE]);
-    await writeAtomically(path, readFileSync(join(cwd, FILE)));
+    writeAtomically(path, readFileSync(join(cwd, FILE)));
   });
   return path;
 }
