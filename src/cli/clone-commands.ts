@@ -16,7 +16,7 @@ import { loadLatestCatalog } from "../promotion/catalog.ts";
 import { createCloneCommitter } from "../promotion/commit/clone-committer.ts";
 import type { Committer } from "../promotion/commit/committer.ts";
 import { createCloneActor } from "../promotion/gates/rights.ts";
-import { createInspector } from "../promotion/inspector.ts";
+import { createInspector, type SourceOpener } from "../promotion/inspector.ts";
 import { formatCommand } from "../promotion/requests/command.ts";
 import { formatAnswerText } from "../report/answer.ts";
 import { Templates } from "../report/templates.ts";
@@ -120,11 +120,17 @@ export async function withCommitter<Result>(
   const mapRepo = [...(clone.url ? [{ url: clone.url, folder }] : []), ...options.mapRepo];
   const repository = new Repository(clone.git);
   const own = { repository, ownUrls: await listRemoteUrls(clone.git), followed: ["HEAD", clone.branch] };
-  return withLocalSources(own, { ...options, mapRepo }, tools.settings, (git) => {
-    const review: Committer["review"] = (trees) => reviewMerge({ trees, git, assumed: {} }, tools);
-    const inspector = createInspector(clone.name, review, (_tip, inspect) => inspect(git, tools));
-    return work(createCloneCommitter(repository, clone, inspector));
-  });
+  // A promotion that loses a race looks again, and must then see the tags that have been pushed since.
+  const withSources: SourceOpener = (_tip, inspect) =>
+    withLocalSources(own, { ...options, mapRepo }, tools.settings, (git) => inspect(git, tools));
+  const review: Committer["review"] = (trees) =>
+    withSources(trees.tip, (git) => reviewMerge({ trees, git, assumed: {} }, tools));
+  const committer = createCloneCommitter(repository, clone, createInspector(clone.name, review, withSources));
+  try {
+    return await work(committer);
+  } finally {
+    await repository.close();
+  }
 }
 
 /** In CI, the person who started the job; else git's user. */

@@ -45,7 +45,7 @@ export function withLocalRepository<Result>(
     const repository = new Repository(git);
     return withLocalSources({ repository, ownUrls, followed }, options, settings, async (sources) =>
       work(await buildMergeSides(repository, base ?? head, head), sources),
-    );
+    ).finally(() => repository.close());
   });
 }
 
@@ -56,7 +56,7 @@ interface OwnRepository {
   followed: string[];
 }
 
-/** Opens the repositories that the manifests name for as long as `work` runs, and then closes them and `own`. */
+/** Opens the repositories that the manifests name, for as long as `work` runs. */
 export function withLocalSources<Result>(
   { repository, followed, ...own }: OwnRepository,
   options: Pick<LocalOptions, "mapRepo" | "offline">,
@@ -86,7 +86,7 @@ export function withLocalSources<Result>(
     try {
       return await work(sources);
     } finally {
-      await Promise.all([repository.close(), sources.close()]);
+      await sources.close();
     }
   });
 }

@@ -11,5 +11,5 @@ process.on("message", async ({ id, program, args, options }: SpawnRequest) => {
   process.send?.(answer);
 });
 
-// The renders are set to die with this process, and so with leadline.
+// Leadline has ended, or needs no more renders. `setpriv` or bubblewrap then ends those that still run.
 process.on("disconnect", () => process.exit());

@@ -86,7 +86,8 @@ export class BlobReader {
     const end = chunk.indexOf("\n");
     this.#header += chunk.toString("latin1", 0, end < 0 ? chunk.length : end);
     if (end < 0) return chunk.subarray(chunk.length);
-    const size = Number(this.#header.split(" ")[2]);
+    // The answer for a missing object repeats its name, which may be a path with spaces and digits.
+    const size = Number(/^\w+ \w+ (\d+)$/.exec(this.#header)?.[1]);
     this.#header = "";
     if (Number.isNaN(size)) this.#takeWaiter()?.resolve("missing");
     else this.#body = { chunks: size > MAX_FILE_MIB * MIB ? undefined : [], remainingBytes: size + 1 };

@@ -15,6 +15,8 @@ import { fingerprintVersions } from "./version-label.ts";
 /** Most questions are answered by the newest commits, and a branch may have a quarter of a million. */
 const PAGE_SIZES: readonly number[] = [200, 2000, 10_000, 40_000];
 const MAX_PATHSPECS = 20;
+/** The start of a commit that has one parent, and is in UTF-8. It gives the author. */
+const PLAIN_COMMIT = /^tree \w+\nparent \w+\nauthor (.+?) <.*\ncommitter .*\n(?!encoding )/;
 
 /** A period during which a stage's versions stayed the same on the branch. */
 export interface VersionPeriod {
@@ -204,23 +206,22 @@ export class VersionHistory {
     const [{ commit, parents, author }] = edits;
     const [first, merged] = parents;
     const paths = edits.map(({ path }) => path);
-    const brought = merged && (await this.#findLastEdit(`${first}`, merged, paths));
-    const id = brought || commit;
+    const [id = commit, name = author] = merged ? await this.#findLastEdit(`${first}`, merged, paths) : [];
     // A commit object is its headers, an empty line and the message.
     const object = (await this.#blobs.read(id)).toString();
     const recorded = parseCommitMessage(object.slice(object.indexOf("\n\n") + 2));
-    const name = brought ? /^author (.*?) </m.exec(object)?.[1] : undefined;
-    return { ...recorded, actor: recorded.actor ?? name ?? author, id };
+    return { ...recorded, actor: recorded.actor ?? name, id };
   }
 
-  /** The newest commit after `base` that edits one of the paths. Empty if there is none. */
-  async #findLastEdit(base: string, head: string, paths: readonly string[]): Promise<string> {
+  /** The id and author of the newest commit after `base` that edits one of the paths. Empty if there is none. */
+  async #findLastEdit(base: string, head: string, paths: readonly string[]): Promise<string[]> {
     // Most often it is `head` itself, which can be seen without starting git again.
-    const [path] = paths;
-    const names = [`${head}:${path}`, `${head}^:${path}`, `${head}^2`];
-    const [now, before, merged] = await Promise.all(names.map((name) => this.#blobs.read(name)));
-    if (merged === "missing" && Buffer.isBuffer(now) && Buffer.isBuffer(before) && !now.equals(before)) return head;
-    return this.#log(["-1", "--format=%H", `${base}..${head}`], paths);
+    const names = [`${head}:${paths[0]}`, `${head}^:${paths[0]}`, head];
+    const [now, before, object] = await Promise.all(names.map((name) => this.#blobs.read(name)));
+    const author = PLAIN_COMMIT.exec(String(object))?.[1];
+    if (author && Buffer.isBuffer(now) && Buffer.isBuffer(before) && !now.equals(before)) return [head, author];
+    const found = await this.#log(["-1", "--format=%H%x00%an", `${base}..${head}`], paths);
+    return found ? found.split("\0") : [];
   }
 
   #loadPage(index: number): Promise<{ edits: Map<string, Edit[]>; last: Commit | undefined }> {

@@ -53,12 +53,12 @@ export function reviewRequest(ref: RequestRef, context: JobContext): Promise<voi
         const { head, targetBranch } = request;
         return context.requestState.recordReview(ref, { head, targetBranch, inputs: [] });
       }
-      // Git fetches while the forge is told. If that fails, the review throws.
+      // Git fetches while the forge is told. The job waits for git even if telling fails.
       const fetching = mirror.fetchMergeSides(request);
-      fetching.catch(() => undefined);
+      const fetched = fetching.catch(() => undefined);
       const outcome = await withRunningNotice(botThread, request.head, setCheck, () =>
         reviewAndPublish({ ref, request, botThread, mirror, setCheck }, fetching, context),
-      );
+      ).finally(() => fetched);
       if (outcome.state === "superseded") {
         context.log.info({ head: request.head }, "overtaken");
         // The newer push has queued a review too, unless its webhook was lost.

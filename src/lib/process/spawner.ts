@@ -3,7 +3,7 @@ import { getPackagePath } from "../disk.ts";
 import { MachineError } from "../errors.ts";
 import { type RunOptions, type RunResult, run } from "./run.ts";
 
-/** Starting the helper takes as long as it saves on a dozen runs. */
+/** The helper takes time to start and memory to keep, so it is not worth it for a usual review. */
 const RUNS_BEFORE_HELPER = 50;
 const IDLE_MS = 5000;
 

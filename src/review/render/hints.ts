@@ -115,6 +115,7 @@ export function dropUndecodable(text: string): string {
 function selectTopKinds(kinds: readonly string[], text: string): readonly string[] {
   if (kinds.length === 0) return kinds;
   const top = Array.from(text.matchAll(/^kind\b.*/gm), ([line]) => /^kind: +["']?(\w+)["']?\s*(#.*)?$/.exec(line)?.[1]);
+  if (kinds.every((kind) => top.includes(kind))) return kinds;
   const startsPlainly = (document: string): boolean =>
     /^[A-Za-z]?$/.test(/^(?![ \t]*(?:#|\r?$))./m.exec(document)?.[0] ?? "");
   const isOrdinary =

@@ -7,7 +7,7 @@ import { InputFolders } from "./input-folders.ts";
 import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";
 
-/** A render is short, so collecting garbage less often saves a third of its time. Each core has a render of its own. */
+/** A render is short, so collecting garbage less often saves a third of its time. Further threads only add to it. */
 const GO_SETTINGS = { GOGC: "800", GOMAXPROCS: "1" };
 /** Part of every cache key. Raise it when the output of any `condense` changes. */
 const CACHE_FORMAT = 2;
@@ -15,7 +15,7 @@ const CACHE_FORMAT = 2;
 /** One run of a program. */
 export interface Invocation {
   program: ProgramSpec;
-  /** Each file set is written to a folder of its own, once for the whole review. */
+  /** Each file set is written to a folder, which runs with the same files share. */
   inputs: Readonly<Record<string, FileSet>>;
   /** No other run is likely to have the same inputs, so they are removed once this one ends. */
   hasOwnInputs?: boolean;

@@ -164,3 +164,14 @@ test.each([
     );
   },
 );
+
+test("a release is affected by the values that a remote component gives it", async () => {
+  const url = "https://git.example.com/acme/bases.git";
+  const patch = yaml([{ op: "add", path: "/spec/valuesFrom", value: [{ kind: "ConfigMap", name: "shared" }] }]);
+  const component = { apiVersion: "kustomize.config.k8s.io/v1alpha1", kind: "Component" };
+  const v1 = { "values/kustomization.yaml": yaml({ ...component, patches: [{ target: { name: "two" }, patch }] }) };
+  const shared = (size) => ({ "values/map.yaml": fluxData("ConfigMap", "shared", { "values.yaml": `size: ${size}` }) });
+  const holder = yaml({ resources: ["b.yaml"], components: [`${url}//values?ref=v1`] });
+  const files = cluster({ ...BASE, ...shared(1), "b/kustomization.yaml": holder });
+  expect(affected(await reviewChange(files, shared(2), { repositories: { [url]: { v1 } } }))).toContain("two");
+});

@@ -49,8 +49,9 @@ export async function holdsOnlyReleases(target: Target, side: Revision, context:
 async function mayRemotesShapeReleases(plans: readonly Plan[], { scanner }: FileContext): Promise<boolean> {
   const fetched = await flatMapAsync(plans, async (plan) => (await plan.fetchedFiles?.()) ?? []);
   if (fetched.length === 0) return false;
-  const declaring = await scanner.filter(fetched, (hints) =>
-    Boolean(hints.mayDeclareMore || hints.unreadable || hints.kinds.includes("HelmRelease")),
+  // A component's patches reach the holder's own releases.
+  const declaring = await scanner.filter(fetched, ({ mayDeclareMore, unreadable, kinds }) =>
+    Boolean(mayDeclareMore || unreadable || kinds.includes("HelmRelease") || kinds.includes("Component")),
   );
   const own = plans.flatMap(({ files }) => files);
   return declaring.length > 0 || (await scanner.mentions(own, "valuesFrom"));
@@ -159,12 +160,16 @@ export async function countReleases(
 }
 
 function listReleaseNames(text: string): (string | undefined)[] {
-  try {
-    // Nearly all of a release is its `spec`, which is not worth parsing for a count.
-    const objects = parseAll(text.replace(/^spec:.*(?:\r?\n(?:[ #].*)?)*/gm, "")).flatMap(extractObjects);
-    return objects.filter(({ kind }) => kind === "HelmRelease").map((body) => getString(body, "metadata", "name"));
-  } catch (error) {
-    if (error instanceof YamlError) return [];
-    throw error;
+  // Nearly all of a release is its `spec`, which is parsed only if an anchor in it is needed.
+  for (const part of [text.replace(/^spec:.*(?:\r?\n(?:[ #].*)?)*/gm, ""), text]) {
+    try {
+      const releases = parseAll(part)
+        .flatMap(extractObjects)
+        .filter(({ kind }) => kind === "HelmRelease");
+      return releases.map((body) => getString(body, "metadata", "name"));
+    } catch (error) {
+      if (!(error instanceof YamlError)) throw error;
+    }
   }
+  return [];
 }

@@ -8,7 +8,7 @@ import type { Declarations } from "../discover.ts";
 import type { Revision } from "../revision.ts";
 import type { DiscoveryInputs, IndexedTarget, TargetIndex } from "./target-index.ts";
 
-/** Indexes the head side of a discovery. Its base side must have the same targets. */
+/** Indexes a discovery that had `side` as both base and head. */
 export async function buildIndex(
   { declared, inventory, dormantPaths, rendered, withLookups, ...found }: Declarations,
   inputs: DiscoveryInputs,
