@@ -78,7 +78,7 @@ test("no file imports itself, directly or through others", () => {
 
 test("only lib/process starts processes", () => {
   const users = sources.filter(({ imports }) => imports.some((name) => /^(node:)?child_process$/.test(name)));
-  expect(users.map(({ path }) => posix.dirname(path))).toEqual(["src/lib/process"]);
+  expect(new Set(users.map(({ path }) => posix.dirname(path)))).toEqual(new Set(["src/lib/process"]));
 });
 
 test("only the command line reads the environment", () => {

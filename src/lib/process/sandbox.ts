@@ -46,7 +46,7 @@ export class Sandbox {
   readonly #bwrap: string | undefined;
   readonly #prlimit: string | undefined;
   readonly #setpriv: string | undefined;
-  readonly #spawner = new Spawner();
+  readonly #spawner: Spawner;
   readonly #obstacles = new Map<string, Promise<string | undefined>>();
 
   constructor(
@@ -59,6 +59,7 @@ export class Sandbox {
     this.#processEnv = processEnv;
     this.#programs = programs;
     this.#onWarning = onWarning;
+    this.#spawner = new Spawner(processEnv);
     [this.#bwrap] = findExecutables(processEnv.LEADLINE_BWRAP?.trim() || "bwrap", processEnv);
     this.#prlimit = findSystemTool("prlimit", processEnv);
     this.#setpriv = findSystemTool("setpriv", processEnv);

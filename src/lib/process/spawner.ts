@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { getPackagePath } from "../disk.ts";
 import { MachineError } from "../errors.ts";
-import { type RunOptions, type RunResult, run } from "./run.ts";
+import { type Environment, type RunOptions, type RunResult, run } from "./run.ts";
 
 /** The helper takes time to start and memory to keep, so it is not worth it for a usual review. */
 const RUNS_BEFORE_HELPER = 50;
@@ -21,12 +21,17 @@ export type SpawnAnswer = { id: number; result: RunResult } | { id: number; fail
  * as much as the render. So a long series of them is started by a small helper process.
  */
 export class Spawner {
+  readonly #processEnv: Environment;
   readonly #waiting = new Map<number, (answer: SpawnAnswer) => void>();
   #helper: ChildProcess | undefined;
   /** Since the last pause. */
   #started = 0;
   #running = 0;
   #idleTimer: NodeJS.Timeout | undefined;
+
+  constructor(processEnv: Environment) {
+    this.#processEnv = processEnv;
+  }
 
   async run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
     clearTimeout(this.#idleTimer);
@@ -56,7 +61,7 @@ export class Spawner {
   #startHelper(): ChildProcess {
     const helper = fork(getPackagePath("dist/src/cli/spawn-helper.js"), [], {
       // It gets no credentials, and only what Node itself may need to start.
-      env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
+      env: { LD_LIBRARY_PATH: this.#processEnv.LD_LIBRARY_PATH },
       execArgv: ["--max-semi-space-size=1"],
       serialization: "advanced",
       stdio: ["ignore", "ignore", "ignore", "ipc"],

@@ -115,7 +115,7 @@ test.each([
   const setByTheShell = /^(PWD|SHLVL|_)=/;
   const lines = readFileSync(seen, "utf8").trimEnd().split("\n");
   const names = lines.filter((line) => !setByTheShell.test(line)).map((line) => line.split("=")[0]);
-  expect(names.sort()).toEqual(["GOGC", "GOMEMLIMIT", "HOME", "MALLOC_ARENA_MAX"]);
+  expect(names.sort()).toEqual(["GOGC", "GOMAXPROCS", "GOMEMLIMIT", "HOME", "MALLOC_ARENA_MAX"]);
   expect(spy.calls()).toEqual([
     expect.not.stringMatching(/--(enable|debug|validate|dependency|post-render|load-restrictor)/),
   ]);

@@ -9,7 +9,7 @@ const OPTIONS = { env: { A: "1" }, timeoutMs: 60_000 };
 const findParent = async (spawner) => Number((await spawner.run("/bin/sh", ["-c", "echo $PPID"], OPTIONS)).stdout);
 
 async function createBusySpawner() {
-  const spawner = new Spawner();
+  const spawner = new Spawner(process.env);
   expect(await findParent(spawner)).toBe(process.pid);
   for (let run = 0; run < 50; run += 1) await spawner.run("/bin/true", [], OPTIONS);
   expect(await findParent(spawner)).not.toBe(process.pid);
