@@ -5,6 +5,7 @@ import { ignoreProblem, renderError, uncheckableError } from "../lib/errors.ts";
 import type { Json } from "../lib/json.ts";
 import { MAX_FILES_IN_SOURCE } from "../lib/limits.ts";
 import { basename, dirname, joinPath, resolveInTree } from "../lib/paths.ts";
+import { formatNumber } from "../lib/text.ts";
 import { formatYaml } from "../lib/yaml/print.ts";
 import { describeFile, type FileSet, type FileTree, type Origin, type TreeFile } from "../model/files.ts";
 
@@ -125,9 +126,7 @@ export class Snapshot implements FileTree {
       const countsTowardLimit = strict || (!isTop && target !== joinPath(ancestors[0] ?? "", name));
       if (countsTowardLimit && ++visited > MAX_FILES_IN_SOURCE) {
         if (!strict) return;
-        throw uncheckableError(
-          `${this.#describe(folder)} holds over ${MAX_FILES_IN_SOURCE.toLocaleString("en")} files.`,
-        );
+        throw uncheckableError(`${this.#describe(folder)} holds over ${formatNumber(MAX_FILES_IN_SOURCE)} files.`);
       }
       const entry = this.#entries.get(target);
       if (entry?.type === "file") {

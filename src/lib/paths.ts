@@ -39,6 +39,10 @@ export function joinPath(folder: string, name: string): string {
 /** The folders above `path`, nearest first, ending with the root. */
 export function listParentFolders(path: string): string[] {
   const folders: string[] = [];
-  for (let inner = path; inner !== ""; folders.push(inner)) inner = dirname(inner);
+  let folder = path;
+  while (folder !== "") {
+    folder = dirname(folder);
+    folders.push(folder);
+  }
   return folders;
 }

@@ -1,5 +1,6 @@
 import { Composer, type CST, type Document, Lexer, Parser, type parseDocument, YAMLParseError } from "yaml";
 import { MAX_YAML_DEPTH, MAX_YAML_TOKENS } from "../limits.ts";
+import { formatNumber } from "../text.ts";
 
 export type Options = Parameters<typeof parseDocument>[1];
 
@@ -23,7 +24,7 @@ export function parseBounded(
     // Beside the collections, the stack holds the document and a scalar.
     const isTooDeep = parser.stack.length > MAX_YAML_DEPTH + 2;
     if (!isTooDeep && ++count <= maxTokens) continue;
-    const cause = isTooDeep ? TOO_DEEP : `The document has over ${maxTokens.toLocaleString("en")} words and signs`;
+    const cause = isTooDeep ? TOO_DEEP : `The document has over ${formatNumber(maxTokens)} words and signs`;
     const emptyDocument = compose([], "", options);
     emptyDocument.errors.push(new YAMLParseError([parser.offset, parser.offset], "RESOURCE_EXHAUSTION", cause));
     return emptyDocument;

@@ -1,6 +1,7 @@
 import { getOrCreate } from "../../lib/collections.ts";
 import { getList, getString, getValue, isObject, type Json, type JsonObject } from "../../lib/json.ts";
 import { MAX_YAML_DOCUMENTS } from "../../lib/limits.ts";
+import { formatNumber } from "../../lib/text.ts";
 import { readSavedText } from "../../lib/yaml/file.ts";
 import {
   type DocumentText,
@@ -35,8 +36,7 @@ export class ManifestParser {
   parseDocuments(stream: string, from: "file" | "render" = "file"): Json[] {
     const documents = splitDocuments(stream).filter(({ text }) => /\S/.test(text));
     const excess = documents[MAX_YAML_DOCUMENTS];
-    if (excess)
-      throw new TooManyDocuments(`It holds over ${MAX_YAML_DOCUMENTS.toLocaleString("en")} documents`, excess.line);
+    if (excess) throw new TooManyDocuments(`It holds over ${formatNumber(MAX_YAML_DOCUMENTS)} documents`, excess.line);
     return documents.map((document) => this.#parse(document, from)).filter((value) => value !== null);
   }
 

@@ -57,11 +57,6 @@ export function findNamedApis(text: string): string[] {
   return unique(text.match(API) ?? []);
 }
 
-/** Whether a Go template calls a function whose result may differ between runs. */
-export function mayRenderDifferently(template: string): boolean {
-  return findTemplateHints(template).varies;
-}
-
 function keepFunctionNames(actions: readonly string[]): string {
   return actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
 }

@@ -4,7 +4,7 @@ import { getOrCreate } from "../../../lib/collections.ts";
 import { digest, digestExactly } from "../../../lib/digest.ts";
 import { isObject, type Json, type JsonObject } from "../../../lib/json.ts";
 import type { RenderServices } from "../../render/services.ts";
-import { mayRenderDifferently } from "../../render/template-hints.ts";
+import { findTemplateHints } from "../../render/template-hints.ts";
 import { HELPERS } from "./dialect.ts";
 
 /** How long a run waits for more templates to join it. */
@@ -70,7 +70,7 @@ export class TemplateEngine {
       });
       const read = "read" in result ? result.read : [];
       const texts = [job.text, ...read.map((path) => job.files[path]?.content ?? "")];
-      if (texts.some((text) => getOrCreate(this.#varies, text, () => mayRenderDifferently(text))))
+      if (texts.some((text) => getOrCreate(this.#varies, text, () => findTemplateHints(text).varies)))
         toolRunner.hasChanceOutcome = true;
       else if ("text" in result)
         parseCache.set(topic, key, { ...result, ids: listIds(result.read) }, result.text.length);

@@ -2,6 +2,7 @@ import { Type } from "js-yaml";
 import { visit } from "yaml";
 import { renderError } from "../../../lib/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../../lib/json.ts";
+import { formatNumber } from "../../../lib/text.ts";
 import { parseBounded } from "../../../lib/yaml/bounded.ts";
 import { findSyntaxMistake } from "../../../lib/yaml/error-position.ts";
 import { getLineNumber } from "../../../lib/yaml/parse.ts";
@@ -75,7 +76,7 @@ function parseFully(text: string, file: TreeFile): unknown {
     JSON.stringify(value);
     return value;
   } catch {
-    const reason = `an alias has no anchor, or aliases expand over ${MAX_ALIASES.toLocaleString("en")} times`;
+    const reason = `an alias has no anchor, or aliases expand over ${formatNumber(MAX_ALIASES)} times`;
     throw createYamlError(file, reason);
   }
 }

@@ -12,7 +12,7 @@ import {
 import { getValue } from "../../../lib/json.ts";
 import { MAX_FILES_IN_SOURCE, MAX_SUBCHARTS } from "../../../lib/limits.ts";
 import { resolveInTree } from "../../../lib/paths.ts";
-import { code, quoteForShell } from "../../../lib/text.ts";
+import { code, formatNumber, quoteForShell } from "../../../lib/text.ts";
 import { readDocuments } from "../../../lib/yaml/file.ts";
 import { describeFile, type FileSet, getEditablePath, type TreeFile } from "../../../model/files.ts";
 import type { Folder, PackagedChart } from "../../../model/target.ts";
@@ -108,8 +108,8 @@ export async function assembleChart(
 /** Ten charts that each depend on the next ten times would make ten billion subcharts. */
 function assertWithinLimits(totals: { charts: number; files: number }, where: string, manifest: TreeFile): void {
   if (totals.charts <= MAX_SUBCHARTS && totals.files <= MAX_FILES_IN_SOURCE) return;
-  const charts = MAX_SUBCHARTS.toLocaleString("en");
-  const files = MAX_FILES_IN_SOURCE.toLocaleString("en");
+  const charts = formatNumber(MAX_SUBCHARTS);
+  const files = formatNumber(MAX_FILES_IN_SOURCE);
   throw uncheckableError(`The chart's dependencies come to over ${charts} subcharts or ${files} files, at ${where}.`, {
     file: getEditablePath(manifest),
     fix: "Look for a cycle, or for a dependency that is listed many times.",

@@ -1,7 +1,7 @@
 import { renderError, uncheckableError } from "../../../lib/errors.ts";
 import { getString, isObject, type Json, type JsonObject } from "../../../lib/json.ts";
 import { MAX_YAML_DOCUMENTS } from "../../../lib/limits.ts";
-import { code } from "../../../lib/text.ts";
+import { code, formatNumber } from "../../../lib/text.ts";
 import { createInvalidYamlError } from "../../../lib/yaml/file.ts";
 import { YamlError } from "../../../lib/yaml/parse.ts";
 import { describeFile, getEditablePath, type TreeFile } from "../../../model/files.ts";
@@ -28,7 +28,7 @@ export async function readHelmOutput(stream: string, chart: Chart, parser: Manif
   const sections = splitByTemplate(rest, chart);
   // Helm prints each document under a header of its own. The first section is what precedes them.
   if (sections.length - 1 > MAX_YAML_DOCUMENTS) {
-    throw uncheckableError(`The chart prints over ${MAX_YAML_DOCUMENTS.toLocaleString("en")} documents.`, {
+    throw uncheckableError(`The chart prints over ${formatNumber(MAX_YAML_DOCUMENTS)} documents.`, {
       fix: "Look for a loop that runs too often, or split the chart.",
     });
   }

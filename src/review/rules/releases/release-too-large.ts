@@ -1,6 +1,6 @@
 import { getOrCreate, mapAsync } from "../../../lib/collections.ts";
 import { formatJson } from "../../../lib/json.ts";
-import { code, formatList } from "../../../lib/text.ts";
+import { code, formatList, formatNumber } from "../../../lib/text.ts";
 import type { TreeFile } from "../../../model/files.ts";
 import { formatResource } from "../../../model/resource.ts";
 import type { Comparison, FindingDraft, Rule, RuleContext } from "../rule.ts";
@@ -106,5 +106,5 @@ async function describeRelease(
 }
 
 function formatKib(bytes: number): string {
-  return `${Math.round(bytes / 1024).toLocaleString("en")} KiB`;
+  return `${formatNumber(Math.round(bytes / 1024))} KiB`;
 }

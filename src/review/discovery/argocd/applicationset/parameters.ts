@@ -1,6 +1,7 @@
 import { uncheckableError } from "../../../../lib/errors.ts";
 import type { Json, JsonObject } from "../../../../lib/json.ts";
 import { MAX_PARAMETER_SETS } from "../../../../lib/limits.ts";
+import { formatNumber } from "../../../../lib/text.ts";
 
 /** What one Application is made from: nested values with `goTemplate`, else strings under dotted keys. */
 export type ParameterSet = JsonObject;
@@ -8,7 +9,7 @@ export type ParameterSet = JsonObject;
 export function checkSetCount(sets: number): void {
   if (sets <= MAX_PARAMETER_SETS) return;
   throw uncheckableError(
-    `The generators make over ${MAX_PARAMETER_SETS.toLocaleString("en")} parameter sets, so they are not expanded.`,
+    `The generators make over ${formatNumber(MAX_PARAMETER_SETS)} parameter sets, so they are not expanded.`,
     {
       fix: "Narrow the generators, or split the ApplicationSet.",
     },
