@@ -20,6 +20,8 @@ export interface ProgramSpec {
   /** Without these two, the program is never fetched. */
   condaPackage?: string;
   pinned?: string;
+  /** Variables that make it faster, and leave its output as it is. */
+  tuning?: Environment;
 }
 
 /** A program that is never fetched is not on PATH. */

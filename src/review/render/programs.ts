@@ -13,6 +13,8 @@ export function getHelmProgram(major: number | undefined): ProgramSpec {
     suitable: getSuitableHelmRange(major),
     condaPackage: "kubernetes-helm",
     pinned: major === 3 ? "3.19.0" : "4.2.0",
+    // Helm spends a third of a small render on parsing kubectl's help texts, which it never prints. Few are in French.
+    tuning: { LC_MESSAGES: "fr_FR.UTF-8" },
   };
 }
 

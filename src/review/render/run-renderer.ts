@@ -1,7 +1,7 @@
 import { type ProblemError, uncheckableError } from "../../lib/errors.ts";
 import { type Limits, MIB, suggestRaisingLimit } from "../../lib/limits.ts";
 import type { Program } from "../../lib/process/programs.ts";
-import type { RunResult } from "../../lib/process/run.ts";
+import type { Environment, RunResult } from "../../lib/process/run.ts";
 import type { RenderTools } from "./tools.ts";
 
 /** Linux's limit for one argument. */
@@ -18,7 +18,7 @@ export interface RendererRun {
   /** An empty folder. Without a HOME, Helm loads plugins from the working folder. */
   home: string;
   /** Variables to set besides `HOME`. */
-  env?: Readonly<Record<string, string>>;
+  env?: Environment;
   /** The programs that the renderer may start. If this is set, the renderer runs only in the sandbox. */
   starts?: readonly string[];
   /** Exit code 1 is an answer too, and the output is followed by what the program logged. */

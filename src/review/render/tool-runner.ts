@@ -146,7 +146,7 @@ export class ToolRunner {
           args: invocation.args(folders),
           folders,
           home,
-          env: { ...GO_SETTINGS, ...invocation.env },
+          env: { ...GO_SETTINGS, ...invocation.program.tuning, ...invocation.env },
           starts: invocation.starts,
           withLog: invocation.withLog,
           reviewStart: this.#start,
