@@ -112,7 +112,7 @@ async function findRoots(
   const selected = await selectRoots(standalone.pairs, fileRoots, async (pair) => {
     const { children, deferred } = await resolver.expand(pair);
     pair.deferred = deferred;
-    const mayHavePhantoms = isDefaultsBesideEnvironments(pair, standalone.pairs);
+    const mayHavePhantoms = children.length > 0 && isDefaultsBesideEnvironments(pair, standalone.pairs);
     return mapAsync(mayHavePhantoms ? children.filter((child) => !isPhantom(child)) : children, createRoot);
   });
   const dormant = await findDormantRoots(selected, inventories, config);

@@ -20,9 +20,11 @@ export async function warmUp(
   dependencies: DiscoveryDependencies,
 ): Promise<{ finished: Promise<unknown> }> {
   const roots = side.tree.listFiles().length >= MIN_FILES ? await findLikelyRoots(side, dependencies) : [];
-  const renders = roots.map((root) => side.renderDefault(root));
+  const rendering = Promise.allSettled(roots.map((root) => side.renderDefault(root)));
+  // The scan leaves this process no time to start a render, so it waits for the first.
+  await Promise.race([rendering, dependencies.toolRunner.waitForStart()]);
   const resolver = new TargetResolver({ base: side, head: side }, dependencies);
-  return { finished: Promise.allSettled([...renders, resolver.findDeclaredByFiles()]) };
+  return { finished: Promise.allSettled([rendering, resolver.findDeclaredByFiles()]) };
 }
 
 async function findLikelyRoots(side: Revision, dependencies: DiscoveryDependencies): Promise<Target[]> {

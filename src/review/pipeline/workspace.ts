@@ -74,6 +74,7 @@ export function withWorkspace<Result>(
       sandboxPolicy,
     });
     parseCache.save(input.head.listFiles());
+    await services.toolRunner.removeInputs();
     return result;
   });
 }

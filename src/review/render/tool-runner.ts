@@ -60,6 +60,7 @@ export class ToolRunner {
   readonly #programsUsed = new Map<string, ProgramSpec>();
   readonly #inputsUsed = new Set<FileSet>();
   readonly #start = performance.now();
+  readonly #waitingForStart: (() => void)[] = [];
 
   constructor(tools: RenderTools, scratch: string) {
     this.#tools = tools;
@@ -102,6 +103,16 @@ export class ToolRunner {
     return this.#tools.sandbox.findObstacle(await this.#tools.programs.find(program));
   }
 
+  /** Resolves when the next program is about to be started. */
+  waitForStart(): Promise<void> {
+    return new Promise((resolve) => this.#waitingForStart.push(resolve));
+  }
+
+  /** For when the review has ended. */
+  removeInputs(): Promise<void> {
+    return this.#folders.remove();
+  }
+
   getFileSetKey(files: FileSet): string {
     return getOrCreate(this.#keys, files, () => hashFileSet(files));
   }
@@ -140,6 +151,7 @@ export class ToolRunner {
           invocation.hasOwnInputs ? undefined : this.getFileSetKey(files),
         );
       const home = await this.#folders.write(new Map(), "home");
+      for (const resolve of this.#waitingForStart.splice(0)) resolve();
       return runRenderer(
         program,
         {
@@ -152,7 +164,7 @@ export class ToolRunner {
           reviewStart: this.#start,
         },
         this.#tools,
-      ).finally(() => invocation.hasOwnInputs && this.#folders.discard(Object.values(folders)));
+      ).finally(() => invocation.hasOwnInputs && void this.#folders.remove(Object.values(folders)));
     });
     const outcome = await running.catch((error) => {
       this.hasChanceOutcome = true;

@@ -20,6 +20,7 @@ import type { Chart } from "./chart.ts";
 import {
   checkVendoredCopy,
   type Dependency,
+  listDependencies,
   locateDependency,
   readDependencies,
   readLockedVersion,
@@ -60,7 +61,10 @@ export async function assembleChart(
   totals.files += ownFiles.size;
   assertWithinLimits(totals, where, manifest);
   const [metadata] = await readDocuments(manifest);
-  const dependencies = await flatMapAsync([manifest, ownFiles.get("requirements.yaml")], readDependencies);
+  const dependencies = [
+    ...listDependencies(manifest, metadata),
+    ...(await readDependencies(ownFiles.get("requirements.yaml"))),
+  ];
   const assemble: Assemble = (inner) => assembleChart(inner, supply, unpacker, depth + 1, totals);
 
   const vendored = await assembleVendoredCharts(folder, ownFiles, assemble, unpacker);

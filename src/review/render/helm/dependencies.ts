@@ -1,6 +1,6 @@
 import { chooseVersion } from "../../../charts/versions.ts";
 import { ignoreProblem, type Position, type Problem } from "../../../lib/errors.ts";
-import { getList, getString, getValue } from "../../../lib/json.ts";
+import { getList, getString, getValue, type Json } from "../../../lib/json.ts";
 import { dirname } from "../../../lib/paths.ts";
 import { code, formatList, quoteForShell } from "../../../lib/text.ts";
 import { findLineInFile, readDocuments } from "../../../lib/yaml/file.ts";
@@ -23,8 +23,11 @@ export function satisfies(version: string, { version: range }: Dependency): bool
 
 /** Reads the dependencies in a `Chart.yaml`, a `requirements.yaml` or a lock file. Throws a `ProblemError`. */
 export async function readDependencies(file: TreeFile | undefined): Promise<Dependency[]> {
-  if (!file) return [];
-  return getList((await readDocuments(file))[0], "dependencies").map((entry, index) => ({
+  return file ? listDependencies(file, (await readDocuments(file))[0]) : [];
+}
+
+export function listDependencies(file: TreeFile, document: Json | undefined): Dependency[] {
+  return getList(document, "dependencies").map((entry, index) => ({
     name: getString(entry, "name") ?? "",
     alias: getString(entry, "alias"),
     version: String(getValue(entry, "version") ?? "*").trim(),

@@ -4,8 +4,8 @@ import { type ProblemCause, ProblemError, renderError } from "../../../lib/error
 import { isObject, type Json } from "../../../lib/json.ts";
 import { createRedactor } from "../../../lib/redact.ts";
 import { code, shorten } from "../../../lib/text.ts";
-import { readDocuments } from "../../../lib/yaml/file.ts";
 import { describeFile, getEditablePath, type TreeFile } from "../../../model/files.ts";
+import type { SourceReader } from "../source-reader.ts";
 import { type Chart, findInChart, listPlaceholderProblems } from "./chart.ts";
 import { findDependencyReaders } from "./dependency-readers.ts";
 
@@ -16,8 +16,9 @@ export async function explainHelmFailure(
   stderr: string,
   chart: Chart,
   valuesFiles: readonly TreeFile[],
+  reader: SourceReader,
 ): Promise<ProblemError> {
-  const text = await maskHelmError(stderr, chart, valuesFiles);
+  const text = await maskHelmError(stderr, chart, valuesFiles, reader);
 
   const failure = describeFailure(text, chart, valuesFiles);
   const missing = [...chart.subcharts].filter(([, { placeholderFor }]) => placeholderFor).map(([name]) => name);
@@ -91,9 +92,16 @@ function describeFailure(text: string, chart: Chart, valuesFiles: readonly TreeF
 }
 
 /** Helm's error on one line, with every sensitive value of the chart and its values files masked. */
-async function maskHelmError(stderr: string, chart: Chart, valuesFiles: readonly TreeFile[]): Promise<string> {
+async function maskHelmError(
+  stderr: string,
+  chart: Chart,
+  valuesFiles: readonly TreeFile[],
+  reader: SourceReader,
+): Promise<string> {
   const defaults = [...chart.files].filter(([path]) => /^(charts\/[^/]+\/)*values\.yaml$/.test(path));
-  const values = await flatMapAsync([...defaults.map(([, file]) => file), ...valuesFiles], readDocuments);
+  const values = await flatMapAsync([...defaults.map(([, file]) => file), ...valuesFiles], (file) =>
+    reader.readDocuments(file),
+  );
   // A secret that is part of a template's path is not masked: the mask would break the path, and reveal the value.
   const paths = [...stderr.matchAll(TEMPLATE_POSITION)].map(([, path]) => path).join("\n");
   const secrets = values.flatMap((value) => listSensitiveTexts(value, false));

@@ -27,7 +27,7 @@ export async function planHelm(
   source: HelmSource,
   cluster: ClusterProfile,
   charts: ChartLoader,
-  { helm, toolRunner, scanner, parser, parseCache }: Omit<RenderServices, "reader">,
+  { helm, toolRunner, scanner, parser, parseCache, reader }: RenderServices,
 ): Promise<Plan> {
   const { chart: reference } = source;
   const inGit = "tree" in reference ? await charts.loadOffline(reference) : undefined;
@@ -102,7 +102,7 @@ export async function planHelm(
       // Helm checks the values before it parses the templates, so missing values would hide a syntax error.
       const unchecked = outcome.error.includes("specifications of the schema") ? await run(true) : outcome;
       const error = !unchecked.ok && /^Error: parse error/m.test(unchecked.error) ? unchecked.error : outcome.error;
-      throw await explainHelmFailure(error, chart, inputs.values);
+      throw await explainHelmFailure(error, chart, inputs.values, reader);
     }
     const read = await charts.readOutput(chart, outcome, parser).catch(async (error) => {
       throw error instanceof ProblemError ? await excuseMissingDependency(error, chart) : error;
