@@ -1,3 +1,4 @@
+import type { LRUCache } from "lru-cache";
 import type { Logger } from "pino";
 import type { ClusterGrant, SourceGrant } from "../config/bot-settings.ts";
 import {
@@ -47,6 +48,8 @@ export interface Services extends ThreadDependencies {
   admitCommand: AdmitCommand;
   grants: readonly SourceGrant[];
   clusters: readonly ClusterGrant[];
+  /** The other repositories that each repository's last review in this process read. */
+  recentSources: LRUCache<string, string[]>;
 }
 
 /** The services, plus what is specific to one attempt at one job. */

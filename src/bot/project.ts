@@ -15,30 +15,41 @@ import { ProjectMirror } from "./project-mirror.ts";
 import { startAutoMerge } from "./proposals/auto-merge.ts";
 import { getProjectKey } from "./queue/keys.ts";
 
-/** Reviews two revisions with the sources and live clusters that the operator grants the repository. */
-export function reviewWithGrants(
+/**
+ * Reviews two revisions with the sources and live clusters that the operator grants the repository. While they are
+ * still being fetched, the sources of the repository's last review are asked for their refs.
+ */
+export async function reviewWithGrants(
   project: Project,
   mirror: ProjectMirror,
   request: Pick<MergeRequest, "targetBranch" | "fromFork">,
-  sides: MergeSides,
+  fetching: MergeSides | Promise<MergeSides>,
   assumed: ClusterAssumptions,
   context: JobContext,
 ): Promise<Review> {
-  const { grants, clusters, tools } = context;
+  const { grants, clusters, tools, recentSources } = context;
+  const key = getProjectKey(project.ref);
   const { signingSecrets } = getForge(project.ref.forge, context);
   const forceProof = {
     isAlwaysNeeded: request.fromFork,
-    verify: (file: ForcedFile, signatures: string) =>
-      verifyForcedFile(file, signatures, getProjectKey(project.ref), signingSecrets),
+    verify: (file: ForcedFile, signatures: string) => verifyForcedFile(file, signatures, key, signingSecrets),
   };
-  const git = mirror.createGrantedSources(request.targetBranch, grants);
   const { kubeconfigs, notices } = selectGrantedClusters(request, project, clusters);
-  const trees = {
-    ...sides,
-    commits: sides.commits && { ...sides.commits, forceProof },
-    notices: [...sides.notices, ...notices],
-  };
-  return reviewMerge({ trees, git, assumed, kubeconfigs }, tools).finally(() => git.close());
+  const git = mirror.createGrantedSources(request.targetBranch, grants);
+  try {
+    git.openAhead(recentSources.get(key) ?? []);
+    const sides = await fetching;
+    const trees = {
+      ...sides,
+      commits: sides.commits && { ...sides.commits, forceProof },
+      notices: [...sides.notices, ...notices],
+    };
+    const review = await reviewMerge({ trees, git, assumed, kubeconfigs }, tools);
+    recentSources.set(key, git.listOtherUrls());
+    return review;
+  } finally {
+    await git.close();
+  }
 }
 
 /**

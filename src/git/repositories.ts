@@ -1,5 +1,5 @@
 import type { Fetcher } from "../charts/fetcher.ts";
-import { getOrCreate } from "../lib/collections.ts";
+import { getOrCreate, unique } from "../lib/collections.ts";
 import { getProblem, type ProblemError, renderError, uncheckableError } from "../lib/errors.ts";
 import { formatJson } from "../lib/json.ts";
 import { code, quoteForShell } from "../lib/text.ts";
@@ -104,6 +104,16 @@ export class GitSources {
     return Promise.all(
       [...this.#lookups.values()].map(async (asked) => ({ ...asked, outcome: await this.#lookUp(asked) })),
     );
+  }
+
+  /** The other repositories in which something has been looked up so far. */
+  listOtherUrls(): string[] {
+    return unique([...this.#lookups.values()].map(({ url }) => url)).filter((url) => !this.isOwn(url));
+  }
+
+  /** Asks those repositories for their refs now. A failure shows when one of them is used. */
+  openAhead(urls: readonly string[]): void {
+    for (const url of urls) this.#withSource(url, (source) => source.listTags()).catch(() => undefined);
   }
 
   async givesSame(lookup: RevisionLookup): Promise<boolean> {

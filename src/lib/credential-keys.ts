@@ -44,6 +44,7 @@ export function splitKeyWords(key: string): string[] {
 
 /** Wider than `isCredential`, for places where hiding too much costs little. */
 export function looksSensitive(key: string): boolean {
+  if (!CREDENTIAL_SIGN.test(key) && !/dsn/i.test(key)) return false;
   const words = splitKeyWords(key);
   return words.some((word) => CREDENTIAL_WORDS.has(word)) || ["key", "dsn"].includes(words.at(-1) ?? "");
 }

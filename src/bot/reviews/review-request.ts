@@ -94,21 +94,14 @@ async function reviewAndPublish(
 ): Promise<ReviewOutcome> {
   const { ref, request, botThread, mirror, setCheck } = open;
   const { thread, project } = botThread;
-  const [trees, comments] = await Promise.all([fetching, thread.listComments()]);
+  const comments = await thread.listComments();
   const records = botThread.parseRecords(comments);
   // A push may have changed a version that is held.
   if (listLiveHolds(records).length > 0) await context.queues.addSettle(ref);
-  const result = applyAcks(
-    await reviewWithGrants(
-      project,
-      mirror,
-      request,
-      { ...trees, listsServices: request.targetBranch === project.defaultBranch },
-      {},
-      context,
-    ),
-    records,
-  );
+  const listsServices = request.targetBranch === project.defaultBranch;
+  const sides = fetching.then((fetched) => ({ ...fetched, listsServices }));
+  const result = applyAcks(await reviewWithGrants(project, mirror, request, sides, {}, context), records);
+  const trees = await fetching;
   context.log.info({ head: result.head, targets: result.targets.length, findings: result.findings.length }, "reviewed");
   if (failsCheck(result)) await stopOutdatedAutoMerge(open, true, context);
 

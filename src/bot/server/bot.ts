@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { pino } from "pino";
 import { dispatchJob } from "../../../jobs/dispatch.ts";
 import { readBotSettings } from "../../config/bot-settings.ts";
@@ -113,6 +114,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       admitCommand: createCommandRateLimiter(failFastRedis, settings.limits.commandsPerMinute),
       grants: bot.grants,
       clusters: bot.clusters,
+      recentSources: new LRUCache<string, string[]>({ max: 1000 }),
     };
     const server =
       role === "serve"

@@ -112,6 +112,18 @@ export class TargetResolver {
     return root;
   }
 
+  /**
+   * Builds a kustomization that is likely to be followed later, so that it runs beside the others. It never fails, since
+   * following the pair meets the same faults and reports them.
+   */
+  async #buildAhead(pair: TargetPair): Promise<void> {
+    const build = async (name: SideName): Promise<unknown> =>
+      pair[name]?.sources.every(({ type }) => type === "kustomize") &&
+      !(await this.#deferral.mayPostpone(pair)) &&
+      this.#listDeclarations(pair[name], name);
+    await Promise.allSettled(SIDE_NAMES.map(build));
+  }
+
   /** The pair's children of those names, and nothing below them. None of them may be `withLookups`. */
   async resolveChildren(parent: TargetTree, names: ReadonlySet<string | undefined>): Promise<TargetTree[]> {
     const finders = [createObjectFinder([], this.#sides), createClusterFinder([], this.#sides)] as const;
@@ -122,6 +134,7 @@ export class TargetResolver {
   /** Adds the waiting declarations and all below them to the root, except below those that it adds to `postponed`. */
   async #resolve(root: TargetTree, first: PendingDeclaration[], postponed?: Postponed[]): Promise<void> {
     let waiting = first;
+    const buildingAhead = new Map<PendingDeclaration, Promise<void>>();
     while (waiting.length > 0) {
       const members = flattenTree(root);
       const findObjects = createObjectFinder(members, this.#sides);
@@ -134,7 +147,8 @@ export class TargetResolver {
       const accepted = attempts.filter(
         ({ openLookups, pair: { base, head } }) => openLookups === fewest && (base || head),
       );
-      const next = await flatMapAsync(accepted, async ({ pending, pair: child }) => {
+      const unsettled = attempts.filter(({ openLookups }) => openLookups > fewest);
+      const listing = flatMapAsync(accepted, async ({ pending, pair: child }) => {
         const subtree = { base: child.base, head: child.head, children: [] };
         pending.parent.children.push(subtree);
         const depth = pending.depth + 1;
@@ -142,8 +156,11 @@ export class TargetResolver {
         postponed.push({ subtree, depth });
         return [];
       });
-      waiting = [...attempts.filter(({ openLookups }) => openLookups > fewest).map(({ pending }) => pending), ...next];
+      // What such a declaration waits for is mostly a variable, which is substituted after the build.
+      for (const { pending, pair } of unsettled) getOrCreate(buildingAhead, pending, () => this.#buildAhead(pair));
+      waiting = [...unsettled.map(({ pending }) => pending), ...(await listing)];
     }
+    await Promise.all(buildingAhead.values());
   }
 
   #checkLimits(parent: TargetPair, depth: number): void {

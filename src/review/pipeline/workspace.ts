@@ -74,7 +74,6 @@ export function withWorkspace<Result>(
       sandboxPolicy,
     });
     parseCache.save(input.head.listFiles());
-    await services.toolRunner.removeInputs();
     return result;
   });
 }

@@ -108,11 +108,6 @@ export class ToolRunner {
     return new Promise((resolve) => this.#waitingForStart.push(resolve));
   }
 
-  /** For when the review has ended. */
-  removeInputs(): Promise<void> {
-    return this.#folders.remove();
-  }
-
   getFileSetKey(files: FileSet): string {
     return getOrCreate(this.#keys, files, () => hashFileSet(files));
   }
@@ -164,7 +159,7 @@ export class ToolRunner {
           reviewStart: this.#start,
         },
         this.#tools,
-      ).finally(() => invocation.hasOwnInputs && void this.#folders.remove(Object.values(folders)));
+      ).finally(() => invocation.hasOwnInputs && this.#folders.discard(Object.values(folders)));
     });
     const outcome = await running.catch((error) => {
       this.hasChanceOutcome = true;
