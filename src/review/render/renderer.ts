@@ -32,7 +32,7 @@ export class Renderer {
   constructor(services: RenderServices, git: GitSources) {
     this.#services = services;
     this.#git = git;
-    this.#charts = new ChartLoader(new ChartStore(git.fetcher));
+    this.#charts = new ChartLoader(new ChartStore(git.fetcher), services.reader);
   }
 
   /** A faulty source still gets a plan, whose `render` throws the problem. */

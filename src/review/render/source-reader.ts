@@ -32,6 +32,14 @@ export class SourceReader implements ClosureReader {
     return this.#parseCache.getTrait(file, "kustomization", parseKustomizationFile);
   }
 
+  /**
+   * A chart's `Chart.yaml`, `requirements.yaml` or lock file. It is a trait, so discovery may depend on the
+   * versions in it only after `file.read`. Throws a `ProblemError`.
+   */
+  async readChartFile(file: TreeFile): Promise<Json> {
+    return this.#parseCache.getTrait(file, "chart file", async (same) => (await readDocuments(same))[0] ?? null);
+  }
+
   /** The line of a field in the file's first document. */
   async findLine(file: TreeFile, at: readonly PathSegment[]): Promise<number | undefined> {
     return this.#parseCache.getOrRead(file, `line of ${formatJson(at)}`, () => findLineInFile(file, at));

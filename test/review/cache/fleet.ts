@@ -29,6 +29,15 @@ export const project = (namespaces: string[]) =>
     spec: { sourceRepos: ["*"], destinations: namespaces.map((namespace) => ({ server: "*", namespace })) },
   });
 
+export const chartFile = (name, fields = {}) => yaml({ apiVersion: "v2", name, version: "1.0.0", ...fields });
+
+export const needing = (name, version) => ({ name, version, repository: "https://charts.example.com" });
+
+export const remoteBase = (ref) => `git::${CHARTS_URL}//base?ref=${ref}`;
+
+/** A parent whose kustomization Kustomize never sees as it is written. */
+export const mixedParent = (fields = {}) => yaml({ resources: [remoteBase("1.0.0"), "child.yaml"], ...fields });
+
 const idle = Array.from({ length: 50 }, (_, index) => [
   [`argocd/apps/idle-${index}.yaml`, application(`idle-${index}`, { path: `idle/${index}` }, inNamespace("idle"))],
   [`idle/${index}/config.yaml`, configMap(`idle-${index}`)],
@@ -79,6 +88,17 @@ export const FLEET: Files = {
       },
     },
   }),
+  "argocd/apps/cache.yaml": application("cache", { path: "charts/cache" }),
+  "charts/cache/Chart.yaml": chartFile("cache", { dependencies: [needing("redis", "1.0.0")] }),
+  // `db` is outdated, and is replaced because `redis` is missing.
+  "argocd/apps/store.yaml": application("store", { path: "charts/store" }),
+  "charts/store/Chart.yaml": chartFile("store", { dependencies: [needing("redis", "1.0.0"), needing("db", "9.0.0")] }),
+  ...chart("charts/store/charts/db"),
+  "argocd/apps/remote.yaml": application("remote", { path: "remote" }),
+  "remote/kustomization.yaml": yaml({ resources: [remoteBase("1.0.0")] }),
+  "argocd/apps/mixed.yaml": application("mixed", { path: "mixed" }, inNamespace("argocd")),
+  "mixed/kustomization.yaml": mixedParent({ nameSuffix: "-old" }),
+  "mixed/child.yaml": helmApplication("mixed-child", ["/values/shop.yaml"]),
   "sites/east.json": '{"name": "east", "folder": "api/prod"}',
   "tools/helmfile.yaml": "releases:\n- {name: tool, chart: ../charts/web, values: [tool.yaml]}\n",
   "tools/tool.yaml": "replicas: 1\n",

@@ -8,9 +8,21 @@ import { IndexStore } from "../../../src/review/pipeline/index-store.ts";
 import { getHelmProgram } from "../../../src/review/render/programs.ts";
 import { createRenderTools } from "../../../src/review/render/tools.ts";
 import { WorkTree } from "../../../testbed/work-tree.ts";
-import { application, chart, configMap, deployment, OWN_URL, reviewRepository } from "../../support/review.ts";
+import { application, chart, configMap, deployment, OWN_URL, reviewRepository, yaml } from "../../support/review.ts";
 import { scratch } from "../../support/scratch.ts";
-import { autoscaler, CHARTS_URL, FLEET, helmApplication, overlay, project, readingConfig } from "./fleet.ts";
+import {
+  autoscaler,
+  CHARTS_URL,
+  chartFile,
+  FLEET,
+  helmApplication,
+  mixedParent,
+  needing,
+  overlay,
+  project,
+  readingConfig,
+  remoteBase,
+} from "./fleet.ts";
 
 /** Edits after which a saved discovery still holds. Each takes a number, so that no two commits are alike. */
 const SMALL_EDITS = {
@@ -27,6 +39,13 @@ const SMALL_EDITS = {
   "a base": (n) => ({ "api/base/api.yaml": deployment("api", n + 2) }),
   "values that do not parse": (n) => ({ "values/shop.yaml": `replicas: [${n}\n` }),
   "values that still do not parse": (n) => ({ "values/shop.yaml": `tag: [${n}\n` }),
+  "a chart's version": (n) => ({
+    "charts/web/Chart.yaml": chartFile("web", { version: `2.0.${n}`, appVersion: `v${n}` }),
+  }),
+  "a dependency's version": (n) => ({
+    "charts/cache/Chart.yaml": chartFile("cache", { dependencies: [needing("redis", `2.0.${n}`)] }),
+  }),
+  "a remote base's version": (n) => ({ "remote/kustomization.yaml": yaml({ resources: [remoteBase(`v${n}`)] }) }),
   documentation: (n) => ({ "README.md": `# Fleet ${n}\n` }),
   "values that nothing reads": (n) => ({ "values/green.yaml": `replicas: ${n + 2}\n` }),
 };
@@ -43,16 +62,30 @@ const LARGE_EDITS = {
   }),
   "an overlay's resources": () => ({ "api/prod/kustomization.yaml": overlay({ resources: ["../loose"] }) }),
   "a skipped manifest": () => ({ "scaling/shop.yaml": `# +argocd:skip-file-rendering\n${FLEET["scaling/shop.yaml"]}` }),
+  "a dependency in git": () => ({
+    "charts/cache/Chart.yaml": chartFile("cache", { dependencies: [{ name: "web", repository: "file://../web" }] }),
+  }),
+  "a version that brings a vendored chart into use": () => ({
+    "charts/store/Chart.yaml": chartFile("store", { dependencies: [needing("redis", "1.0.0"), needing("db", "*")] }),
+  }),
+  "a remote base that leads back here": () => ({
+    "remote/kustomization.yaml": yaml({ resources: [`${OWN_URL}//api/loose`] }),
+  }),
+  "a suffix in a parent with a remote base": (n) => ({
+    "mixed/kustomization.yaml": mixedParent({ nameSuffix: `-${n}` }),
+  }),
   "a project": (n) => ({ "idle/48/config.yaml": project(["argocd", "apps", `other-${n}`]) }),
   "settings: Helm 3": () => ({ ".leadline.yaml": "helmVersion: 3\n" }),
   "settings: ignore": () => ({ ".leadline.yaml": "ignore: [argocd/apps/scaling.yaml, tools]\n" }),
   "settings: environments": () => ({ ".leadline.yaml": "environments: [{name: live, match: [values/shop.yaml]}]\n" }),
 };
 
+const REMOTE_BASE = { "base/kustomization.yaml": "resources: [map.yaml]\n", "base/map.yaml": configMap("remote") };
+
 async function createHistory() {
   const [gitops, charts] = [await WorkTree.create(scratch(), OWN_URL), await WorkTree.create(scratch(), CHARTS_URL)];
   await gitops.commit(FLEET);
-  await charts.git("tag", "1.0.0", await charts.commit(chart("web")));
+  await charts.git("tag", "1.0.0", await charts.commit({ ...chart("web"), ...REMOTE_BASE }));
   const cache = scratch();
   const mayIndex = vi.spyOn(IndexStore.prototype, "mayIndex");
   const fromIndex = vi.spyOn(IndexedTargets.prototype, "listReaders");

@@ -106,16 +106,16 @@ test("a kustomization's releaseName becomes no option of Helm's", async () => {
 });
 
 test.each([
-  ["Helm", getHelmProgram(4), chart("web")],
-  ["Kustomize", KUSTOMIZE, { "kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": configMap("a") }],
-])("%s is started with no way to reach our environment", async (_name, program, files) => {
+  ["Helm", getHelmProgram(4), chart("web"), ["LC_MESSAGES"]],
+  ["Kustomize", KUSTOMIZE, { "kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": configMap("a") }, []],
+])("%s is started with no way to reach our environment", async (_name, program, files, tuning) => {
   const seen = join(scratch(), "seen");
   const spy = await spyOn(program, `{ /usr/bin/env; /bin/ls -A "$HOME"; } > '${seen}'`);
   await reviewChange({}, files, { env: { ...spy.env, LEADLINE_GITLAB_TOKEN: CANARY, KUBECONFIG: CANARY } });
   const setByTheShell = /^(PWD|SHLVL|_)=/;
   const lines = readFileSync(seen, "utf8").trimEnd().split("\n");
   const names = lines.filter((line) => !setByTheShell.test(line)).map((line) => line.split("=")[0]);
-  expect(names.sort()).toEqual(["GOGC", "GOMAXPROCS", "GOMEMLIMIT", "HOME", "MALLOC_ARENA_MAX"]);
+  expect(names.sort()).toEqual(["GOGC", "GOMAXPROCS", "GOMEMLIMIT", "HOME", ...tuning, "MALLOC_ARENA_MAX"]);
   expect(spy.calls()).toEqual([
     expect.not.stringMatching(/--(enable|debug|validate|dependency|post-render|load-restrictor)/),
   ]);

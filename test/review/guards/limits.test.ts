@@ -9,8 +9,10 @@ import { run } from "../../../src/lib/process/run.ts";
 import { parseBounded } from "../../../src/lib/yaml/bounded.ts";
 import { parseAll } from "../../../src/lib/yaml/parse.ts";
 import { assembleChart } from "../../../src/review/render/helm/assemble.ts";
+import { ParseCache, ParseMemory } from "../../../src/review/render/parse-cache.ts";
 import { getHelmProgram } from "../../../src/review/render/programs.ts";
 import { runRenderer } from "../../../src/review/render/run-renderer.ts";
+import { SourceReader } from "../../../src/review/render/source-reader.ts";
 import { createRenderTools } from "../../../src/review/render/tools.ts";
 import { waitFor } from "../../../testbed/waiting.ts";
 import { archive } from "../../support/archive.ts";
@@ -214,7 +216,9 @@ test("a second layer of gzip is not unpacked, even with tar's mark in its header
 test("dependencies that multiply are refused", async () => {
   const dependencies = ["a", "b"].map((alias) => ({ name: "db", alias, version: "1.0.0", repository: "file://../db" }));
   const folder = { tree: memoryTree({ ...chart("web", {}, { dependencies }), ...chart("db") }), path: "web" };
-  const assembleAfter = (charts) => assembleChart(folder, {}, new Unpacker(1), 0, { charts, files: 0 });
+  const reader = new SourceReader(new ParseCache(new ParseMemory(), scratch(), "repository"));
+  const assembleAfter = (charts) =>
+    assembleChart(folder, {}, { unpacker: new Unpacker(1), reader }, 0, { charts, files: 0 });
   await expect(assembleAfter(MAX_SUBCHARTS - 2)).rejects.toThrow("over 5,000 subcharts");
   expect((await assembleAfter(MAX_SUBCHARTS - 3)).subcharts.has("b")).toBe(true);
 });

@@ -1,15 +1,9 @@
 import { mapAsync } from "../../../lib/collections.ts";
-import { ignoreProblem } from "../../../lib/errors.ts";
 import { formatJson } from "../../../lib/json.ts";
-import { basename } from "../../../lib/paths.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
-import { CRD_KIND } from "../../../model/resource.ts";
-import { readDeclaredKinds } from "../../render/helm/declared-kinds.ts";
-import { KUSTOMIZATION_FILES } from "../../render/kustomize/closure.ts";
 import type { DeployerServices } from "../deployer.ts";
-import { readPathsAbove } from "../helmfile/possible-inputs.ts";
-import { readManifestForm } from "../standalone/non-manifests.ts";
 import type { DiscoveryInputs } from "./target-index.ts";
+import { describeTraits } from "./traits.ts";
 
 /** Comparing the traits of more files than this takes longer than discovery. */
 const MAX_EDITED_FILES = 300;
@@ -61,28 +55,4 @@ export async function hasSameSurroundings(
 ): Promise<boolean> {
   for (const { spec, version } of programs) if ((await toolRunner.findVersion(spec)) !== version) return false;
   return !(await Promise.all(lookups.map((lookup) => git.givesSame(lookup)))).includes(false);
-}
-
-/** All that discovery learns of a file through `ParseCache.getTrait`. Undefined where more than that may matter. */
-async function describeTraits(
-  file: TreeFile,
-  { scanner, reader, parseCache }: DeployerServices,
-): Promise<string | undefined> {
-  const describe = async (): Promise<string | undefined> => {
-    const hints = await scanner.getHints(file);
-    // A CRD can switch on a template of any target.
-    if (hints.unreadable || hints.kinds.includes(CRD_KIND)) return undefined;
-    const traits = [
-      hints,
-      await scanner.combineHints([file]),
-      await readDeclaredKinds(file, parseCache),
-      await readPathsAbove(file, parseCache),
-    ];
-    if (!KUSTOMIZATION_FILES.includes(basename(file.path)))
-      return formatJson([traits, hints.manifest && (await readManifestForm(file, parseCache))]);
-    const { fields: _, ...outline } = await reader.readKustomization(file);
-    // Its `helmCharts` are planned from its fields.
-    return outline.hasCharts ? undefined : formatJson([traits, outline, await readManifestForm(file, parseCache)]);
-  };
-  return describe().catch(ignoreProblem);
 }

@@ -62,7 +62,7 @@ export async function takeInventory(
   const charts: Inventory["charts"] = [];
   const included = new Set<string>();
   const chartFiles = files.filter(({ path }) => basename(path) === "Chart.yaml" && isCandidate(path));
-  const chartDocuments = await mapAsync(chartFiles, readFirstDocument);
+  const chartDocuments = await mapAsync(chartFiles, (file) => reader.readChartFile(file).catch(ignoreProblem));
   for (const [index, file] of chartFiles.entries()) {
     const metadata = chartDocuments[index];
     if (getString(metadata, "type") !== "library")

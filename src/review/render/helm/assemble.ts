@@ -3,6 +3,7 @@ import type { ChartStore } from "../../../charts/store.ts";
 import { flatMapAsync } from "../../../lib/collections.ts";
 import {
   getProblem,
+  ignoreProblem,
   type OutOfReach,
   type Problem,
   ProblemError,
@@ -13,14 +14,13 @@ import { getValue } from "../../../lib/json.ts";
 import { MAX_FILES_IN_SOURCE, MAX_SUBCHARTS } from "../../../lib/limits.ts";
 import { resolveInTree } from "../../../lib/paths.ts";
 import { code, formatNumber, quoteForShell } from "../../../lib/text.ts";
-import { readDocuments } from "../../../lib/yaml/file.ts";
 import { describeFile, type FileSet, getEditablePath, type TreeFile } from "../../../model/files.ts";
 import type { Folder, PackagedChart } from "../../../model/target.ts";
-import type { Chart } from "./chart.ts";
+import { CHART_FILES, type Chart } from "./chart.ts";
 import {
+  type ChartFileReader,
   checkVendoredCopy,
   type Dependency,
-  listDependencies,
   locateDependency,
   readDependencies,
   readLockedVersion,
@@ -38,15 +38,21 @@ export interface DependencySupply {
   without?: readonly string[];
 }
 
+export interface ChartReaders {
+  unpacker: Unpacker;
+  reader: ChartFileReader;
+}
+
 /** Reads a chart and puts its dependencies in place. Throws a `ProblemError`. */
 export async function assembleChart(
   folder: Folder,
   supply: DependencySupply,
-  unpacker: Unpacker,
+  readers: ChartReaders,
   depth = 0,
   totals = { charts: 0, files: 0 },
 ): Promise<Chart> {
   const { tree, path } = folder;
+  const { unpacker, reader } = readers;
   const ownFiles = tree.listFolder(path, { recurse: true });
   const manifest = ownFiles.get("Chart.yaml");
   const where = describeFile({ path: path || ".", origin: tree.origin });
@@ -60,12 +66,12 @@ export async function assembleChart(
   totals.charts += 1;
   totals.files += ownFiles.size;
   assertWithinLimits(totals, where, manifest);
-  const [metadata] = await readDocuments(manifest);
-  const dependencies = [
-    ...listDependencies(manifest, metadata),
-    ...(await readDependencies(ownFiles.get("requirements.yaml"))),
-  ];
-  const assemble: Assemble = (inner) => assembleChart(inner, supply, unpacker, depth + 1, totals);
+  if (supply.store) await markVersionsRead([ownFiles]);
+  const metadata = await reader.readChartFile(manifest);
+  const dependencies = await flatMapAsync([manifest, ownFiles.get("requirements.yaml")], (file) =>
+    readDependencies(file, reader),
+  );
+  const assemble: Assemble = (inner) => assembleChart(inner, supply, readers, depth + 1, totals);
 
   const vendored = await assembleVendoredCharts(folder, ownFiles, assemble, unpacker);
   // The files of subcharts are added again below, with their own archives unpacked.
@@ -75,8 +81,13 @@ export async function assembleChart(
 
   const wanted = selectDependenciesToObtain(dependencies, vendored);
   const obtained = await Promise.all(
-    wanted.map((dependency) => obtain(dependency, folder, ownFiles, supply, assemble)),
+    wanted.map((dependency) => obtain(dependency, folder, ownFiles, supply, { assemble, reader })),
   );
+  const candidates = [...vendored.values(), ...obtained.map(({ chart }) => chart)];
+  const hasNamesakes = new Set(candidates.map(({ name }) => name)).size < candidates.length;
+  // Here the versions choose among charts.
+  if (hasNamesakes || (vendored.size > 0 && wanted.length > 0))
+    await markVersionsRead([ownFiles, ...candidates.map((chart) => chart.files)]);
   const placed = new Map([...vendored].filter(([, chart]) => !wanted.some(({ name }) => name === chart.name)));
   // The folders are named like Helm's archives, because Helm matches subcharts to aliases in the order of those
   // names.
@@ -107,6 +118,11 @@ export async function assembleChart(
     subcharts: indexSubcharts(charts, dependencies),
     problems: [...obtained.flatMap(({ lockProblem }) => lockProblem ?? []), ...stale],
   };
+}
+
+/** A saved discovery outlives an edit to a chart's versions, unless their file has been read in this way. */
+async function markVersionsRead(charts: readonly FileSet[]): Promise<void> {
+  await Promise.all(charts.flatMap((files) => CHART_FILES.map((name) => files.get(name)?.read().catch(ignoreProblem))));
 }
 
 /** Ten charts that each depend on the next ten times would make ten billion subcharts. */
@@ -181,12 +197,12 @@ async function obtain(
   parent: Folder,
   ownFiles: FileSet,
   { store }: DependencySupply,
-  assemble: Assemble,
+  { assemble, reader }: { assemble: Assemble; reader: ChartFileReader },
 ): Promise<{ chart: Chart; lockProblem?: Problem }> {
   const { name, repository } = dependency;
   if (repository.startsWith("file://")) {
     const chart = await assemble({ tree: parent.tree, path: resolveInTree(parent.path, repository.slice(7)) });
-    return { chart, lockProblem: (await readLockedVersion(dependency, ownFiles, chart.version)).lockProblem };
+    return { chart, lockProblem: (await readLockedVersion(dependency, ownFiles, reader, chart.version)).lockProblem };
   }
   const file = getEditablePath(dependency.file);
   if (repository === "") {
@@ -195,7 +211,7 @@ async function obtain(
       fix: "Add the subchart, or give the dependency a `repository`.",
     });
   }
-  const { version, lockProblem } = await readLockedVersion(dependency, ownFiles);
+  const { version, lockProblem } = await readLockedVersion(dependency, ownFiles, reader);
   const packaged: PackagedChart = { name, version, repository };
   const leaveOut = (cause: string, fix?: string, outOfReach?: OutOfReach): { chart: Chart; lockProblem?: Problem } => {
     const message = `The objects of the dependency ${code(name)} ${code(version)} are left out. ${cause}`.trim();

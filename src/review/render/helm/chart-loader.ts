@@ -7,15 +7,18 @@ import type { Folder, PackagedChart } from "../../../model/target.ts";
 import type { ManifestParser } from "../manifests.ts";
 import { assembleChart, type DependencySupply } from "./assemble.ts";
 import type { Chart } from "./chart.ts";
+import type { ChartFileReader } from "./dependencies.ts";
 import { readHelmOutput } from "./output.ts";
 
 /** Assembles charts with their dependencies, each once for a whole review. Its methods throw a `ProblemError`. */
 export class ChartLoader {
   readonly #store: ChartStore;
+  readonly #reader: ChartFileReader;
   readonly #charts = new TreeMemo<Chart>();
   readonly #outputs = new Map<Chart, Map<object, Promise<Output>>>();
 
-  constructor(store: ChartStore) {
+  constructor(store: ChartStore, reader: ChartFileReader) {
+    this.#reader = reader;
     this.#store = store;
   }
 
@@ -39,7 +42,7 @@ export class ChartLoader {
   #assemble(folder: Folder, supply: DependencySupply): Promise<Chart> {
     const key = formatJson([folder.path, supply.store !== undefined, supply.without ?? []]);
     return this.#charts.get(folder.tree, key, (tree) =>
-      assembleChart({ ...folder, tree }, supply, this.#store.unpacker),
+      assembleChart({ ...folder, tree }, supply, { unpacker: this.#store.unpacker, reader: this.#reader }),
     );
   }
 }

@@ -2,6 +2,9 @@ import { unique } from "../../../lib/collections.ts";
 import type { Problem, UncheckedPart } from "../../../lib/errors.ts";
 import type { FileSet } from "../../../model/files.ts";
 
+/** The files that hold the versions of a chart and of its dependencies. */
+export const CHART_FILES: readonly string[] = ["Chart.yaml", "requirements.yaml", "Chart.lock", "requirements.lock"];
+
 /** A chart with its dependencies in place and unpacked, as `helm dependency build` would leave it. */
 export interface Chart {
   name: string;

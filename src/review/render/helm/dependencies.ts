@@ -5,6 +5,7 @@ import { dirname } from "../../../lib/paths.ts";
 import { code, formatList, quoteForShell } from "../../../lib/text.ts";
 import { findLineInFile, readDocuments } from "../../../lib/yaml/file.ts";
 import { describeFile, type FileSet, getEditablePath, type TreeFile } from "../../../model/files.ts";
+import type { SourceReader } from "../source-reader.ts";
 
 /** An entry of a chart's `dependencies`. */
 export interface Dependency {
@@ -21,12 +22,14 @@ export function satisfies(version: string, { version: range }: Dependency): bool
   return chooseVersion([version], range) !== undefined;
 }
 
+export type ChartFileReader = Pick<SourceReader, "readChartFile">;
+
 /** Reads the dependencies in a `Chart.yaml`, a `requirements.yaml` or a lock file. Throws a `ProblemError`. */
-export async function readDependencies(file: TreeFile | undefined): Promise<Dependency[]> {
-  return file ? listDependencies(file, (await readDocuments(file))[0]) : [];
+export async function readDependencies(file: TreeFile | undefined, reader: ChartFileReader): Promise<Dependency[]> {
+  return file ? listDependencies(file, await reader.readChartFile(file)) : [];
 }
 
-export function listDependencies(file: TreeFile, document: Json | undefined): Dependency[] {
+function listDependencies(file: TreeFile, document: Json | undefined): Dependency[] {
   return getList(document, "dependencies").map((entry, index) => ({
     name: getString(entry, "name") ?? "",
     alias: getString(entry, "alias"),
@@ -50,11 +53,12 @@ export async function locateDependency({ file, index }: Dependency): Promise<Pos
 export async function readLockedVersion(
   dependency: Dependency,
   chart: FileSet,
+  reader: ChartFileReader,
   localVersion?: string,
 ): Promise<{ version: string; lockProblem?: Problem }> {
   const { name, version, file, index } = dependency;
   const lock = chart.get("Chart.lock") ?? chart.get("requirements.lock");
-  const entries = (await readDependencies(lock)).filter((entry) => entry.name === name);
+  const entries = (await readDependencies(lock, reader)).filter((entry) => entry.name === name);
   // Helm writes one entry for each dependency, in order, which is all that tells two aliases apart.
   const locked = entries.find((entry) => entry.index === index) ?? entries[0];
   if (!lock) return { version };
@@ -103,9 +107,11 @@ export async function findBumpedDependency(
 ): Promise<Position | undefined> {
   const formatIdentity = ({ name, alias, version, repository }: Dependency): string =>
     `${name} ${alias} ${version} ${repository}`;
+  const read = async (file: TreeFile | undefined): Promise<Dependency[]> =>
+    file ? listDependencies(file, (await readDocuments(file))[0]) : [];
   try {
-    const old = (await readDependencies(before)).map(formatIdentity);
-    const bumped = (await readDependencies(after)).find((dependency) => !old.includes(formatIdentity(dependency)));
+    const old = (await read(before)).map(formatIdentity);
+    const bumped = (await read(after)).find((dependency) => !old.includes(formatIdentity(dependency)));
     return bumped && (await locateDependency(bumped));
   } catch (error) {
     return ignoreProblem(error);

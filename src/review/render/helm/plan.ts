@@ -139,7 +139,7 @@ export async function planHelm(
     ),
     fetchedFiles: fetchFiles,
     loadChartFiles: async () => collectHelmInputs(source, await loadWholeChart()).files,
-    listInputs: () => listChartInputs(source, inGit),
+    listInputs: () => listChartInputs(source, inGit, reader),
     render,
   };
 }

@@ -23,7 +23,8 @@ import { findPluginPaths, type Reference } from "./references.ts";
 
 export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-const REMOTE = /^([a-z][a-z0-9+.-]*:(\/\/|:)|[\w.-]+@[\w.-]+:|(github|gitlab)\.com[/:]|bitbucket\.org\/)/i;
+export const REMOTE: RegExp =
+  /^([a-z][a-z0-9+.-]*:(\/\/|:)|[\w.-]+@[\w.-]+:|(github|gitlab)\.com[/:]|bitbucket\.org\/)/i;
 /**
  * Matches a path that may leave the folder. It is tested on inline documents too, since Kustomize tries them as
  * paths.

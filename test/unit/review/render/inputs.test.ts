@@ -67,7 +67,11 @@ test("a packed chart inside a subchart reaches Helm once, under its alias", asyn
     ...chart("web", {}, { dependencies: [{ name: "middle", alias: "other", version: "1.0.0" }] }),
     ...chart("web/charts/middle", { "charts/db-1.0.0.tgz": archive(chart("db")) }),
   });
-  const assembled = await assembleChart({ tree, path: "web" }, {}, new Unpacker(1));
+  const assembled = await assembleChart(
+    { tree, path: "web" },
+    {},
+    { unpacker: new Unpacker(1), reader: new SourceReader(createParseCache()) },
+  );
   expect([...assembled.files.keys()].filter((path) => /\.tgz$|Chart\.yaml$/.test(path))).toHaveLength(3);
   expect(findInChart(assembled, "web/charts/other/charts/db/templates/deployment.yaml")).toMatchObject({
     chart: { name: "db" },
