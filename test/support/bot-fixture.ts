@@ -116,6 +116,7 @@ export async function startBotFixture(forge: ForgeDriver, settings: Record<strin
   return {
     bot,
     folder,
+    templates,
     queues,
     deliveries,
     deliver,

@@ -68,6 +68,11 @@ const LARGE_EDITS = {
   "a version that brings a vendored chart into use": () => ({
     "charts/store/Chart.yaml": chartFile("store", { dependencies: [needing("redis", "1.0.0"), needing("db", "*")] }),
   }),
+  "a version that takes it out of use": (n) => ({
+    "charts/store/Chart.yaml": chartFile("store", {
+      dependencies: [needing("redis", "1.0.0"), needing("db", `8.0.${n}`)],
+    }),
+  }),
   "a remote base that leads back here": () => ({
     "remote/kustomization.yaml": yaml({ resources: [`${OWN_URL}//api/loose`] }),
   }),
