@@ -32,9 +32,13 @@ export async function inspectClone(
   offline: boolean,
 ): Promise<Clone> {
   const inside = createCloneGit(folder, env);
-  const listing = await inside.tryReadOutput(["remote"]);
+  const [listing, workTree, bare] = await Promise.all([
+    inside.tryReadOutput(["remote"]),
+    inside.tryReadOutput(["rev-parse", "--show-toplevel"]),
+    inside.tryReadOutput(["rev-parse", "--is-bare-repository"]),
+  ]);
   if (listing === undefined) throw new UserError(`${folder} is no git repository. Name one with --repo.`);
-  const git = new Git((await inside.tryReadOutput(["rev-parse", "--show-toplevel"])) ?? folder, inside.env);
+  const git = new Git(workTree ?? folder, inside.env);
   const remotes = listing.split("\n").filter(Boolean);
   const remote = wantedRemote ?? (remotes.length === 1 ? remotes[0] : remotes.find((name) => name === "origin"));
   if (remote === undefined ? remotes.length > 0 : !remotes.includes(remote))
@@ -47,11 +51,10 @@ export async function inspectClone(
     url && isRemoteUrl(url) ? normalizeGitAddress(url).replace(/^[^/]*\//, "") : basename(url ?? git.folder, ".git");
   if (remote && !offline) return inspectRemote(git, remote, url, name);
   const prefix = remote ? `refs/remotes/${remote}/` : "refs/heads/";
-  const isBare = (await git.readOutput(["rev-parse", "--is-bare-repository"])) === "true";
   const head = await git.tryReadOutput(["symbolic-ref", "--quiet", remote ? `${prefix}HEAD` : "HEAD"]);
   const usual = USUAL_BRANCHES.map((branch) => prefix + branch);
   // A work tree's HEAD is whichever branch is checked out, so it is tried last.
-  const candidates = remote || isBare ? [head, ...usual] : [...usual, head];
+  const candidates = remote || bare === "true" ? [head, ...usual] : [...usual, head];
   for (const ref of candidates) {
     if (ref && (await git.resolveCommit(ref)))
       return { git, remote: undefined, url, name, ref, branch: ref.slice(prefix.length) };

@@ -27,6 +27,11 @@ export function replay(renders: Render[]): Promise<number> {
   return timed("env", ["-i", `PATH=${process.env.PATH}`, ...env, ...xargs], { input });
 }
 
+/** The same process without the variable that spares Helm a third of its start, as release `bf27712` ran it. */
+export function withoutTuning({ command, env }: Render): Render {
+  return { command, env: env.filter((pair) => !pair.startsWith("LC_MESSAGES=")) };
+}
+
 /** Checks base and head out, which is not timed, and gives each Application's arguments for both. */
 async function everyRender({ apps, gitops }: Fleet, branch: string, folder: string) {
   const top = mkdtempSync(join(folder, "baseline-"));

@@ -14,6 +14,9 @@ const CHANGES = [
   ["redhat-appstudio/infra-deployments", "ff1c746ff"],
   ["hmcts/sds-flux-config", "9a1f4cdc5f"],
   ["wikimedia/operations-deployment-charts", "66ce6e0b5"],
+  // A version in `Chart.yaml`, and that of a remote base.
+  ["lsst-sqre/phalanx", "b4f7b2e6d"],
+  ["redhat-appstudio/infra-deployments", "16224f213"],
 ] as const;
 const HELD_TOGETHER = 3;
 const RUNS = 5;

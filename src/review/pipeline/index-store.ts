@@ -4,7 +4,7 @@ import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
 import { type Declarations, getInventory } from "../discovery/discover.ts";
 import { buildIndex } from "../discovery/index/build-index.ts";
-import { hasSameSurroundings, keepsTraits, listEditedFiles, recordInputs } from "../discovery/index/inputs.ts";
+import { hasSameSurroundings, holdsForTree, recordInputs } from "../discovery/index/inputs.ts";
 import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { readCached, readCachedStamp, writeCached } from "../render/disk-cache.ts";
 import { listDeployments } from "./deployments.ts";
@@ -43,17 +43,14 @@ export class IndexStore {
     if (shared.git.isConsumer) return undefined;
     for (const key of this.#keys) {
       const index = this.#read(key);
-      const atBase = index && listEditedFiles(index.inputs, sides.base.tree);
-      if (!index || !atBase) continue;
-      const atHead = listEditedFiles(index.inputs, sides.head.tree);
-      const [isSame, holdsForBase, holdsForHead] = await Promise.all([
-        hasSameSurroundings(index.inputs, shared),
-        keepsTraits(atBase, index.inputs, shared),
-        atHead && keepsTraits(atHead, index.inputs, shared),
+      if (!index) continue;
+      const [holdsForBase, holdsForHead] = await Promise.all([
+        holdsForTree(index.inputs, sides.base.tree, shared),
+        holdsForTree(index.inputs, sides.head.tree, shared),
       ]);
-      if (!isSame || !holdsForBase) continue;
+      if (!holdsForBase || !(await hasSameSurroundings(index.inputs, shared))) continue;
       // Other merge requests have the same base, so an index that holds for it alone must outlive this one's head.
-      this.#freeKey = this.#keys.find((other) => (other === key) === Boolean(holdsForHead)) as string;
+      this.#freeKey = this.#keys.find((other) => (other === key) === holdsForHead) as string;
       if (holdsForHead) return index;
     }
     return undefined;
@@ -77,12 +74,6 @@ export class IndexStore {
     if (!inputs) return undefined;
     const deployments = listDeployments(unique(found.declared.map(({ head }) => head)), shared.git);
     return buildIndex(found, inputs, sides.head, deployments);
-  }
-
-  async holdsForBase({ inputs }: TargetIndex): Promise<boolean> {
-    const { sides, shared } = this.#workspace;
-    const edited = listEditedFiles(inputs, sides.base.tree);
-    return edited !== undefined && keepsTraits(edited, inputs, shared);
   }
 
   save(index: TargetIndex): void {

@@ -3,13 +3,13 @@ import { ignoreProblem } from "../../lib/errors.ts";
 import { isObject, type Json, type JsonObject, mergeDeep } from "../../lib/json.ts";
 import { basename } from "../../lib/paths.ts";
 import { redactUrlPasswords } from "../../lib/redact.ts";
-import { readDocuments } from "../../lib/yaml/file.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { InputChange } from "../../model/review.ts";
 import type { DeclaredInput } from "../../model/target.ts";
 import { diffFields } from "../diff/fields.ts";
 import type { Masker } from "../diff/mask.ts";
 import { createPlaceholders } from "../diff/placeholders.ts";
+import type { SourceReader } from "../render/source-reader.ts";
 import type { Rendering } from "../rules/rule.ts";
 import type { RevisionRenderer, Sides } from "./revision-renderer.ts";
 
@@ -52,12 +52,16 @@ export async function compareUnrenderedInputs(
     const [before, after] = [same.filter((one) => old.includes(one)), same.filter((one) => !old.includes(one))];
     return Array.from({ length: Math.max(before.length, after.length) }, (_, index) => [before[index], after[index]]);
   });
-  return flatMapAsync(pairs, ([before, after]) => compareInput(before, after));
+  return flatMapAsync(pairs, ([before, after]) => compareInput(before, after, sides.head.reader));
 }
 
-async function compareInput(before?: DeclaredInput, after?: DeclaredInput): Promise<InputComparison[]> {
+async function compareInput(
+  before: DeclaredInput | undefined,
+  after: DeclaredInput | undefined,
+  reader: SourceReader,
+): Promise<InputComparison[]> {
   const { kind, name } = (after ?? before) as DeclaredInput;
-  const [old, current] = await Promise.all([readValues(before), readValues(after)]);
+  const [old, current] = await Promise.all([readValues(before, reader), readValues(after, reader)]);
   const isMoved = before && after && before.repository !== after.repository;
   const [from, to] = [before, after].map(
     (input) => input && unique([isMoved ? input.repository : undefined, input.version ?? "unversioned"]).join(" "),
@@ -67,11 +71,14 @@ async function compareInput(before?: DeclaredInput, after?: DeclaredInput): Prom
   return [{ kind, name, before: from, after: to, values: [wrap(old.merged), wrap(current.merged)], secrets }];
 }
 
-async function readValues(input: DeclaredInput | undefined): Promise<{ merged: JsonObject; secrets: Json[] }> {
+async function readValues(
+  input: DeclaredInput | undefined,
+  reader: SourceReader,
+): Promise<{ merged: JsonObject; secrets: Json[] }> {
   let merged: JsonObject = {};
   const secrets: Json[] = [];
   for (const file of input?.values ?? []) {
-    for (const values of ((await readDocuments(file).catch(ignoreProblem)) ?? []).filter(isObject)) {
+    for (const values of ((await reader.readDocuments(file).catch(ignoreProblem)) ?? []).filter(isObject)) {
       merged = mergeDeep(merged, values);
       if (SECRET_NAME.test(basename(file.path))) secrets.push(...listScalars(values));
     }

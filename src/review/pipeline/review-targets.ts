@@ -5,6 +5,7 @@ import { getOutline, type TargetOutline } from "../../model/target.ts";
 import { isAffected } from "../discovery/affected.ts";
 import { type Declarations, dropClaimedTargets, followDeclarations } from "../discovery/discover.ts";
 import { IndexedTargets } from "../discovery/index/indexed-targets.ts";
+import { holdsForTree } from "../discovery/index/inputs.ts";
 import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { addDeferredReleases, type TargetPair } from "../discovery/target-tree.ts";
 import { warmUp } from "../discovery/warm-up.ts";
@@ -52,7 +53,10 @@ async function discoverAnew(
   const index = await store.create(ofHead);
   if (index) store.save(index);
   if (base === head) return discoverAll(workspace, ofHead);
-  const fromIndex = index && (await store.holdsForBase(index)) ? await takeFromIndex(index, workspace) : undefined;
+  const fromIndex =
+    index && (await holdsForTree(index.inputs, base.tree, workspace.shared))
+      ? await takeFromIndex(index, workspace)
+      : undefined;
   return fromIndex ?? discoverAll(workspace);
 }
 

@@ -26,6 +26,7 @@ import type { Plan } from "../render/plan.ts";
 import { hasUnreadFiles, isOutsideGit, listPossibleKinds, mayRenderName } from "../render/possible-objects.ts";
 import type { Renderer } from "../render/renderer.ts";
 import type { RenderServices } from "../render/services.ts";
+import type { SourceReader } from "../render/source-reader.ts";
 import type { TemplateHints } from "../render/template-hints.ts";
 import type { Rendering, TargetResource } from "../rules/rule.ts";
 import type { CrdIndex } from "./crd-index.ts";
@@ -59,6 +60,7 @@ export interface DefaultRender {
 /** Plans and renders the targets of one revision, base or head, each of them once. */
 export class RevisionRenderer implements Revision {
   readonly tree: FileTree;
+  readonly reader: SourceReader;
   readonly differ: Differ = createCachingDiffer();
   readonly answers: Map<unknown, unknown> = new Map();
   readonly #shared: ReviewDependencies;
@@ -79,6 +81,7 @@ export class RevisionRenderer implements Revision {
 
   constructor(tree: FileTree, shared: ReviewDependencies) {
     this.tree = tree;
+    this.reader = shared.reader;
     this.#shared = shared;
   }
 

@@ -60,6 +60,7 @@ export async function findGroupPins(
 ): Promise<RatedEnvironment[]> {
   const getEnvironment = ({ environment }: Target): string | undefined =>
     context.config.environments.length > 0 ? findEnvironmentConfig(context.config, environment)?.name : environment;
+  if (targets.every((target) => getEnvironment(target) === undefined)) return [];
   const releases = await flatMapAsync(targets, (target) =>
     listReleases(target, probes && getEnvironment(target) !== undefined, context),
   );

@@ -23,10 +23,7 @@ export async function recordInputs(tree: FileTree, services: DeployerServices): 
 }
 
 /** The files of `tree` that differ from then. Undefined if any was added or removed, or if discovery read one of them. */
-export function listEditedFiles(
-  { fileIds, readIds, pointers }: DiscoveryInputs,
-  tree: FileTree,
-): TreeFile[] | undefined {
+function listEditedFiles({ fileIds, readIds, pointers }: DiscoveryInputs, tree: FileTree): TreeFile[] | undefined {
   const files = tree.listFiles();
   if (files.length !== fileIds.size || formatJson([...tree.listPointers()]) !== pointers) return undefined;
   const edited = files.filter(({ path, id }) => fileIds.get(path) !== id);
@@ -34,14 +31,16 @@ export function listEditedFiles(
   return edited.length <= MAX_EDITED_FILES && edited.every(wasUnread) ? edited : undefined;
 }
 
-/** Whether the edits leave alone all that discovery knows of those files. */
-export async function keepsTraits(
-  edited: readonly TreeFile[],
-  { fileIds }: DiscoveryInputs,
+/** Whether the tree differs from then only by edits that leave alone all that discovery knows of those files. */
+export async function holdsForTree(
+  inputs: DiscoveryInputs,
+  tree: FileTree,
   services: DeployerServices,
 ): Promise<boolean> {
+  const edited = listEditedFiles(inputs, tree);
+  if (!edited) return false;
   const answers = await mapAsync(edited, async (file) => {
-    const old = services.git.openOwnBlob(file.path, fileIds.get(file.path) ?? "");
+    const old = services.git.openOwnBlob(file.path, inputs.fileIds.get(file.path) ?? "");
     const [before, after] = await Promise.all([describeTraits(old, services), describeTraits(file, services)]);
     return before !== undefined && before === after;
   });
