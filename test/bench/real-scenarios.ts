@@ -16,7 +16,7 @@ const CHANGES = [
   ["wikimedia/operations-deployment-charts", "66ce6e0b5"],
   // A version in `Chart.yaml`, and that of a remote base.
   ["lsst-sqre/phalanx", "b4f7b2e6d"],
-  ["redhat-appstudio/infra-deployments", "16224f213"],
+  ["redhat-appstudio/infra-deployments", "67b476197"],
 ] as const;
 const HELD_TOGETHER = 3;
 const RUNS = 5;
