@@ -6,7 +6,7 @@ import type { Json } from "../lib/json.ts";
 import { MAX_FILES_IN_SOURCE } from "../lib/limits.ts";
 import { basename, dirname, joinPath, resolveInTree } from "../lib/paths.ts";
 import { formatNumber } from "../lib/text.ts";
-import { formatYamlQuickly } from "../lib/yaml/print-quickly.ts";
+import { formatYaml } from "../lib/yaml/print.ts";
 import { describeFile, type FileSet, type FileTree, type Origin, type TreeFile } from "../model/files.ts";
 
 const MAX_LINK_HOPS = 40;
@@ -209,6 +209,6 @@ export function createMemoryFile(path: string, content: string | Buffer, origin:
 
 /** A file in memory that holds `value` as YAML. Most are never read, so it is printed only then. */
 export function createYamlFile(path: string, value: Json, origin: Origin): TreeFile {
-  const print = once(() => Buffer.from(formatYamlQuickly(value)));
+  const print = once(() => Buffer.from(formatYaml(value)));
   return { path, origin, id: digestExactly(value), read: async () => print() };
 }

@@ -1,10 +1,12 @@
 import { TreeMemo } from "../../git/tree-memo.ts";
 import { getOrCreate } from "../../lib/collections.ts";
 import { formatJson, type Json, type PathSegment } from "../../lib/json.ts";
+import { basename } from "../../lib/paths.ts";
 import { findLineInFile, readDocuments } from "../../lib/yaml/file.ts";
 import type { FileTree, TreeFile } from "../../model/files.ts";
 import type { Folder } from "../../model/target.ts";
-import { type Closure, type ClosureReader, collectClosure } from "./kustomize/closure.ts";
+import { CHART_FILES } from "./helm/chart.ts";
+import { type Closure, type ClosureReader, collectClosure, KUSTOMIZATION_FILES } from "./kustomize/closure.ts";
 import { type KustomizationFile, parseKustomizationFile } from "./kustomize/kustomization-file.ts";
 import type { ParseCache } from "./parse-cache.ts";
 
@@ -29,7 +31,7 @@ export class SourceReader implements ClosureReader {
 
   /** Throws a `ProblemError`. */
   async readKustomization(file: TreeFile): Promise<KustomizationFile> {
-    return this.#parseCache.getTrait(file, "kustomization", parseKustomizationFile);
+    return this.#readByName(file, KUSTOMIZATION_FILES, "kustomization", parseKustomizationFile);
   }
 
   /**
@@ -37,7 +39,7 @@ export class SourceReader implements ClosureReader {
    * versions in it only after `file.read`. Throws a `ProblemError`.
    */
   async readChartFile(file: TreeFile): Promise<Json> {
-    return this.#parseCache.getTrait(file, "chart file", async (same) => (await readDocuments(same))[0] ?? null);
+    return this.#readByName(file, CHART_FILES, "chart file", async (same) => (await readDocuments(same))[0] ?? null);
   }
 
   /** The line of a field in the file's first document. */
@@ -57,5 +59,17 @@ export class SourceReader implements ClosureReader {
   /** The files that `kustomize build` would read for the folder. */
   readClosure({ tree, path }: Folder): Promise<Closure> {
     return this.#closures.get(tree, path, (asked) => collectClosure({ tree: asked, path }, this));
+  }
+
+  /** `describeTraits` knows these files by their names, so one that a link reaches under another name counts as read. */
+  #readByName<Value>(
+    file: TreeFile,
+    names: readonly string[],
+    topic: string,
+    read: (file: TreeFile) => Promise<Value>,
+  ): Value | Promise<Value> {
+    return names.includes(basename(file.path))
+      ? this.#parseCache.getTrait(file, topic, read)
+      : this.#parseCache.getOrRead(file, topic, () => read(file));
   }
 }

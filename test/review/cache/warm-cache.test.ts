@@ -183,3 +183,23 @@ test("damaged and half-written entries are only misses", async () => {
     expect((await reviewEveryWay(SMALL_EDITS["a value"](2 + index))).usedIndex).toBe(false);
   }
 });
+
+test.each([
+  [
+    "Chart.yaml",
+    `${chartFile("linked")}dependencies:\n`,
+    "- {name: web, repository: file://../web}\n",
+    "charts/web/values.yaml",
+  ],
+  ["kustomization.yaml", "resources:\n", "- ../../api/base\n", "api/base/api.yaml"],
+])("an edit to the file behind a linked %s is seen by later reviews", async (name, start, entry, path) => {
+  const { reviewEveryWay } = await createHistory();
+  await reviewEveryWay({
+    "argocd/apps/linked.yaml": application("linked", { path: "charts/linked" }),
+    [`charts/linked/${name}`]: { link: "../../shared/file.yaml" },
+    "shared/file.yaml": `${start}#${entry}`,
+  });
+  await reviewEveryWay({ "shared/file.yaml": `${start}${entry}` });
+  const edited = String(FLEET[path]).replace(/replicas: \d+/, "replicas: 7");
+  expect((await reviewEveryWay({ [path]: edited })).statuses.linked).toBe("changed");
+});

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { run } from "../../../src/lib/process/run.ts";
 import { parseAll } from "../../../src/lib/yaml/parse.ts";
-import { formatYamlQuickly } from "../../../src/lib/yaml/print-quickly.ts";
+import { formatYaml } from "../../../src/lib/yaml/print.ts";
 import { getHelmProgram, KUSTOMIZE } from "../../../src/review/render/programs.ts";
 import { testPrograms } from "../../support/programs.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -33,7 +33,7 @@ const renderValues = (spec, values, template) =>
     spec,
     {
       "Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\n",
-      "values.yaml": formatYamlQuickly(values),
+      "values.yaml": formatYaml(values),
       "templates/a.yaml": template,
     },
     ["template", "a", "."],
@@ -45,16 +45,14 @@ test.each([3, 4])("Helm %i reads generated values as they were meant", async (ma
   const { stdout, stderr } = await renderValues(getHelmProgram(major), values, "read: {{ toJson .Values | b64enc }}");
   expect(stderr).toBe("");
   expect(JSON.parse(Buffer.from(/^read: (.*)/m.exec(String(stdout))[1], "base64").toString())).toEqual(values);
-  expect(parseAll(formatYamlQuickly(values))).toEqual([values]);
+  expect(parseAll(formatYaml(values))).toEqual([values]);
 });
 
 test("Kustomize reads a generated kustomization as it was meant", async () => {
   // Kustomize itself strips quotes from a literal, and does not keep these two characters.
   const texts = TEXTS.filter((one) => !/^["']|[\u007f\u0085]/.test(one));
   const kustomization = { secretGenerator: [{ name: "a", literals: texts.map((one, index) => `k${index}=${one}`) }] };
-  const { stdout, stderr } = await runOn(KUSTOMIZE, { "kustomization.yaml": formatYamlQuickly(kustomization) }, [
-    "build",
-  ]);
+  const { stdout, stderr } = await runOn(KUSTOMIZE, { "kustomization.yaml": formatYaml(kustomization) }, ["build"]);
   expect(stderr).toBe("");
   const [{ data }] = parseAll(String(stdout));
   expect(texts.map((_one, index) => Buffer.from(data[`k${index}`], "base64").toString())).toEqual(texts);
@@ -62,7 +60,7 @@ test("Kustomize reads a generated kustomization as it was meant", async () => {
 
 test("a whole number past 2^53 keeps its digits, and a string of them its quotes", () => {
   const value = { number: 9007199254740993n, text: "9007199254740993" };
-  expect(parseAll(formatYamlQuickly(value))).toEqual([value]);
+  expect(parseAll(formatYaml(value))).toEqual([value]);
 });
 
 test.each([3, 4])("the variables that speed Helm %i up change neither a render nor an error", async (major) => {
