@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import { type Gitea, startGitea } from "../../testbed/gitea.ts";
 import { BOT_USER, createRepository, onceReady } from "../../testbed/gitea-setup.ts";
 import type { ForgeDriver, IssuesDriver, RequestDriver } from "./forge-driver.ts";
@@ -99,7 +100,9 @@ function issuesDriver({ api }, repo): IssuesDriver {
 }
 
 function requestDriver({ api }, repo, number): RequestDriver {
-  const edit = ({ id }, body, person) => api("PATCH", `${repo}/issues/comments/${id}`, { body }, person);
+  // Gitea may answer 500 to one of two edits that overlap, so they follow each other closely instead.
+  const inTurn = pLimit(1);
+  const edit = ({ id }, body, person) => inTurn(() => api("PATCH", `${repo}/issues/comments/${id}`, { body }, person));
   return {
     pushed: async () => {},
     approve: (person) => api("POST", `${repo}/pulls/${number}/reviews`, { event: "APPROVED" }, person),
