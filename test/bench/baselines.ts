@@ -27,7 +27,7 @@ export function replay(renders: Render[]): Promise<number> {
   return timed("env", ["-i", `PATH=${process.env.PATH}`, ...env, ...xargs], { input });
 }
 
-/** The same process without the variable that spares Helm a third of its start, as release `bf27712` ran it. */
+/** The same process without the variable that spares Helm a third of its start. */
 export function withoutTuning({ command, env }: Render): Render {
   return { command, env: env.filter((pair) => !pair.startsWith("LC_MESSAGES=")) };
 }
