@@ -1,5 +1,6 @@
 import { unique } from "../../lib/collections.ts";
 import type { Problem } from "../../lib/errors.ts";
+import { appendDecodedLines } from "./escaped-text.ts";
 import { isHelmfileState } from "./helmfile-hint.ts";
 
 /**
@@ -35,7 +36,7 @@ export interface FileHints {
   unreadable?: Problem;
 }
 
-const KIND = /\bkind["']?[ \t]*:\s*["']?([A-Z]\w*)/g;
+const KIND = /\bkind["']{0,2}[ \t]*:\s*(?:[&!][!\w-]+\s+){0,2}["']{0,2}([A-Z]\w*)/g;
 /** Matches a misspelt kind too, such as `deployment`, which must not make its file invisible. */
 const ANY_KIND = /\bkind["']?[ \t]*:/;
 /**
@@ -69,24 +70,27 @@ export const NO_HINTS: FileHints = {
 
 export function findHints(decoded: string): FileHints {
   const text = dropUndecodable(decoded);
+  // Values and patches may hold whole manifests in quoted strings.
+  const searched = appendDecodedLines(text);
   // Searching for a word is several times as fast as searching for a pattern, and rules out most files.
   const has = (pattern: RegExp, ...words: string[]): boolean =>
-    words.some((word) => text.includes(word)) && pattern.test(text);
+    words.some((word) => searched.includes(word)) && pattern.test(searched);
   const argoSettings = has(ARGO_SETTINGS, "cm", "ldOptions", ".customizations", "ManagementPlugin", "ArgoCD");
   // Kustomize's settings are not in a file of other objects, and those files are the large ones.
   const holdsObjects = /^kind: (?! *["']?(?:kustomization|component|$|[&*!#]))/im.test(text);
-  const computesObjects = !holdsObjects && COMPUTES_OBJECTS.test(text);
+  const computesObjects = !holdsObjects && COMPUTES_OBJECTS.test(searched);
   const mayDeclareMore = has(OTHER_DECLARATION, "flux", "j.io/v", "-apps", "kubeConfig");
-  const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(text);
+  const namesDownload = !holdsObjects && NAMES_DOWNLOAD.test(searched);
   const hasSkipMarker = text.includes("+argocd:skip-file-rendering");
   const hasSecretRefs = has(SECRET_REF, "ref+");
   const isNotable =
     argoSettings || hasSecretRefs || hasSkipMarker || namesDownload || computesObjects || mayDeclareMore;
-  if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(text)) return NO_HINTS;
+  if (!isNotable && !/\{\{|kind|releases:|helmfiles:/.test(searched)) return NO_HINTS;
   // Kustomize's own file has the same kind as Flux's object. Counting it would have every kustomization rendered in
   // search of Flux objects.
-  const isKustomizeFile = text.includes("kustomize.config.k8s.io/") && !text.includes("kustomize.toolkit.fluxcd.io");
-  const kinds = unique([...text.matchAll(KIND)].map((match) => match[1])).filter(
+  const isKustomizeFile =
+    text.includes("kustomize.config.k8s.io/") && !searched.includes("kustomize.toolkit.fluxcd.io");
+  const kinds = unique([...searched.matchAll(KIND)].map((match) => match[1])).filter(
     (kind) => !(isKustomizeFile && kind === "Kustomization"),
   );
   return {
@@ -97,12 +101,12 @@ export function findHints(decoded: string): FileHints {
     namesDownload,
     hasSkipMarker,
     hasSecretRefs,
-    hasArgoSecrets: text.includes("/secret-type"),
+    hasArgoSecrets: searched.includes("/secret-type"),
     namesFluxApi: has(FLUX_API, "xcd."),
     manifest: ANY_KIND.test(text) && hasManifestApi(text),
     helmfileState: isHelmfileState(text),
     argoSettings,
-    hasActions: text.includes("{{"),
+    hasActions: searched.includes("{{"),
   };
 }
 

@@ -1,4 +1,5 @@
 import { unique } from "../../lib/collections.ts";
+import { appendDecodedLines, decodeEscapes, MAX_QUOTING_DEPTH } from "./escaped-text.ts";
 import { dropUndecodable } from "./hints.ts";
 
 /** What the actions of a Go template suggest. A hint may be a false positive, but never a false negative. */
@@ -22,6 +23,8 @@ const API =
   /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
 const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
+/** Escapes are removed first, since one of them may be a quote. */
+const LITERAL_OR_FIELD = /"[^"]*"|`[^`]*`|'.'|[.$]\w+/g;
 const CLOCK = /\b(now|ago)\b/;
 
 export function findTemplateHints(text: string): TemplateHints {
@@ -31,7 +34,7 @@ export function findTemplateHints(text: string): TemplateHints {
   const readsClock = CLOCK.test(unquotedActions);
   return {
     readsApis: asking.length > 0,
-    askedApis: unique(asking.flatMap((action) => action.match(API) ?? [])),
+    askedApis: unique(asking.flatMap((action) => findNamedApis(action))),
     asksIndirectly: asking.some((action) => /\.APIVersions(?!\.Has\s+")/.test(action)),
     varies: readsClock || RANDOM.test(unquotedActions),
     readsClock,
@@ -54,11 +57,11 @@ export function combineTemplateHints(all: readonly TemplateHints[]): TemplateHin
 
 /** Every string in the text that is shaped like an API. */
 export function findNamedApis(text: string): string[] {
-  return unique(text.match(API) ?? []);
+  return unique(appendDecodedLines(text).match(API) ?? []);
 }
 
 function keepFunctionNames(actions: readonly string[]): string {
-  return actions.map((action) => action.replace(/"[^"]*"|[.$]\w+/g, "_")).join(" ; ");
+  return actions.map((action) => action.replace(/\\[\\"]/g, "").replace(LITERAL_OR_FIELD, "_")).join(" ; ");
 }
 
 /** The text between each `{{` and its `}}`, without template comments. */
@@ -66,6 +69,12 @@ function listTemplateActions(text: string): string[] {
   return text
     .split("{{")
     .slice(1)
-    .map((rest) => rest.split("}}", 1)[0] ?? "")
+    .map((rest) => unquoteAction(rest.split("}}", 1)[0] ?? ""))
     .filter((action) => !/^-?\s*\/\*/.test(action));
+}
+
+/** Go allows no backslash outside a literal, so an action that has one is itself in a quoted string, bound for `tpl`. */
+function unquoteAction(action: string, depth = 0): string {
+  const isQuoted = depth < MAX_QUOTING_DEPTH && /^[^"`'\\]*\\/.test(action);
+  return isQuoted ? unquoteAction(decodeEscapes(action), depth + 1) : action;
 }
