@@ -1,3 +1,4 @@
+import { formatUnicodeEscape } from "./text.ts";
 /** A parsed YAML or JSON value. Whole numbers past 2^53 are bigints, because Kubernetes keeps them exact. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 
@@ -134,5 +135,5 @@ export function parseJsonPointer(pointer: string): string[] {
 
 /** Go's JSON encoder writes these characters as six-byte escapes. */
 export function escapeJsonLikeGo(json: string): string {
-  return json.replace(/[<>&\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return json.replace(/[<>&\u2028\u2029]/g, formatUnicodeEscape);
 }

@@ -66,3 +66,8 @@ export function splitWords(identifier: string): string[] {
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
+
+/** One UTF-16 unit as JSON, YAML and regular expressions escape it. */
+export function formatUnicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}

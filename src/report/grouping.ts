@@ -1,5 +1,6 @@
 import { groupBy, unique } from "../lib/collections.ts";
 import { formatJson } from "../lib/json.ts";
+import { formatUnicodeEscape } from "../lib/text.ts";
 import { isProduction } from "../model/environment.ts";
 import type { Change, TargetReview } from "../model/review.ts";
 
@@ -121,9 +122,7 @@ function maskOwnNames(text: string, { target, change }: TargetChange): string {
   const pattern = names
     .filter(Boolean)
     .sort((a, b) => b.length - a.length)
-    .map((name) =>
-      name.replace(/[^\w-]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`),
-    );
+    .map((name) => name.replace(/[^\w-]/g, formatUnicodeEscape));
   return pattern.length > 0
     ? text.replace(new RegExp(`(?<![A-Za-z0-9])(${pattern.join("|")})(?![A-Za-z0-9])`, "g"), "\0")
     : text;

@@ -1,5 +1,6 @@
 import { Document, Scalar, type Tags, visit } from "yaml";
 import type { Json } from "../json.ts";
+import { formatUnicodeEscape } from "../text.ts";
 import { createKubernetesTags } from "./scalars.ts";
 
 /** Go refuses these characters, or takes them for line breaks, and the library would leave them as they are. */
@@ -16,9 +17,7 @@ export function formatYaml(value: Json): string {
       if (typeof node.value === "string" && needsEscapes(node.value)) node.type = Scalar.QUOTE_DOUBLE;
     },
   });
-  return document
-    .toString({ lineWidth: 0 })
-    .replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return document.toString({ lineWidth: 0 }).replace(UNPRINTABLE, formatUnicodeEscape);
 }
 
 function needsEscapes(text: string): boolean {

@@ -8,6 +8,7 @@ import { hasSameSurroundings, holdsForTree, recordInputs } from "../discovery/in
 import type { TargetIndex } from "../discovery/index/target-index.ts";
 import { readCached, readCachedStamp, writeCached } from "../render/disk-cache.ts";
 import { listDeployments } from "./deployments.ts";
+import type { Sides } from "./revision-renderer.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Fewer targets are discovered about as fast as an index is checked. */
@@ -44,11 +45,9 @@ export class IndexStore {
     for (const key of this.#keys) {
       const index = this.#read(key);
       if (!index) continue;
-      const [holdsForBase, holdsForHead] = await Promise.all([
-        holdsForTree(index.inputs, sides.base.tree, shared),
-        holdsForTree(index.inputs, sides.head.tree, shared),
-      ]);
-      if (!holdsForBase || !(await hasSameSurroundings(index.inputs, shared))) continue;
+      const holds = ({ tree }: Sides["base"]): Promise<boolean> => holdsForTree(index.inputs, tree, shared);
+      if (!(await holds(sides.base)) || !(await hasSameSurroundings(index.inputs, shared))) continue;
+      const holdsForHead = await holds(sides.head);
       // Other merge requests have the same base, so an index that holds for it alone must outlive this one's head.
       this.#freeKey = this.#keys.find((other) => (other === key) === holdsForHead) as string;
       if (holdsForHead) return index;

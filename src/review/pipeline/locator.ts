@@ -9,6 +9,8 @@ import type { Target } from "../../model/target.ts";
 import { diffResources } from "../diff/compare.ts";
 import { findBumpedDependency } from "../render/helm/dependencies.ts";
 import type { Scanner } from "../render/scanner.ts";
+import type { RenderServices } from "../render/services.ts";
+import type { SourceReader } from "../render/source-reader.ts";
 import type { Comparison } from "../rules/rule.ts";
 import { findEditedValue, type RenderedField } from "./edited-value.ts";
 import type { Sides } from "./revision-renderer.ts";
@@ -17,9 +19,11 @@ import type { Sides } from "./revision-renderer.ts";
 export class Locator {
   readonly #sides: Sides;
   readonly #scanner: Scanner;
+  readonly #reader: SourceReader;
   readonly #documents = new Map<string, Promise<LocatableDocument[]>>();
 
-  constructor(sides: Sides, scanner: Scanner) {
+  constructor(sides: Sides, { scanner, reader }: Pick<RenderServices, "scanner" | "reader">) {
+    this.#reader = reader;
     this.#sides = sides;
     this.#scanner = scanner;
   }
@@ -55,6 +59,7 @@ export class Locator {
       const position = await findBumpedDependency(
         this.#sides.base.tree.getFile(path),
         this.#sides.head.tree.getFile(path),
+        this.#reader,
       );
       if (position) return position;
     }

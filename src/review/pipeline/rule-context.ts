@@ -41,7 +41,7 @@ export function createRuleContext(
   { policyFolders, promoted, findServices }: Lookups,
 ): RuleContext {
   const { sides, shared, admission } = workspace;
-  const locator = new Locator(sides, shared.scanner);
+  const locator = new Locator(sides, shared);
   const startHeadTrial: RuleContext["startTrial"] = (texts) => startTrial(sides.head, shared, texts);
   const culprits = new CulpritFinder(sides, affected, startHeadTrial);
   const answers = new Map<unknown, unknown>();

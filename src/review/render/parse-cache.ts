@@ -45,7 +45,7 @@ export class ParseMemory {
  * another, then reads only the files that are new.
  */
 export class ParseCache {
-  /** The content ids of the files that `getOrRead` was asked about. */
+  /** The content ids of the files that count as read, though their bytes may not have been. */
   readonly readIds: Set<string> = new Set();
   readonly #memory: ParseMemory;
   readonly #cacheFolder: string;

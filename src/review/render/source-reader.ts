@@ -36,10 +36,15 @@ export class SourceReader implements ClosureReader {
 
   /**
    * A chart's `Chart.yaml`, `requirements.yaml` or lock file. It is a trait, so discovery may depend on the
-   * versions in it only after `file.read`. Throws a `ProblemError`.
+   * versions in it only after `markRead`. Throws a `ProblemError`.
    */
   async readChartFile(file: TreeFile): Promise<Json> {
     return this.#readByName(file, CHART_FILES, "chart file", async (same) => (await readDocuments(same))[0] ?? null);
+  }
+
+  /** Says that a result depends on all of these files' content, so that no saved discovery outlives an edit to them. */
+  markRead(files: readonly TreeFile[]): void {
+    for (const { id } of files) this.#parseCache.readIds.add(id);
   }
 
   /** The line of a field in the file's first document. */
@@ -68,8 +73,7 @@ export class SourceReader implements ClosureReader {
     topic: string,
     read: (file: TreeFile) => Promise<Value>,
   ): Value | Promise<Value> {
-    return names.includes(basename(file.path))
-      ? this.#parseCache.getTrait(file, topic, read)
-      : this.#parseCache.getOrRead(file, topic, () => read(file));
+    if (!names.includes(basename(file.path))) this.markRead([file]);
+    return this.#parseCache.getTrait(file, topic, read);
   }
 }

@@ -3,11 +3,7 @@ import type { Json } from "../../../lib/json.ts";
 
 /** The API server drops a null, so it means the same as no key. */
 function optional<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> {
-  // Most keys are absent, and `optional` comes last so that those are passed over at once.
-  return schema
-    .nullable()
-    .transform((value) => value ?? undefined)
-    .optional();
+  return schema.nullish().transform((value) => value ?? undefined);
 }
 
 function optionalList<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>[] | undefined> {

@@ -3,7 +3,6 @@ import type { ChartStore } from "../../../charts/store.ts";
 import { flatMapAsync } from "../../../lib/collections.ts";
 import {
   getProblem,
-  ignoreProblem,
   type OutOfReach,
   type Problem,
   ProblemError,
@@ -22,7 +21,7 @@ import {
   checkVendoredCopy,
   type Dependency,
   locateDependency,
-  readDependencies,
+  readChartDependencies,
   readLockedVersion,
   satisfies,
 } from "./dependencies.ts";
@@ -66,11 +65,9 @@ export async function assembleChart(
   totals.charts += 1;
   totals.files += ownFiles.size;
   assertWithinLimits(totals, where, manifest);
-  if (supply.store) await markVersionsRead([ownFiles]);
+  if (supply.store) markVersionsRead([ownFiles], reader);
   const metadata = await reader.readChartFile(manifest);
-  const dependencies = await flatMapAsync([manifest, ownFiles.get("requirements.yaml")], (file) =>
-    readDependencies(file, reader),
-  );
+  const dependencies = await readChartDependencies(ownFiles, reader);
   const assemble: Assemble = (inner) => assembleChart(inner, supply, readers, depth + 1, totals);
 
   const vendored = await assembleVendoredCharts(folder, ownFiles, assemble, unpacker);
@@ -87,7 +84,7 @@ export async function assembleChart(
   const hasNamesakes = new Set(candidates.map(({ name }) => name)).size < candidates.length;
   // Here the versions choose among charts.
   if (hasNamesakes || (vendored.size > 0 && wanted.length > 0))
-    await markVersionsRead([ownFiles, ...candidates.map((chart) => chart.files)]);
+    markVersionsRead([ownFiles, ...candidates.map((chart) => chart.files)], reader);
   const placed = new Map([...vendored].filter(([, chart]) => !wanted.some(({ name }) => name === chart.name)));
   // The folders are named like Helm's archives, because Helm matches subcharts to aliases in the order of those
   // names.
@@ -120,9 +117,8 @@ export async function assembleChart(
   };
 }
 
-/** A saved discovery outlives an edit to a chart's versions, unless their file has been read in this way. */
-async function markVersionsRead(charts: readonly FileSet[]): Promise<void> {
-  await Promise.all(charts.flatMap((files) => CHART_FILES.map((name) => files.get(name)?.read().catch(ignoreProblem))));
+function markVersionsRead(charts: readonly FileSet[], reader: ChartFileReader): void {
+  reader.markRead(charts.flatMap((files) => CHART_FILES.flatMap((name) => files.get(name) ?? [])));
 }
 
 /** Ten charts that each depend on the next ten times would make ten billion subcharts. */

@@ -1,7 +1,7 @@
 import { flatMapAsync, unique } from "../../../lib/collections.ts";
 import type { DeclaredInput, HelmSource } from "../../../model/target.ts";
 import type { Chart } from "./chart.ts";
-import { type ChartFileReader, readDependencies, readLockedVersion } from "./dependencies.ts";
+import { type ChartFileReader, readChartDependencies, readLockedVersion } from "./dependencies.ts";
 
 /** The chart with its values, and the dependencies that must be downloaded. Throws a `ProblemError`. */
 export async function listChartInputs(
@@ -14,9 +14,7 @@ export async function listChartInputs(
   if (!inGit) return [];
   const { name, version, files, subcharts } = inGit;
   const defaults = source.replacesDefaults ? undefined : files.get("values.yaml");
-  const listed = await flatMapAsync([files.get("Chart.yaml"), files.get("requirements.yaml")], (file) =>
-    readDependencies(file, reader),
-  );
+  const listed = await readChartDependencies(files, reader);
   const remote = listed.filter((entry) => subcharts.get(entry.alias || entry.name)?.placeholderFor);
   const dependencies = await flatMapAsync(remote, async (entry): Promise<DeclaredInput[]> => {
     const locked = await readLockedVersion(entry, files, reader);

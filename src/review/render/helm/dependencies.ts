@@ -1,9 +1,10 @@
 import { chooseVersion } from "../../../charts/versions.ts";
+import { flatMapAsync } from "../../../lib/collections.ts";
 import { ignoreProblem, type Position, type Problem } from "../../../lib/errors.ts";
-import { getList, getString, getValue, type Json } from "../../../lib/json.ts";
+import { getList, getString, getValue } from "../../../lib/json.ts";
 import { dirname } from "../../../lib/paths.ts";
 import { code, formatList, quoteForShell } from "../../../lib/text.ts";
-import { findLineInFile, readDocuments } from "../../../lib/yaml/file.ts";
+import { findLineInFile } from "../../../lib/yaml/file.ts";
 import { describeFile, type FileSet, getEditablePath, type TreeFile } from "../../../model/files.ts";
 import type { SourceReader } from "../source-reader.ts";
 
@@ -22,15 +23,12 @@ export function satisfies(version: string, { version: range }: Dependency): bool
   return chooseVersion([version], range) !== undefined;
 }
 
-export type ChartFileReader = Pick<SourceReader, "readChartFile">;
+export type ChartFileReader = Pick<SourceReader, "readChartFile" | "markRead">;
 
 /** Reads the dependencies in a `Chart.yaml`, a `requirements.yaml` or a lock file. Throws a `ProblemError`. */
-export async function readDependencies(file: TreeFile | undefined, reader: ChartFileReader): Promise<Dependency[]> {
-  return file ? listDependencies(file, await reader.readChartFile(file)) : [];
-}
-
-function listDependencies(file: TreeFile, document: Json | undefined): Dependency[] {
-  return getList(document, "dependencies").map((entry, index) => ({
+async function readDependencies(file: TreeFile | undefined, reader: ChartFileReader): Promise<Dependency[]> {
+  if (!file) return [];
+  return getList(await reader.readChartFile(file), "dependencies").map((entry, index) => ({
     name: getString(entry, "name") ?? "",
     alias: getString(entry, "alias"),
     version: String(getValue(entry, "version") ?? "*").trim(),
@@ -38,6 +36,11 @@ function listDependencies(file: TreeFile, document: Json | undefined): Dependenc
     file,
     index,
   }));
+}
+
+/** The dependencies that a chart asks for. Throws a `ProblemError`. */
+export function readChartDependencies(chart: FileSet, reader: ChartFileReader): Promise<Dependency[]> {
+  return flatMapAsync(["Chart.yaml", "requirements.yaml"], (name) => readDependencies(chart.get(name), reader));
 }
 
 export async function locateDependency({ file, index }: Dependency): Promise<Position> {
@@ -104,14 +107,15 @@ function formatUpdateCommand({ path }: TreeFile): string {
 export async function findBumpedDependency(
   before: TreeFile | undefined,
   after: TreeFile | undefined,
+  reader: ChartFileReader,
 ): Promise<Position | undefined> {
   const formatIdentity = ({ name, alias, version, repository }: Dependency): string =>
     `${name} ${alias} ${version} ${repository}`;
-  const read = async (file: TreeFile | undefined): Promise<Dependency[]> =>
-    file ? listDependencies(file, (await readDocuments(file))[0]) : [];
   try {
-    const old = (await read(before)).map(formatIdentity);
-    const bumped = (await read(after)).find((dependency) => !old.includes(formatIdentity(dependency)));
+    const old = (await readDependencies(before, reader)).map(formatIdentity);
+    const bumped = (await readDependencies(after, reader)).find(
+      (dependency) => !old.includes(formatIdentity(dependency)),
+    );
     return bumped && (await locateDependency(bumped));
   } catch (error) {
     return ignoreProblem(error);

@@ -82,8 +82,8 @@ export async function planLayout(folder: Folder, scope: Scope): Promise<Layout> 
   const own = [...closure.files.values()];
 
   async function layOut(options: RenderOptions): Promise<LaidOutFiles> {
-    // Kustomize gets these rewritten. They must still count as read, or a saved discovery would outlive an edit to them.
-    await Promise.all(closure.importers.map(({ file }) => file.read()));
+    // Kustomize gets these rewritten, so they are not among the files of the run.
+    scope.reader.markRead(closure.importers.map(({ file }) => file));
     const omitted = await flatMapAsync(closure.importers, (importer) => placeOmissions(importer, scope));
     const ofOmissions = closure.importers.flatMap(({ omissions }) => omissions.map(({ problem }): Problem => problem));
     const problems = closure.problems.filter((problem) => !ofOmissions.includes(problem));
