@@ -42,7 +42,7 @@ writeFileSync("dist/licenses.txt", [...libraries].sort().map(describeLibrary).jo
 function bundleLauncher() {
   return build({
     ...common,
-    entryPoints: ["src/cli/main.ts", "src/cli/spawn-helper.ts"],
+    entryPoints: ["src/cli/main.ts"],
     outdir: OUT,
     format: "cjs",
     define: { "import.meta.url": "launcherUrl" },

@@ -28,15 +28,13 @@ const { spawn } = ChildProcess.prototype;
 ChildProcess.prototype.spawn = function (options) {
   noteRender(options.args, options.envPairs);
   const result = spawn.call(this, options);
-  const { send } = this;
-  // A long series of renders is started by a helper process.
-  if (send) {
-    this.send = (request) => {
-      noteRender(
-        [request.program, ...request.args],
-        Object.entries(request.options.env).map((pair) => pair.join("=")),
-      );
-      return send.call(this, request);
+  // Most renders are lines that a launcher's shell reads.
+  if (options.args.at(-1) === "/bin/sh") {
+    const write = this.stdin.write.bind(this.stdin);
+    this.stdin.write = (line) => {
+      const command = /; exec ([^)]*)/.exec(line)?.[1].split(" ") ?? [];
+      noteRender(command, line.match(/(?<=export )[^;]*/g));
+      return write(line);
     };
   }
   return result;

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import satisfies from "semver/functions/satisfies.js";
 import { getOrCreate } from "../collections.ts";
@@ -138,4 +138,17 @@ export function findExecutables(command: string, processEnv: Environment): strin
 /** Finds a system program such as `prlimit`, even if PATH lacks the system folders. */
 export function findSystemTool(name: string, processEnv: Environment): string | undefined {
   return findExecutables(name, { PATH: `${processEnv.PATH ?? ""}:/usr/bin:/bin` })[0];
+}
+
+/** Whether the program starts with `#!`. One that cannot be read may be anything, so it counts as a script. */
+export function isScript(path: string): boolean {
+  const start = Buffer.alloc(2);
+  try {
+    const file = openSync(path, "r");
+    readSync(file, start);
+    closeSync(file);
+  } catch {
+    return true;
+  }
+  return start.toString() === "#!";
 }

@@ -76,7 +76,7 @@ export function run(program: string, args: readonly string[], options: RunOption
   });
 }
 
-function killGroup(leader: number): void {
+export function killGroup(leader: number): void {
   try {
     process.kill(-leader, "SIGKILL");
   } catch {

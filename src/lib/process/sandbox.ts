@@ -1,9 +1,9 @@
 import { getOrCreate } from "../collections.ts";
 import { getErrorMessage, UserError } from "../errors.ts";
 import { MIB } from "../limits.ts";
-import { findExecutables, findSystemTool, type Program, type Programs } from "./programs.ts";
-import { type Child, type Environment, type RunOptions, type RunResult, run, startProcess } from "./run.ts";
-import { Spawner } from "./spawner.ts";
+import { canLaunch, type Launch, Launcher } from "./launcher.ts";
+import { findExecutables, findSystemTool, isScript, type Program, type Programs } from "./programs.ts";
+import { type Child, type Environment, type RunResult, run, startProcess } from "./run.ts";
 
 export const SANDBOX_POLICIES = ["auto", "require", "off"] as const;
 export type SandboxPolicy = (typeof SANDBOX_POLICIES)[number];
@@ -15,8 +15,7 @@ export interface SandboxStatus {
   limitsMemory: boolean;
 }
 
-export interface SandboxOptions extends Omit<RunOptions, "ownGroup"> {
-  cwd: string;
+export interface SandboxOptions extends Omit<Launch, "command"> {
   /** The only paths that the program sees, besides itself, `cwd` and the system's libraries. */
   readable: readonly string[];
   memoryMiB: number;
@@ -46,7 +45,10 @@ export class Sandbox {
   readonly #bwrap: string | undefined;
   readonly #prlimit: string | undefined;
   readonly #setpriv: string | undefined;
-  readonly #spawner: Spawner;
+  readonly #shell: string | undefined;
+  /** By their memory limit. There are as many as programs have run at once. */
+  readonly #launchers = new Map<number, Launcher[]>();
+  readonly #scripts = new Map<string, boolean>();
   readonly #obstacles = new Map<string, Promise<string | undefined>>();
 
   constructor(
@@ -59,7 +61,7 @@ export class Sandbox {
     this.#processEnv = processEnv;
     this.#programs = programs;
     this.#onWarning = onWarning;
-    this.#spawner = new Spawner(processEnv);
+    [this.#shell] = findExecutables("/bin/sh", processEnv);
     [this.#bwrap] = findExecutables(processEnv.LEADLINE_BWRAP?.trim() || "bwrap", processEnv);
     this.#prlimit = findSystemTool("prlimit", processEnv);
     this.#setpriv = findSystemTool("setpriv", processEnv);
@@ -84,9 +86,14 @@ export class Sandbox {
     if (obstacle && this.#policy === "require") throw createSandboxRequiredError(obstacle);
     if (obstacle && onlySandboxed) throw new UserError(`${program.title} runs only in a sandbox. ${obstacle}`);
     const bubblewrapArgs = obstacle ? undefined : buildBubblewrapArgs(cwd, [program.path, ...readable]);
+    const launch = {
+      ...sandboxOptions,
+      command: [...(bubblewrapArgs ? [this.#bwrap ?? "", ...bubblewrapArgs] : []), program.path, ...args],
+      env: { ...env, ...buildMemoryEnv(memoryMiB) },
+    };
     const [command = "", ...rest] = [...this.#listWrappers(memoryMiB, bubblewrapArgs), program.path, ...args];
-    const limitedEnv = { ...env, ...buildMemoryEnv(memoryMiB) };
-    const result = await this.#spawner.run(command, rest, { ...sandboxOptions, env: limitedEnv, ownGroup: true });
+    const launcher = canLaunch(launch) ? this.#takeLauncher(program, memoryMiB) : undefined;
+    const result = await (launcher?.run(launch) ?? run(command, rest, { ...launch, ownGroup: true }));
     // A wrapper failed, which is not the fault of the chart being rendered.
     if (result.code !== 0 && /^(bwrap|prlimit|setpriv): /.test(result.stderr))
       throw new Error(`${program.title} could not be started: ${result.stderr.trim()}`);
@@ -105,10 +112,20 @@ export class Sandbox {
     return startProcess(command, rest, { cwd, env: buildMemoryEnv(memoryMiB) });
   }
 
+  /** A script gets none, since it may leave a child behind whose output would pass for the next program's. */
+  #takeLauncher({ path }: Program, memoryMiB: number): Launcher | undefined {
+    if (!this.#shell || getOrCreate(this.#scripts, path, () => isScript(path))) return undefined;
+    const alive = (this.#launchers.get(memoryMiB) ?? []).filter(({ hasEnded }) => !hasEnded);
+    const ready = alive.find(({ isReady }) => isReady);
+    const launcher = ready ?? new Launcher([...this.#listWrappers(memoryMiB, undefined, "TERM"), this.#shell]);
+    this.#launchers.set(memoryMiB, ready ? alive : [...alive, launcher]);
+    return launcher;
+  }
+
   /** The commands that go before a program to confine it. */
-  #listWrappers(memoryMiB: number, bubblewrapArgs: readonly string[] | undefined): string[] {
+  #listWrappers(memoryMiB: number, bubblewrapArgs: readonly string[] | undefined, deathSignal = "KILL"): string[] {
     // The program would otherwise outlive a killed worker.
-    const dieWithParent = this.#setpriv ? [this.#setpriv, "--pdeathsig=KILL", "--"] : [];
+    const dieWithParent = this.#setpriv ? [this.#setpriv, `--pdeathsig=${deathSignal}`, "--"] : [];
     return [
       ...(this.#prlimit ? [this.#prlimit, "--core=0", `--as=${(memoryMiB + GO_RESERVE_MIB) * MIB}`, "--"] : []),
       ...(bubblewrapArgs ? [this.#bwrap ?? "", ...bubblewrapArgs] : dieWithParent),
