@@ -47,6 +47,7 @@ export class GitSources {
   readonly #ownAddresses: ReadonlySet<string>;
   readonly #addresses = new Map<string, string>();
   readonly #others = new Map<string, Promise<RevisionSource>>();
+  readonly #commits = new Map<string, Promise<string>>();
   readonly #trees = new Map<string, Promise<FileTree>>();
 
   readonly #lookups = new Map<string, Omit<RevisionLookup, "outcome">>();
@@ -121,20 +122,29 @@ export class GitSources {
   }
 
   #lookUp({ url, revision, prefix }: Omit<RevisionLookup, "outcome">): Promise<string> {
-    const finding =
-      prefix === undefined
-        ? this.#openRevision(url, revision).then((tree) => tree.revision)
-        : this.findTagInRange(url, revision, prefix);
+    // A commit whose files could not be listed must not pass for one that was read.
+    const findCommit = (): Promise<string> =>
+      this.#trees.get(`${this.#normalizeAddress(url)} ${revision}`)?.then((tree) => tree.revision) ??
+      this.#resolveRevision(url, revision);
+    const finding = prefix === undefined ? findCommit() : this.findTagInRange(url, revision, prefix);
     return finding.catch((error) => getProblem(error).message);
   }
 
   #openRevision(url: string, revision: string): Promise<FileTree> {
+    return getOrCreate(this.#trees, `${this.#normalizeAddress(url)} ${revision}`, async () => {
+      const commit = await this.#resolveRevision(url, revision);
+      const origin = createGitOrigin(url, revision, commit);
+      return this.#withSource(url, ({ repository }) => repository.readSnapshot(commit, { origin }));
+    });
+  }
+
+  #resolveRevision(url: string, revision: string): Promise<string> {
     const address = this.#normalizeAddress(url);
     getOrCreate(this.#lookups, `${address} ${revision}`, () => ({ url, revision }));
-    return getOrCreate(this.#trees, `${address} ${revision}`, () =>
+    return getOrCreate(this.#commits, `${address} ${revision}`, () =>
       this.#withSource(url, async (source) => {
         const commit = await source.resolve(revision);
-        if (commit) return source.repository.readSnapshot(commit, { origin: createGitOrigin(url, revision, commit) });
+        if (commit) return commit;
         throw createMissingRevisionError(address, source, `branch, tag or commit ${code(revision)}`);
       }),
     );

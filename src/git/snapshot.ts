@@ -24,7 +24,7 @@ export class Snapshot implements FileTree {
   readonly #entries: ReadonlyMap<string, SnapshotEntry>;
   readonly #readIds: ReadonlySet<string> | undefined;
   readonly #files: TreeFile[] = [];
-  readonly #folders = new Map<string, Set<string>>([["", new Set()]]);
+  #folderIndex: ReadonlyMap<string, readonly string[]> | undefined;
   readonly #listings = new Map<string, FileSet>();
   readonly #holdsOnlyFiles: boolean = true;
 
@@ -40,20 +40,14 @@ export class Snapshot implements FileTree {
     this.#entries = entries;
     for (const [path, entry] of entries) {
       if (entry.type !== "file") this.#holdsOnlyFiles = false;
-      if (UNSAFE_PATH.test(path)) continue;
-      if (entry.type === "file") this.#files.push(entry.file);
-      this.#addToFolder(path);
+      else if (!UNSAFE_PATH.test(path)) this.#files.push(entry.file);
     }
   }
 
-  #addToFolder(path: string): void {
-    const folder = dirname(path);
-    const siblings = this.#folders.get(folder);
-    if (siblings) siblings.add(basename(path));
-    else {
-      this.#folders.set(folder, new Set([basename(path)]));
-      this.#addToFolder(folder);
-    }
+  /** The names in each folder. Many snapshots are asked only for their files. */
+  get #folders(): ReadonlyMap<string, readonly string[]> {
+    this.#folderIndex ??= indexFolders(this.#entries.keys());
+    return this.#folderIndex;
   }
 
   listFiles(): readonly TreeFile[] {
@@ -138,7 +132,7 @@ export class Snapshot implements FileTree {
       const children = this.#folders.get(target);
       if (!children) return;
       const chain = [...ancestors, target];
-      for (const child of [...children].sort()) tryVisit(joinPath(target, child), joinPath(name, child), chain);
+      for (const child of children.toSorted()) tryVisit(joinPath(target, child), joinPath(name, child), chain);
     };
     const tryVisit: typeof visit = (path, name, ancestors) => {
       try {
@@ -199,6 +193,21 @@ export class Snapshot implements FileTree {
       fix: "Point the link at a file inside the repository, or replace it with a copy.",
     });
   }
+}
+
+function indexFolders(paths: Iterable<string>): Map<string, string[]> {
+  const folders = new Map<string, string[]>([["", []]]);
+  const add = (path: string): void => {
+    const folder = dirname(path);
+    const siblings = folders.get(folder);
+    if (siblings) siblings.push(basename(path));
+    else {
+      folders.set(folder, [basename(path)]);
+      add(folder);
+    }
+  };
+  for (const path of paths) if (!UNSAFE_PATH.test(path)) add(path);
+  return folders;
 }
 
 /** A file that exists only in memory, such as inline values. */

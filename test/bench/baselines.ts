@@ -27,9 +27,9 @@ export function replay(renders: Render[]): Promise<number> {
   return timed("env", ["-i", `PATH=${process.env.PATH}`, ...env, ...xargs], { input });
 }
 
-/** The same process without the variable that spares Helm a third of its start. */
-export function withoutTuning({ command, env }: Render): Render {
-  return { command, env: env.filter((pair) => !pair.startsWith("LC_MESSAGES=")) };
+/** The same process as release bf27712 ran it, without the variables that have since made Helm faster. */
+export function asInRelease({ command, env }: Render): Render {
+  return { command, env: [...env.filter((pair) => !/^(LC_MESSAGES|GOMAXPROCS|GOGC)=/.test(pair)), "GOGC=400"] };
 }
 
 /** Checks base and head out, which is not timed, and gives each Application's arguments for both. */

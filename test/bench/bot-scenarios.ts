@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { withoutTuning } from "./baselines.ts";
+import { asInRelease } from "./baselines.ts";
 import type { Bench } from "./bench.ts";
 import { everyAppChange, oneAppChange, versionChange } from "./fleet.ts";
 import { AT_A_TIME, flood, WEBHOOKS } from "./flood.ts";
@@ -36,7 +36,7 @@ export function warm(bench: Bench): Promise<Row[]> {
   return withHostedFleet(bench, async (hosted) => {
     const { ms, renders } = await warmReview(hosted);
     const floor = await bench.floor(await bench.rendersOfOne(), 11);
-    const untuned = await bench.floor((await bench.rendersOfOne()).map(withoutTuning), 11);
+    const releaseFloor = await bench.floor((await bench.rendersOfOne()).map(asInRelease), 11);
 
     const { request } = await reviewOne(hosted, 13);
     await hosted.clone.commit(oneAppChange(hosted.apps[14], 8));
@@ -52,7 +52,7 @@ export function warm(bench: Bench): Promise<Row[]> {
       {
         scenario: `One value in one of ${count(bench.size)}, warm worker, webhook to comment`,
         measured: `${time(ms)}, ${times(ms / floor)}; ${renders} helm processes`,
-        baseline: `floor ${time(floor)}; untuned ${time(untuned)}, ${times(ms / untuned)}`,
+        baseline: `floor ${time(floor)}; the release's floor ${time(releaseFloor)}, ${times(ms / releaseFloor)}`,
         target: "5×",
         met: ms / floor <= 5,
       },

@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { join } from "node:path";
-import { byHand, floorOfAll, withoutTuning } from "./baselines.ts";
+import { asInRelease, byHand, floorOfAll } from "./baselines.ts";
 import type { Bench } from "./bench.ts";
 import { reviewFromShell } from "./probed.ts";
 import { count, medianRun, type Row, time, times } from "./table.ts";
@@ -73,7 +73,7 @@ export async function all(bench: Bench): Promise<Row[]> {
   const [render] = await bench.rendersOfOne();
   const { ms, renders, megabytes, comment } = await bench.review("all");
   const floor = await floorOfAll(await bench.fleet(), render, bench.folder);
-  const untuned = await floorOfAll(await bench.fleet(), withoutTuning(render), bench.folder);
+  const releaseFloor = await floorOfAll(await bench.fleet(), asInRelease(render), bench.folder);
   assert.equal(renders.length, floor.count, "helm processes");
   const allowed = bench.isSandboxed ? 1.25 : 1.15;
   const entries = comment.match(/^\+ .*cpu: 250m$/gm)?.length ?? 0;
@@ -81,7 +81,7 @@ export async function all(bench: Bench): Promise<Row[]> {
     {
       scenario: `All ${count(bench.size)} change, command line, empty cache`,
       measured: `${time(ms)}, ${times(ms / floor.ms)}; ${count(megabytes)} MB; ${entries} entry`,
-      baseline: `floor ${time(floor.ms)} (${count(floor.count)} processes); untuned ${time(untuned.ms)}, ${times(ms / untuned.ms)}`,
+      baseline: `floor ${time(floor.ms)} (${count(floor.count)} processes); the release's floor ${time(releaseFloor.ms)}, ${times(ms / releaseFloor.ms)}`,
       target: `${allowed}×; 600 MB; 1 entry`,
       met: ms / floor.ms <= allowed && megabytes < 600 && entries === 1,
     },

@@ -65,7 +65,7 @@ export function createEnumFault(allowed: readonly Json[], at: PathSegment[]): Fa
 /** Checks the keywords `enum`, `pattern` and `format`. */
 export function findValueFaults(value: Json, schema: JsonObject, at: PathSegment[]): Fault[] {
   const allowed = getList(schema, "enum");
-  if (allowed.length > 0 && !allowed.map(formatIdentity).includes(formatIdentity(value)))
+  if (allowed.length > 0 && !allowed.includes(value) && !allowed.map(formatIdentity).includes(formatIdentity(value)))
     return [createEnumFault(allowed, at)];
   if (typeof value !== "string") return [];
   const { pattern, format } = schema;
@@ -101,17 +101,18 @@ function listNumberProblems(value: number | bigint, schema: JsonObject): string[
 }
 
 function listSizeProblems(value: Json, schema: JsonObject): string[] {
-  const checkSize = (size: number, keyword: string, noun: string): string[] => {
-    const min = schema[`min${keyword}`];
-    const max = schema[`max${keyword}`];
-    const problems: string[] = [];
-    if (typeof min === "number" && size < min) problems.push(`must have at least ${formatCount(min, noun)}`);
-    if (typeof max === "number" && size > max) problems.push(`must have at most ${formatCount(max, noun)}`);
-    return problems;
-  };
-  if (typeof value === "string") return checkSize([...value].length, "Length", "character");
-  if (Array.isArray(value)) return checkSize(value.length, "Items", "item");
-  return isObject(value) ? checkSize(Object.keys(value).length, "Properties", "key") : [];
+  const { minLength, maxLength, minItems, maxItems, minProperties, maxProperties } = schema;
+  if ((minLength ?? maxLength ?? minItems ?? maxItems ?? minProperties ?? maxProperties) === undefined) return [];
+  if (typeof value === "string") return checkSize([...value].length, minLength, maxLength, "character");
+  if (Array.isArray(value)) return checkSize(value.length, minItems, maxItems, "item");
+  return isObject(value) ? checkSize(Object.keys(value).length, minProperties, maxProperties, "key") : [];
+}
+
+function checkSize(size: number, min: Json | undefined, max: Json | undefined, noun: string): string[] {
+  const problems: string[] = [];
+  if (typeof min === "number" && size < min) problems.push(`must have at least ${formatCount(min, noun)}`);
+  if (typeof max === "number" && size > max) problems.push(`must have at most ${formatCount(max, noun)}`);
+  return problems;
 }
 
 /** Returns a fault for each list entry that has the identity of an earlier one. An undefined identity is skipped. */

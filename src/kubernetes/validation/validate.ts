@@ -60,13 +60,10 @@ function findFaults(given: Json, written: JsonObject, at: PathSegment[], scope: 
   const wrongType = checkSchemaType(given, schema, at) ?? findGoTypeFault(given, schema, at);
   if (wrongType) return [wrongType];
   const value = scope.prunes ? applyDefaults(given, schema) : given;
-  return [
-    ...findValueFaults(value, schema, at),
-    ...findBoundFaults(value, schema, at),
-    ...(isObject(value) ? findFieldFaults(value, schema, at, scope) : []),
-    ...(Array.isArray(value) ? findItemFaults(value, schema, at, scope) : []),
-    ...findAlternativeFaults(value, schema, at, scope),
-  ];
+  const own = findValueFaults(value, schema, at).concat(findBoundFaults(value, schema, at));
+  const ofFields = isObject(value) ? findFieldFaults(value, schema, at, scope) : [];
+  const ofItems = Array.isArray(value) ? findItemFaults(value, schema, at, scope) : [];
+  return own.concat(ofFields, ofItems, findAlternativeFaults(value, schema, at, scope));
 }
 
 /** The value with the defaults of its schema filled in at every depth. */
@@ -82,16 +79,16 @@ export function fillSchemaDefaults(given: Json, schema: JsonObject): Json {
 /** Fills in a map's defaults, and drops the nulls that its schema does not allow. */
 function applyDefaults(value: Json, schema: JsonObject): Json {
   if (!isObject(value)) return value;
-  const defaults = Object.entries(getObject(schema, "properties")).map(([key, field]) => [
-    key,
-    getValue(field, "default") ?? null,
-  ]);
+  const properties = getObject(schema, "properties");
+  const getDefault = (key: string): Json => (properties[key] as JsonObject | null)?.default ?? null;
+  const defaulted = Object.keys(properties).filter((key) => getDefault(key) !== null);
+  if (defaulted.length === 0 && !Object.values(value).includes(null)) return value;
   const isKept = (key: string, item: Json): boolean => {
     const field = getFieldSchema(schema, key);
     return item !== null || !field || field.nullable === true;
   };
   return Object.fromEntries([
-    ...defaults.filter(([, item]) => item !== null),
+    ...defaulted.map((key) => [key, getDefault(key)]),
     ...Object.entries(value).filter(([key, item]) => isKept(key, item)),
   ]);
 }
@@ -139,6 +136,7 @@ function findItemFaults(list: Json[], schema: JsonObject, at: PathSegment[], sco
 }
 
 function findAlternativeFaults(value: Json, schema: JsonObject, at: PathSegment[], scope: Scope): Fault[] {
+  if (!(schema.allOf || schema.anyOf || schema.oneOf || schema.not)) return [];
   const check = (part: Json): Fault[] =>
     isObject(part) ? findFaults(value, part, at, { ...scope, prunes: false }) : [];
   const fits = (part: Json): boolean => check(part).length === 0;

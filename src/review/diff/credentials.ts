@@ -1,5 +1,5 @@
 import { classifyCredentialKey, isCredential, splitKeyWords } from "../../lib/credential-keys.ts";
-import { getString, getValue, type Json, type PathSegment } from "../../lib/json.ts";
+import { getString, getValue, isObject, type Json, type PathSegment } from "../../lib/json.ts";
 import { type CredentialReplacer, replaceCredentialsInText } from "./credential-text.ts";
 
 /** What the surroundings of a value say about it. */
@@ -20,18 +20,49 @@ export function replaceCredentials(
   secretNames: ReadonlySet<string>,
   context: FieldContext = ROOT,
 ): Json {
-  // A CRD's schema describes credentials, and holds none.
-  if (value === null || typeof value === "boolean" || context.key === "openAPIV3Schema") return value;
-  if (typeof value === "object") {
+  if (isPassedOver(value, context)) return value;
+  if (Array.isArray(value) || isObject(value)) {
     const replaceChild = (item: Json, step: PathSegment): Json =>
       replaceCredentials(item, replace, secretNames, getChildContext(context, value, step));
     if (Array.isArray(value)) return value.map(replaceChild);
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, replaceChild(item, key)]));
   }
-  const text = String(value);
-  if (isCredential(context.key, text, context.parent) && !isSecretName(context, text, secretNames))
-    return replace(text);
+  if (isWholeCredential(String(value), context, secretNames)) return replace(String(value));
   return typeof value === "string" ? replaceCredentialsInText(value, replace) : value;
+}
+
+/** All that `replaceCredentials` would replace in the objects. They share most texts, and each is searched once. */
+export function collectCredentials(bodies: readonly Json[], secretNames: ReadonlySet<string>): Set<string> {
+  const found = new Set<string>();
+  const searched = new Set<string>();
+  const collect = (credential: string): string => {
+    found.add(credential.trim());
+    return credential;
+  };
+  const visit = (value: Json, context: FieldContext): void => {
+    if (isPassedOver(value, context)) return;
+    if (Array.isArray(value)) {
+      for (const [index, item] of value.entries()) visit(item, getChildContext(context, value, index));
+    } else if (isObject(value)) {
+      for (const key of Object.keys(value)) visit(value[key] as Json, getChildContext(context, value, key));
+    } else if (isWholeCredential(String(value), context, secretNames)) {
+      collect(String(value));
+    } else if (typeof value === "string" && !searched.has(value)) {
+      searched.add(value);
+      replaceCredentialsInText(value, collect);
+    }
+  };
+  for (const body of bodies) visit(body, ROOT);
+  return found;
+}
+
+/** A CRD's schema describes credentials, and holds none. */
+function isPassedOver(value: Json, { key }: FieldContext): boolean {
+  return value === null || typeof value === "boolean" || key === "openAPIV3Schema";
+}
+
+function isWholeCredential(text: string, context: FieldContext, secretNames: ReadonlySet<string>): boolean {
+  return isCredential(context.key, text, context.parent) && !isSecretName(context, text, secretNames);
 }
 
 /** The context of a field in an object; undefined within a CRD's schema. */

@@ -6,7 +6,7 @@ import type { Resource } from "../../model/resource.ts";
 import type { Target } from "../../model/target.ts";
 import type { ObjectChange } from "./compare.ts";
 import { replaceCredentialsInText } from "./credential-text.ts";
-import { findFieldContext, replaceCredentials } from "./credentials.ts";
+import { collectCredentials, findFieldContext, replaceCredentials } from "./credentials.ts";
 import type { Difference } from "./fields.ts";
 import { CHANGED_MASK, createPlaceholders, replacePlaceholders } from "./placeholders.ts";
 
@@ -35,15 +35,11 @@ export class Masker {
   constructor(resources: readonly Resource[], deployerSecrets: readonly string[] = [], paths: readonly string[] = []) {
     this.#deployerSecrets = new Set(deployerSecrets.filter(Boolean));
     const bodies = unique(resources.map(({ body }) => body));
-    const references = bodies.flatMap((body) => (isSecret(body) ? [] : listReferences(body)));
+    const others = bodies.filter((body) => !isSecret(body));
+    const references = [...collectReferences(others)];
     const secrets = resources.filter(({ kind }) => kind.endsWith("Secret"));
     this.#secretNames = new Set([...secrets.map(({ name }) => name), ...references]);
-    const found = new Set<string>();
-    const collect = (credential: string): string => {
-      found.add(credential.trim());
-      return credential;
-    };
-    for (const body of bodies) if (!isSecret(body)) replaceCredentials(body, collect, this.#secretNames);
+    const found = collectCredentials(others, this.#secretNames);
     const inSecrets = bodies
       .filter(isSecret)
       .flatMap(listSecretEntries)
@@ -199,13 +195,18 @@ function listSecretEntries(secret: Json): { key: string; value: string }[] {
 }
 
 /** The names that an object gives of other things: of Secrets and their keys, of images and of mounted folders. */
-function listReferences(value: Json, key = "", parent = ""): string[] {
-  if (key === "openAPIV3Schema") return [];
-  if (Array.isArray(value)) return value.flatMap((item) => listReferences(item, key, parent));
-  if (isObject(value)) return Object.entries(value).flatMap(([inner, item]) => listReferences(item, inner, key));
-  const isName =
-    /^(image|mountPath|secretName|existingSecret)$/.test(key) || (/^(name|key)$/.test(key) && parent.endsWith("Ref"));
-  return isName && typeof value === "string" && /^[\w./:-]+$/.test(value) ? [value] : [];
+function collectReferences(value: Json, key = "", parent = "", found = new Set<string>()): Set<string> {
+  if (key === "openAPIV3Schema") return found;
+  if (Array.isArray(value)) {
+    for (const item of value) collectReferences(item, key, parent, found);
+  } else if (isObject(value)) {
+    for (const inner of Object.keys(value)) collectReferences(value[inner] as Json, inner, key, found);
+  } else if (typeof value === "string") {
+    const isName =
+      /^(image|mountPath|secretName|existingSecret)$/.test(key) || (/^(name|key)$/.test(key) && parent.endsWith("Ref"));
+    if (isName && /^[\w./:-]+$/.test(value)) found.add(value);
+  }
+  return found;
 }
 
 /** Hiding `postgres` or a plain URL everywhere would blank the diff and protect nothing. */

@@ -2,7 +2,16 @@ import { findSecurityFaults } from "../../../kubernetes/pod-admission/pod-securi
 import { fingerprintDemands, LIMITING_KINDS } from "../../../kubernetes/pod-admission/resource-limits.ts";
 import { findPodTemplate, WORKLOAD_KINDS } from "../../../kubernetes/pod-template.ts";
 import { flatMapAsync, groupBy } from "../../../lib/collections.ts";
-import { formatJson, getObject, getValue, isSameValue, type JsonObject, type PathSegment } from "../../../lib/json.ts";
+import {
+  formatJson,
+  getList,
+  getObject,
+  getValue,
+  isObject,
+  isSameValue,
+  type JsonObject,
+  type PathSegment,
+} from "../../../lib/json.ts";
 import { isSameCluster } from "../../../model/cluster.ts";
 import { listHookEvents } from "../../../model/policy.ts";
 import { getIdentity } from "../../../model/resource.ts";
@@ -81,8 +90,18 @@ function findStartedPod({
 }
 
 function isEditedForStep({ step, pod, oldPod }: PodSuspect): boolean {
-  const fingerprint = step === "security" ? fingerprintPrivileges : fingerprintDemands;
-  return !oldPod || fingerprint(pod) !== fingerprint(oldPod);
+  if (!oldPod) return true;
+  if (step !== "security") return fingerprintDemands(pod) !== fingerprintDemands(oldPod);
+  const isSame = isSameValue(dropUnjudgedFields(pod), dropUnjudgedFields(oldPod));
+  return !isSame && fingerprintPrivileges(pod) !== fingerprintPrivileges(oldPod);
+}
+
+/** The pod without the fields that most changes edit, and that no level of Pod Security looks at. */
+function dropUnjudgedFields(pod: JsonObject): JsonObject {
+  const containers = getList(pod, "spec", "containers").map((container) =>
+    isObject(container) ? { ...container, image: null, resources: null, env: null } : container,
+  );
+  return { ...pod, spec: { ...getObject(pod, "spec"), containers } };
 }
 
 /** All that any level could hold against a pod. */
