@@ -30,6 +30,8 @@ export function stripEnvironment(name: string, environment: string): string {
   const usual = USUAL_STAGES[USUAL_STAGES.findIndex((stage) => stage.includes(environment.toLowerCase()))] ?? [];
   const region = REGION_SUFFIX.source.replace(/\+\$$/, "*");
   for (const word of [environment, environment.replace(REGION_SUFFIX, ""), ...usual]) {
+    // Building a pattern takes long, and most names lack the word.
+    if (/^\w+$/.test(word) && !name.toLowerCase().includes(word.toLowerCase())) continue;
     const pattern = new RegExp(`(^|[-_.])${word.replace(/\W/g, ".")}${region}($|[-_.])`, "i");
     if (pattern.test(name)) return name.replace(pattern, (_all, before, ...rest) => before && rest.at(-3));
   }

@@ -2,7 +2,7 @@ import { computeBlobId } from "../git/blob-id.ts";
 import { BlobReader } from "../git/blobs.ts";
 import type { Git } from "../git/command.ts";
 import { type CommitRecord, parseCommitMessage } from "../git/commit-message.ts";
-import { getOrCreate, groupBy, unique } from "../lib/collections.ts";
+import { getOrCreate, groupBy, mapAsync, unique } from "../lib/collections.ts";
 import { ignoreUserError, uncheckableError } from "../lib/errors.ts";
 import type { Json } from "../lib/json.ts";
 import { listParentFolders } from "../lib/paths.ts";
@@ -83,6 +83,8 @@ export class VersionHistory {
   readonly #blobs: BlobReader;
   readonly #pages = new Map<number, Promise<{ edits: Map<string, Edit[]>; last: Commit | undefined }>>();
   readonly #deleted = new Map<string, Promise<{ path: string; blob: string }[]>>();
+  /** The stages of a service share most of their files, and most commits edit only one. */
+  readonly #files = new Map<string, Promise<TreeFile | undefined>>();
   #isShallow: Promise<boolean> | undefined;
 
   private constructor(scope: Omit<Scope, "stages">, paths: readonly string[], blobs: BlobReader) {
@@ -164,18 +166,20 @@ export class VersionHistory {
   }
 
   async #readFiles(tracked: ReadonlyMap<string, Tracked>): Promise<FileSet> {
-    const files = new Map<string, TreeFile>();
-    for (const [path, { blob }] of tracked) {
-      const bytes = blob ? await this.#blobs.read(blob) : "missing";
-      if (bytes === "missing") continue;
-      const read = async (): Promise<Buffer> => {
-        if (bytes === "too-large") throw uncheckableError(`${code(path)} was too large to read.`);
-        return bytes;
-      };
-      const id = bytes === "too-large" ? String(blob) : computeBlobId(bytes, "sha1");
-      files.set(path, { path, id, origin: undefined, read });
-    }
-    return files;
+    const files = await mapAsync([...tracked], async ([path, { blob }]) =>
+      blob ? getOrCreate(this.#files, `${blob} ${path}`, () => this.#readFile(path, blob)) : undefined,
+    );
+    return new Map(unique(files).map((file) => [file.path, file]));
+  }
+
+  async #readFile(path: string, blob: string): Promise<TreeFile | undefined> {
+    const bytes = await this.#blobs.read(blob);
+    if (bytes === "missing") return undefined;
+    const read = async (): Promise<Buffer> => {
+      if (bytes === "too-large") throw uncheckableError(`${code(path)} was too large to read.`);
+      return bytes;
+    };
+    return { path, id: bytes === "too-large" ? blob : computeBlobId(bytes, "sha1"), origin: undefined, read };
   }
 
   #listDeleted(parent: string, commit: string): Promise<{ path: string; blob: string }[]> {
