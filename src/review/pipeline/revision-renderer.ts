@@ -70,6 +70,7 @@ export class RevisionRenderer implements Revision {
   readonly #allFiles = new Map<Target, Promise<TreeFile[]>>();
   readonly #hints = new Map<Target, Promise<TemplateHints>>();
   readonly #defaultRenders = new Map<Target, Promise<DefaultRender>>();
+  readonly #renderedAt = new Map<Target, number>();
   readonly #clusters = new Map<string | undefined, ClusterProfile>();
   readonly #filesByKind = new Map<string, Promise<TreeFile[]>>();
   readonly #objectsInFiles = new Map<string, Promise<Resource[]>>();
@@ -251,8 +252,7 @@ export class RevisionRenderer implements Revision {
   }
 
   async render(target: Target, options: RenderOptions): Promise<Rendering> {
-    // `now` moves once a second, so two quick renders could agree by chance.
-    if (options.repeat && (await this.getHints(target)).readsClock) await sleep(1000);
+    if (options.repeat && (await this.getHints(target)).readsClock) await this.#waitForNextSecond(target);
     const exact = await this.#needsExactApis(target, options.apiVersions);
     const parts = (await this.getPlans(target)).map(async (plan, sourceIndex) => {
       try {
@@ -271,11 +271,18 @@ export class RevisionRenderer implements Revision {
       }
     });
     const rendered = await Promise.all(parts);
+    if (!options.repeat) this.#renderedAt.set(target, Date.now());
     return {
       target,
       resources: rendered.flatMap((part) => part.resources),
       problems: rendered.flatMap((part) => part.problems),
     };
+  }
+
+  /** `now` moves once a second, so two renders within the same second could agree by chance. */
+  async #waitForNextSecond(target: Target): Promise<void> {
+    const second = Math.floor((this.#renderedAt.get(target) ?? Date.now()) / 1000);
+    while (Math.floor(Date.now() / 1000) === second) await sleep(1000 - (Date.now() % 1000));
   }
 
   /** Equal at base and head where the change touches no file with a CRD. */
