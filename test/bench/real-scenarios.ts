@@ -133,25 +133,29 @@ export async function commands(bench: Bench): Promise<Row[]> {
   const checkout = getPackagePath();
   const inClone = [`--repo=${clone}`, "--offline", `--map-repo=https://github.com/${repository}=${clone}`];
   const reviewing = (head: string) => ["review", `--base=${head}^`, `--head=${head}`, "--fail-on=never", ...inClone];
-  await timeCommand(checkout, reviewing("main^"), seen);
+  for (const build of [checkout, bench.release].filter(Boolean)) await timeCommand(build, reviewing("main^"), seen);
   const measured = [
     { args: reviewing("main"), prints: /qserv-kafka/, times: [] },
     { args: ["status", "qserv-kafka", ...inClone], prints: /idfprod/, times: [] },
     { args: ["promote", "qserv-kafka", "idfdev", "9.9.9", "--dry-run", ...inClone], prints: /9\.9\.9/, times: [] },
     { args: ["status", ...inClone], prints: /qserv-kafka/, times: [] },
+    ...(bench.release ? [{ build: bench.release, args: reviewing("main"), prints: /qserv-kafka/, times: [] }] : []),
   ];
   for (let run = 0; run < RUNS; run += 1) {
     for (const command of measured) {
-      const { ms, stdout } = await withCache(bench, seen, (cache) => timeCommand(checkout, command.args, cache));
+      const { ms, stdout } = await withCache(bench, seen, (cache) =>
+        timeCommand(command.build ?? checkout, command.args, cache),
+      );
       assert.match(stdout, command.prints);
       command.times.push(ms);
     }
   }
   const [reviewMs, ...others] = measured.map((command) => median(command.times));
+  const ofRelease = bench.release ? `; the release's ${time(others.pop())}` : "";
   return ["`status` of one service", "A promotion's dry run", "`status` of all services"].map((what, index) => ({
     scenario: `${what} on ${repository}`,
     measured: `${time(others[index])}, ${times(others[index] / reviewMs)}`,
-    baseline: `a review ${time(reviewMs)}`,
+    baseline: `a review ${time(reviewMs)}${ofRelease}`,
     target: "1×",
     met: others[index] <= reviewMs,
   }));
