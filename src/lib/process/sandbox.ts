@@ -1,4 +1,4 @@
-import { getOrCreate } from "../collections.ts";
+import { getOrCreate, once } from "../collections.ts";
 import { getErrorMessage, UserError } from "../errors.ts";
 import { MIB } from "../limits.ts";
 import { canLaunch, type Launch, Launcher } from "./launcher.ts";
@@ -44,7 +44,7 @@ export class Sandbox {
   readonly #onWarning: (message: string) => void;
   readonly #bwrap: string | undefined;
   readonly #prlimit: string | undefined;
-  readonly #setpriv: string | undefined;
+  readonly #findSetpriv = once(() => this.#probeSetpriv());
   readonly #shell: string | undefined;
   /** By their memory limit. There are as many as programs have run at once. */
   readonly #launchers = new Map<number, Launcher[]>();
@@ -64,7 +64,6 @@ export class Sandbox {
     [this.#shell] = findExecutables("/bin/sh", processEnv);
     [this.#bwrap] = findExecutables(processEnv.LEADLINE_BWRAP?.trim() || "bwrap", processEnv);
     this.#prlimit = findSystemTool("prlimit", processEnv);
-    this.#setpriv = findSystemTool("setpriv", processEnv);
   }
 
   /** Probed on the first call. Throws a `UserError` if a sandbox is required and there is none. */
@@ -85,15 +84,13 @@ export class Sandbox {
     const obstacle = await this.findObstacle(program);
     if (obstacle && this.#policy === "require") throw createSandboxRequiredError(obstacle);
     if (obstacle && onlySandboxed) throw new UserError(`${program.title} runs only in a sandbox. ${obstacle}`);
-    const bubblewrapArgs = obstacle ? undefined : buildBubblewrapArgs(cwd, [program.path, ...readable]);
+    const bubblewrap = obstacle ? [] : [this.#bwrap ?? "", ...buildBubblewrapArgs(cwd, [program.path, ...readable])];
     const launch = {
       ...sandboxOptions,
-      command: [...(bubblewrapArgs ? [this.#bwrap ?? "", ...bubblewrapArgs] : []), program.path, ...args],
+      command: [...bubblewrap, program.path, ...args],
       env: { ...env, ...buildMemoryEnv(memoryMiB) },
     };
-    const [command = "", ...rest] = [...this.#listWrappers(memoryMiB, bubblewrapArgs), program.path, ...args];
-    const launcher = canLaunch(launch) ? this.#takeLauncher(program, memoryMiB) : undefined;
-    const result = await (launcher?.run(launch) ?? run(command, rest, { ...launch, ownGroup: true }));
+    const result = await this.#runConfined(program, launch, memoryMiB, !obstacle);
     // A wrapper failed, which is not the fault of the chart being rendered.
     if (result.code !== 0 && /^(bwrap|prlimit|setpriv): /.test(result.stderr))
       throw new Error(`${program.title} could not be started: ${result.stderr.trim()}`);
@@ -107,29 +104,50 @@ export class Sandbox {
     const obstacle = await this.findObstacle(program);
     if (obstacle && this.#policy === "require") throw createSandboxRequiredError(obstacle);
     const grants = ["--bind", cwd, cwd, ...(sharesNetwork ? ["--share-net"] : [])];
-    const bubblewrapArgs = obstacle ? undefined : buildBubblewrapArgs(cwd, [program.path], grants);
-    const [command = "", ...rest] = [...this.#listWrappers(memoryMiB, bubblewrapArgs), program.path, ...args];
+    const bubblewrap = obstacle ? [] : [this.#bwrap ?? "", ...buildBubblewrapArgs(cwd, [program.path], grants)];
+    const wrappers = this.#listWrappers(memoryMiB, obstacle ? await this.#findSetpriv() : undefined, "KILL");
+    const [command = "", ...rest] = [...wrappers, ...bubblewrap, program.path, ...args];
     return startProcess(command, rest, { cwd, env: buildMemoryEnv(memoryMiB) });
   }
 
-  /** A script gets none, since it may leave a child behind whose output would pass for the next program's. */
-  #takeLauncher({ path }: Program, memoryMiB: number): Launcher | undefined {
-    if (!this.#shell || getOrCreate(this.#scripts, path, () => isScript(path))) return undefined;
+  async #runConfined({ path }: Program, launch: Launch, memoryMiB: number, isSandboxed: boolean): Promise<RunResult> {
+    const setpriv = await this.#findSetpriv();
+    // A script may leave a child behind, whose output a launcher would take for the next program's.
+    if (this.#shell && setpriv && canLaunch(launch) && !getOrCreate(this.#scripts, path, () => isScript(path)))
+      return this.#takeLauncher(memoryMiB, [...this.#listWrappers(memoryMiB, setpriv, "TERM"), this.#shell]).run(
+        launch,
+      );
+    // Bubblewrap ends with its parent by itself.
+    const wrappers = this.#listWrappers(memoryMiB, isSandboxed ? undefined : setpriv, "KILL");
+    const [command = "", ...args] = [...wrappers, ...launch.command];
+    return run(command, args, { ...launch, ownGroup: true });
+  }
+
+  #takeLauncher(memoryMiB: number, command: readonly string[]): Launcher {
     const alive = (this.#launchers.get(memoryMiB) ?? []).filter(({ hasEnded }) => !hasEnded);
     const ready = alive.find(({ isReady }) => isReady);
-    const launcher = ready ?? new Launcher([...this.#listWrappers(memoryMiB, undefined, "TERM"), this.#shell]);
+    const launcher = ready ?? new Launcher(command);
     this.#launchers.set(memoryMiB, ready ? alive : [...alive, launcher]);
     return launcher;
   }
 
-  /** The commands that go before a program to confine it. */
-  #listWrappers(memoryMiB: number, bubblewrapArgs: readonly string[] | undefined, deathSignal = "KILL"): string[] {
-    // The program would otherwise outlive a killed worker.
-    const dieWithParent = this.#setpriv ? [this.#setpriv, `--pdeathsig=${deathSignal}`, "--"] : [];
+  /** The commands that limit a program's memory, and that keep it from outliving a killed worker. */
+  #listWrappers(memoryMiB: number, setpriv: string | undefined, deathSignal: "KILL" | "TERM"): string[] {
     return [
       ...(this.#prlimit ? [this.#prlimit, "--core=0", `--as=${(memoryMiB + GO_RESERVE_MIB) * MIB}`, "--"] : []),
-      ...(bubblewrapArgs ? [this.#bwrap ?? "", ...bubblewrapArgs] : dieWithParent),
+      ...(setpriv ? [setpriv, `--pdeathsig=${deathSignal}`, "--"] : []),
     ];
+  }
+
+  /** BusyBox has a `setpriv` too, which cannot end a program with its parent. */
+  async #probeSetpriv(): Promise<string | undefined> {
+    const path = findSystemTool("setpriv", this.#processEnv);
+    if (!path) return undefined;
+    const checkHelp = async (): Promise<string | undefined> => {
+      const { stdout } = await run(path, ["--help"], { env: {}, timeoutMs: PROBE_TIMEOUT_MS });
+      return stdout.includes("--pdeathsig") ? "yes" : undefined;
+    };
+    return (await this.#programs.getCachedFact("pdeathsig", path, checkHelp).catch(() => undefined)) && path;
   }
 
   #findMachineObstacle(): Promise<string | undefined> {

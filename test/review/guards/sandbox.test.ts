@@ -121,6 +121,14 @@ describe("where there is none", () => {
   });
 });
 
+test.for(["in the sandbox", "without it"])("a `setpriv` like BusyBox's is done without, %s", async (mode, context) => {
+  const settings = mode === "without it" ? NO_SANDBOX : await sandboxed(context);
+  const folder = scratch();
+  writeFileSync(join(folder, "setpriv"), "#!/bin/sh\necho 'setpriv: unrecognized option' >&2; exit 1", { mode: 0o755 });
+  const env = { ...settings, PATH: `${folder}:${process.env.PATH}` };
+  expect((await reviewChange({}, chart("web"), { env })).statuses).toEqual({ web: "added" });
+});
+
 test.for(["in the sandbox", "without it"])(
   "a renderer does not outlive a killed leadline, %s",
   async (mode, context) => {
