@@ -252,7 +252,7 @@ export class RevisionRenderer implements Revision {
   }
 
   async render(target: Target, options: RenderOptions): Promise<Rendering> {
-    if (options.repeat && (await this.getHints(target)).readsClock) await this.#waitForNextSecond(target);
+    if (options.repeat && (await this.getHints(target)).readsClock) await this.#waitForClock(target);
     const exact = await this.#needsExactApis(target, options.apiVersions);
     const parts = (await this.getPlans(target)).map(async (plan, sourceIndex) => {
       try {
@@ -271,7 +271,7 @@ export class RevisionRenderer implements Revision {
       }
     });
     const rendered = await Promise.all(parts);
-    if (!options.repeat) this.#renderedAt.set(target, Date.now());
+    if (!options.repeat) this.#renderedAt.set(target, performance.now());
     return {
       target,
       resources: rendered.flatMap((part) => part.resources),
@@ -279,10 +279,10 @@ export class RevisionRenderer implements Revision {
     };
   }
 
-  /** `now` moves once a second, so two renders within the same second could agree by chance. */
-  async #waitForNextSecond(target: Target): Promise<void> {
-    const second = Math.floor((this.#renderedAt.get(target) ?? Date.now()) / 1000);
-    while (Math.floor(Date.now() / 1000) === second) await sleep(1000 - (Date.now() % 1000));
+  /** `now` and `ago` move once a second, so two renders within one second could agree by chance. */
+  async #waitForClock(target: Target): Promise<void> {
+    const elapsed = performance.now() - (this.#renderedAt.get(target) ?? performance.now());
+    if (elapsed < 1000) await sleep(1000 - elapsed);
   }
 
   /** Equal at base and head where the change touches no file with a CRD. */

@@ -23,7 +23,7 @@ const API =
   /(?<=["'`]|: )(?:[a-z0-9][a-z0-9.-]{0,252}\/v\d+(?:(?:alpha|beta)\d+)?(?:\/[A-Z]\w*)?|v1\/[A-Z]\w*)(?=["'`\s]|$)/g;
 const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
-/** Escapes are removed first, since one of them may be a quote. */
+const STRING_OR_FIELD = /"[^"]*"|[.$]\w+/g;
 const LITERAL_OR_FIELD = /"[^"]*"|`[^`]*`|'.'|[.$]\w+/g;
 const CLOCK = /\b(now|ago)\b/;
 
@@ -60,8 +60,13 @@ export function findNamedApis(text: string): string[] {
   return unique(appendDecodedLines(text).match(API) ?? []);
 }
 
+/** An action may start inside a raw string that holds `{{`, or have a quote inside one, so it is read in both ways. */
 function keepFunctionNames(actions: readonly string[]): string {
-  return actions.map((action) => action.replace(/\\[\\"]/g, "").replace(LITERAL_OR_FIELD, "_")).join(" ; ");
+  const readings = actions.flatMap((action) => [
+    action.replace(STRING_OR_FIELD, "_"),
+    action.replace(/\\[\\"]/g, "").replace(LITERAL_OR_FIELD, "_"),
+  ]);
+  return readings.join(" ; ");
 }
 
 /** The text between each `{{` and its `}}`, without template comments. */

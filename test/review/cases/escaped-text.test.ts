@@ -42,10 +42,11 @@ describe.each(Object.entries(QUOTINGS))("a template in a value, quoted with %s",
   });
 });
 
-test.each(['{{ printf "\\"%s%s" (uuidv4) "\\"" }}', '{{ printf `"%s%s` (uuidv4) `"` }}'])(
-  "a quote inside a string does not hide the random value in %s",
-  async (key) => {
-    const base = chart("web", { "templates/deployment.yaml": configMap("a", { key }) });
-    expect((await reviewChange(base, { "web/README.md": "Words" })).statuses).toEqual({ web: "unchanged" });
-  },
-);
+test.each([
+  '{{ printf "\\"%s%s" (uuidv4) "\\"" }}',
+  '{{ printf `"%s%s` (uuidv4) `"` }}',
+  "{{ cat `a{{` (uuidv4) `b` }}",
+])("a quote inside a string does not hide the random value in %s", async (key) => {
+  const base = chart("web", { "templates/deployment.yaml": configMap("a", { key }) });
+  expect((await reviewChange(base, { "web/README.md": "Words" })).statuses).toEqual({ web: "unchanged" });
+});
