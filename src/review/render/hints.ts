@@ -37,6 +37,9 @@ export interface FileHints {
 }
 
 const KIND = /\bkind["']{0,2}[ \t]*:\s*(?:[&!][!\w-]+\s+){0,2}["']{0,2}([A-Z]\w*)/g;
+/** Where a kind is an alias, any anchored word may be that kind. */
+const ALIASED_KIND = /\bkind["']?[ \t]*:[ \t]+\*\w/;
+const ANCHORED_WORD = /&[\w-]+ +["']?([A-Z]\w*)/g;
 /** Matches a misspelt kind too, such as `deployment`, which must not make its file invisible. */
 const ANY_KIND = /\bkind["']?[ \t]*:/;
 /**
@@ -90,7 +93,8 @@ export function findHints(decoded: string): FileHints {
   // search of Flux objects.
   const isKustomizeFile =
     text.includes("kustomize.config.k8s.io/") && !searched.includes("kustomize.toolkit.fluxcd.io");
-  const kinds = unique([...searched.matchAll(KIND)].map((match) => match[1])).filter(
+  const anchored = has(ALIASED_KIND, "&") ? searched.matchAll(ANCHORED_WORD) : [];
+  const kinds = unique([...searched.matchAll(KIND), ...anchored].map((match) => match[1])).filter(
     (kind) => !(isKustomizeFile && kind === "Kustomization"),
   );
   return {

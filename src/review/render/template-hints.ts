@@ -25,6 +25,8 @@ const ASKS = /APIVersions/i;
 const RANDOM = /(?<![\w/-])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|shuffle|encryptAES|keys|values)\b/;
 const STRING_OR_FIELD = /"[^"]*"|[.$]\w+/g;
 const LITERAL_OR_FIELD = /"[^"]*"|`[^`]*`|'.'|[.$]\w+/g;
+/** A call has a space or a bracket beside it, so a word that touches two quotes is text, such as a dashboard's `"values"`. */
+const QUOTED_WORD_OR_QUOTE = /"\w+"|["`]/g;
 const CLOCK = /\b(now|ago)\b/;
 
 export function findTemplateHints(text: string): TemplateHints {
@@ -62,20 +64,33 @@ export function findNamedApis(text: string): string[] {
 
 /** An action may start inside a raw string that holds `{{`, or have a quote inside one, so it is read in both ways. */
 function keepFunctionNames(actions: readonly string[]): string {
-  const readings = actions.flatMap((action) => [
-    action.replace(STRING_OR_FIELD, "_"),
-    action.replace(/\\[\\"]/g, "").replace(LITERAL_OR_FIELD, "_"),
-  ]);
-  return readings.join(" ; ");
+  return actions.flatMap((action) => [action.replace(STRING_OR_FIELD, "_"), dropLiterals(action)]).join(" ; ");
 }
 
 /** The text between each `{{` and its `}}`, without template comments. */
 function listTemplateActions(text: string): string[] {
-  return text
-    .split("{{")
-    .slice(1)
-    .map((rest) => unquoteAction(rest.split("}}", 1)[0] ?? ""))
-    .filter((action) => !/^-?\s*\/\*/.test(action));
+  const actions: string[] = [];
+  let cutShort = 0;
+  for (const rest of text.split("{{").slice(1)) {
+    const [action = "", ...following] = rest.split("}}");
+    if (/^-?\s*\/\*/.test(action)) continue;
+    const unquoted = unquoteAction(action);
+    actions.push(unquoted);
+    // Braces inside a string cut an action short. Its remainder starts inside that string, so its quotes tell nothing.
+    if (following.length === 0 || (cutShort === 0 && hasOpenString(unquoted))) cutShort += 1;
+    const remainders = following.slice(0, -1).slice(0, cutShort);
+    cutShort -= remainders.length;
+    for (const remainder of remainders) actions.push(remainder.replace(QUOTED_WORD_OR_QUOTE, " "));
+  }
+  return actions;
+}
+
+function hasOpenString(action: string): boolean {
+  return /["`]/.test(dropLiterals(action));
+}
+
+function dropLiterals(action: string): string {
+  return action.replace(/\\[\\"]/g, "").replace(LITERAL_OR_FIELD, "_");
 }
 
 /** Go allows no backslash outside a literal, so an action that has one is itself in a quoted string, bound for `tpl`. */

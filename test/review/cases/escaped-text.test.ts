@@ -50,3 +50,20 @@ test.each([
   const base = chart("web", { "templates/deployment.yaml": configMap("a", { key }) });
   expect((await reviewChange(base, { "web/README.md": "Words" })).statuses).toEqual({ web: "unchanged" });
 });
+
+test.each(['{{ printf "a}}%s" (uuidv4) }}', '{{ "a{{ b }} {{ c }}" | replace "a" (uuidv4) | quote }}'])(
+  "braces inside a string do not hide the random value in %s",
+  async (key) => {
+    const base = chart("web", { "templates/deployment.yaml": configMap("a", { key }) });
+    expect((await reviewChange(base, { "web/README.md": "Words" })).statuses).toEqual({ web: "unchanged" });
+  },
+);
+
+test("an Application whose kind is an alias is seen", async () => {
+  const child = application("child", { path: "charts/web" })
+    .replace("kind: Application\n", "")
+    .replace("metadata:\n", "metadata:\n  labels: {type: &type Application}\n");
+  const base = { ...chart("charts/web"), "apps/child.yaml": `${child}kind: *type\n` };
+  const { statuses } = await reviewChange(base, { "charts/web/values.yaml": "replicas: 5\n" });
+  expect(statuses).toEqual({ child: "changed" });
+});
