@@ -124,14 +124,14 @@ export class GitSources {
   #lookUp({ url, revision, prefix }: Omit<RevisionLookup, "outcome">): Promise<string> {
     // A commit whose files could not be listed must not pass for one that was read.
     const findCommit = (): Promise<string> =>
-      this.#trees.get(`${this.#normalizeAddress(url)} ${revision}`)?.then((tree) => tree.revision) ??
+      this.#trees.get(this.#getRevisionKey(url, revision))?.then((tree) => tree.revision) ??
       this.#resolveRevision(url, revision);
     const finding = prefix === undefined ? findCommit() : this.findTagInRange(url, revision, prefix);
     return finding.catch((error) => getProblem(error).message);
   }
 
   #openRevision(url: string, revision: string): Promise<FileTree> {
-    return getOrCreate(this.#trees, `${this.#normalizeAddress(url)} ${revision}`, async () => {
+    return getOrCreate(this.#trees, this.#getRevisionKey(url, revision), async () => {
       const commit = await this.#resolveRevision(url, revision);
       const origin = createGitOrigin(url, revision, commit);
       return this.#withSource(url, ({ repository }) => repository.readSnapshot(commit, { origin }));
@@ -139,13 +139,17 @@ export class GitSources {
   }
 
   #resolveRevision(url: string, revision: string): Promise<string> {
-    const address = this.#normalizeAddress(url);
-    getOrCreate(this.#lookups, `${address} ${revision}`, () => ({ url, revision }));
-    return getOrCreate(this.#commits, `${address} ${revision}`, () =>
+    const key = this.#getRevisionKey(url, revision);
+    getOrCreate(this.#lookups, key, () => ({ url, revision }));
+    return getOrCreate(this.#commits, key, () =>
       this.#withSource(url, async (source) => {
         const commit = await source.resolve(revision);
         if (commit) return commit;
-        throw createMissingRevisionError(address, source, `branch, tag or commit ${code(revision)}`);
+        throw createMissingRevisionError(
+          this.#normalizeAddress(url),
+          source,
+          `branch, tag or commit ${code(revision)}`,
+        );
       }),
     );
   }
@@ -192,6 +196,10 @@ export class GitSources {
         return (await this.#withSource(url, (source) => source.resolve(revision))) === side.revision ? side : undefined;
       },
     });
+  }
+
+  #getRevisionKey(url: string, revision: string): string {
+    return `${this.#normalizeAddress(url)} ${revision}`;
   }
 
   #normalizeAddress(url: string): string {

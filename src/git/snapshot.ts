@@ -24,6 +24,7 @@ export class Snapshot implements FileTree {
   readonly #entries: ReadonlyMap<string, SnapshotEntry>;
   readonly #readIds: ReadonlySet<string> | undefined;
   readonly #files: TreeFile[] = [];
+  readonly #safePaths: string[] = [];
   #folderIndex: ReadonlyMap<string, readonly string[]> | undefined;
   readonly #listings = new Map<string, FileSet>();
   readonly #holdsOnlyFiles: boolean = true;
@@ -40,13 +41,15 @@ export class Snapshot implements FileTree {
     this.#entries = entries;
     for (const [path, entry] of entries) {
       if (entry.type !== "file") this.#holdsOnlyFiles = false;
-      else if (!UNSAFE_PATH.test(path)) this.#files.push(entry.file);
+      if (UNSAFE_PATH.test(path)) continue;
+      if (entry.type === "file") this.#files.push(entry.file);
+      this.#safePaths.push(path);
     }
   }
 
   /** The names in each folder. Many snapshots are asked only for their files. */
   get #folders(): ReadonlyMap<string, readonly string[]> {
-    this.#folderIndex ??= indexFolders(this.#entries.keys());
+    this.#folderIndex ??= indexFolders(this.#safePaths);
     return this.#folderIndex;
   }
 
@@ -206,7 +209,7 @@ function indexFolders(paths: Iterable<string>): Map<string, string[]> {
       add(folder);
     }
   };
-  for (const path of paths) if (!UNSAFE_PATH.test(path)) add(path);
+  for (const path of paths) add(path);
   return folders;
 }
 

@@ -1,4 +1,5 @@
 import { formatUnicodeEscape } from "./text.ts";
+
 /** A parsed YAML or JSON value. Whole numbers past 2^53 are bigints, because Kubernetes keeps them exact. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 

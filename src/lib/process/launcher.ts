@@ -61,6 +61,7 @@ export class Launcher {
       throw new MachineError(
         `Could not start ${launch.command[0]} (${result.stderr.trim()}). Check that it is installed.`,
       );
+    if (result.code <= SIGNAL_OFFSET) return result;
     const signal = Object.entries(constants.signals).find(([, number]) => number === result.code - SIGNAL_OFFSET)?.[0];
     return signal ? { ...result, code: 1, signal } : result;
   }

@@ -105,7 +105,7 @@ export class Sandbox {
     if (obstacle && this.#policy === "require") throw createSandboxRequiredError(obstacle);
     const grants = ["--bind", cwd, cwd, ...(sharesNetwork ? ["--share-net"] : [])];
     const bubblewrap = obstacle ? [] : [this.#bwrap ?? "", ...buildBubblewrapArgs(cwd, [program.path], grants)];
-    const wrappers = this.#listWrappers(memoryMiB, obstacle ? await this.#findSetpriv() : undefined, "KILL");
+    const wrappers = await this.#listDirectWrappers(memoryMiB, !obstacle);
     const [command = "", ...rest] = [...wrappers, ...bubblewrap, program.path, ...args];
     return startProcess(command, rest, { cwd, env: buildMemoryEnv(memoryMiB) });
   }
@@ -114,21 +114,23 @@ export class Sandbox {
     const setpriv = await this.#findSetpriv();
     // A script may leave a child behind, whose output a launcher would take for the next program's.
     if (this.#shell && setpriv && canLaunch(launch) && !getOrCreate(this.#scripts, path, () => isScript(path)))
-      return this.#takeLauncher(memoryMiB, [...this.#listWrappers(memoryMiB, setpriv, "TERM"), this.#shell]).run(
-        launch,
-      );
-    // Bubblewrap ends with its parent by itself.
-    const wrappers = this.#listWrappers(memoryMiB, isSandboxed ? undefined : setpriv, "KILL");
+      return this.#takeLauncher(this.#shell, setpriv, memoryMiB).run(launch);
+    const wrappers = await this.#listDirectWrappers(memoryMiB, isSandboxed);
     const [command = "", ...args] = [...wrappers, ...launch.command];
     return run(command, args, { ...launch, ownGroup: true });
   }
 
-  #takeLauncher(memoryMiB: number, command: readonly string[]): Launcher {
+  #takeLauncher(shell: string, setpriv: string, memoryMiB: number): Launcher {
     const alive = (this.#launchers.get(memoryMiB) ?? []).filter(({ hasEnded }) => !hasEnded);
     const ready = alive.find(({ isReady }) => isReady);
-    const launcher = ready ?? new Launcher(command);
+    const launcher = ready ?? new Launcher([...this.#listWrappers(memoryMiB, setpriv, "TERM"), shell]);
     this.#launchers.set(memoryMiB, ready ? alive : [...alive, launcher]);
     return launcher;
+  }
+
+  /** For a program that no launcher starts. Bubblewrap ends with its parent by itself, so it needs no `setpriv`. */
+  async #listDirectWrappers(memoryMiB: number, isSandboxed: boolean): Promise<string[]> {
+    return this.#listWrappers(memoryMiB, isSandboxed ? undefined : await this.#findSetpriv(), "KILL");
   }
 
   /** The commands that limit a program's memory, and that keep it from outliving a killed worker. */

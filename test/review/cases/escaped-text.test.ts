@@ -46,18 +46,12 @@ test.each([
   '{{ printf "\\"%s%s" (uuidv4) "\\"" }}',
   '{{ printf `"%s%s` (uuidv4) `"` }}',
   "{{ cat `a{{` (uuidv4) `b` }}",
-])("a quote inside a string does not hide the random value in %s", async (key) => {
+  '{{ printf "a}}%s" (uuidv4) }}',
+  '{{ "a{{ b }} {{ c }}" | replace "a" (uuidv4) | quote }}',
+])("a quote or a brace inside a string does not hide the random value in %s", async (key) => {
   const base = chart("web", { "templates/deployment.yaml": configMap("a", { key }) });
   expect((await reviewChange(base, { "web/README.md": "Words" })).statuses).toEqual({ web: "unchanged" });
 });
-
-test.each(['{{ printf "a}}%s" (uuidv4) }}', '{{ "a{{ b }} {{ c }}" | replace "a" (uuidv4) | quote }}'])(
-  "braces inside a string do not hide the random value in %s",
-  async (key) => {
-    const base = chart("web", { "templates/deployment.yaml": configMap("a", { key }) });
-    expect((await reviewChange(base, { "web/README.md": "Words" })).statuses).toEqual({ web: "unchanged" });
-  },
-);
 
 test("an Application whose kind is an alias is seen", async () => {
   const child = application("child", { path: "charts/web" })
