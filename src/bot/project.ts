@@ -74,6 +74,7 @@ export function createForgeCommitter(
     repository: project.path,
     branch: targetBranch,
     git: mirror.repository.git,
+    cacheFolder: context.tools.settings.cacheFolder,
     fetchLatest: async () => mirror.repository.readSnapshot(await mirror.fetchTip(targetBranch)),
     ...createInspector(project.path, reviewSides, withSources),
     findArrival: (commit) => project.findMergeTime(commit),

@@ -125,7 +125,8 @@ export async function withCommitter<Result>(
     withLocalSources(own, { ...options, mapRepo }, tools.settings, (git) => inspect(git, tools));
   const review: Committer["review"] = (trees) =>
     withSources(trees.tip, (git) => reviewMerge({ trees, git, assumed: {} }, tools));
-  const committer = createCloneCommitter(repository, clone, createInspector(clone.name, review, withSources));
+  const inspector = createInspector(clone.name, review, withSources);
+  const committer = createCloneCommitter(repository, clone, inspector, tools.settings.cacheFolder);
   try {
     return await work(committer);
   } finally {

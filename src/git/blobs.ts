@@ -12,6 +12,8 @@ interface Waiter {
 
 /** Reads blobs through one `git cat-file`. `git archive` would let `.gitattributes` hide files. */
 export class BlobReader {
+  /** An object that was asked for by its id is not there, as happens in a partial clone. */
+  hasMissedObject = false;
   readonly #git: Git;
   /** By the number of the request. Taking the first of a long array would move all the others. */
   readonly #waiting = new Map<number, Waiter>();
@@ -88,6 +90,7 @@ export class BlobReader {
     if (end < 0) return chunk.subarray(chunk.length);
     // The answer for a missing object repeats its name, which may be a path with spaces and digits.
     const size = Number(/^\w+ \w+ (\d+)$/.exec(this.#header)?.[1]);
+    if (/^[0-9a-f]+ missing$/.test(this.#header)) this.hasMissedObject = true;
     this.#header = "";
     if (Number.isNaN(size)) this.#takeWaiter()?.resolve("missing");
     else this.#body = { chunks: size > MAX_FILE_MIB * MIB ? undefined : [], remainingBytes: size + 1 };

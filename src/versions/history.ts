@@ -14,6 +14,8 @@ import { fingerprintVersions } from "./version-label.ts";
 
 /** Most questions are answered by the newest commits, and a branch may have a quarter of a million. */
 const PAGE_SIZES: readonly number[] = [200, 2000, 10_000, 40_000];
+/** No search goes further back. */
+export const MAX_COMMITS_SEARCHED: number = PAGE_SIZES.reduce((sum, size) => sum + size);
 const MAX_PATHSPECS = 20;
 /** The start of a commit that has one parent, and is in UTF-8. It gives the author. */
 const PLAIN_COMMIT = /^tree \w+\nparent \w+\nauthor (.+?) <.*\ncommitter .*\n(?!encoding )/;
@@ -26,6 +28,8 @@ export interface VersionPeriod {
   files: FileSet;
   /** The commit that began the period. */
   commit: string;
+  /** How many commits have come after that one. */
+  position: number;
   since: Date;
   /** False where the available history ends first, so that the period began at `since` or earlier. */
   isDated: boolean;
@@ -40,6 +44,8 @@ interface Scope {
   stages: readonly Stage[];
   /** No page is started past this many commits. */
   depth?: number | undefined;
+  /** How many commits have come after `head`. */
+  offset?: number;
 }
 
 interface Commit {
@@ -47,7 +53,7 @@ interface Commit {
   parents: string[];
   date: Date;
   author: string;
-  /** How many commits of the page are newer. */
+  /** How many commits are newer. */
   position: number;
 }
 
@@ -60,13 +66,22 @@ interface Edit extends Commit {
   oldBlob: string | undefined;
 }
 
-/** A stage's files after one commit that edited some of them. */
+/** A run of commits, newest first. */
+interface Page {
+  /** By path. */
+  edits: Map<string, Edit[]>;
+  positions: Map<string, number>;
+  last: Commit | undefined;
+}
+
+/** A stage's files around one commit that edited some of them. */
 interface State {
   edits: [Edit, ...Edit[]];
   files: FileSet;
-  /** None of the files existed before. */
-  isFirst: boolean;
+  filesBefore: FileSet;
 }
+
+type Versions = Pick<VersionPeriod, "values" | "files"> & { fingerprint: string };
 
 /** One of a stage's files, while its history is walked. */
 interface Tracked {
@@ -81,7 +96,7 @@ export class VersionHistory {
   readonly #scope: Omit<Scope, "stages">;
   readonly #paths: readonly string[];
   readonly #blobs: BlobReader;
-  readonly #pages = new Map<number, Promise<{ edits: Map<string, Edit[]>; last: Commit | undefined }>>();
+  readonly #pages = new Map<number, Promise<Page>>();
   readonly #deleted = new Map<string, Promise<{ path: string; blob: string }[]>>();
   /** The stages of a service share most of their files, and most commits edit only one. */
   readonly #files = new Map<string, Promise<TreeFile | undefined>>();
@@ -116,20 +131,46 @@ export class VersionHistory {
    */
   async *listPeriods(stage: Stage, depth = this.#scope.depth): AsyncGenerator<VersionPeriod, undefined> {
     const tracked = new Map(listStagePaths(stage).map((path) => [path, { path, blob: `${this.#scope.head}:${path}` }]));
-    let open: (Pick<VersionPeriod, "values" | "files"> & { start: State; fingerprint: string }) | undefined;
+    let versions: Versions | undefined;
+    let start: State | undefined;
     for await (const state of this.#walkStates(tracked, depth ?? Number.POSITIVE_INFINITY)) {
-      const values = await ignoreUserError(readStage(stage, state.files));
-      const fingerprint = values === undefined ? "" : fingerprintVersions(values, stage.keys);
-      if (open && open.fingerprint !== fingerprint) yield this.#createPeriod(open, true);
-      open =
-        open?.fingerprint === fingerprint
-          ? { ...open, start: state }
-          : { start: state, values, files: state.files, fingerprint };
+      versions ??= await readVersions(stage, state.files);
+      start = state;
+      // A shallow clone shows its oldest commit as one that adds every file.
+      if (state.edits[0].parents.length === 0) continue;
+      const before = await readVersions(stage, state.filesBefore);
+      if (before.fingerprint === versions.fingerprint) continue;
+      yield this.#createPeriod(versions, state, true);
+      [versions, start] = [before, undefined];
     }
-    if (!open) return;
-    // A shallow clone shows its oldest commit as one that adds every file.
-    const { isFirst, edits } = open.start;
-    yield this.#createPeriod(open, isFirst && (edits[0].parents.length > 0 || !(await this.isShallow())));
+    if (!versions || !start) return;
+    const isFirst = start.filesBefore.size === 0;
+    yield this.#createPeriod(
+      versions,
+      start,
+      isFirst && (start.edits[0].parents.length > 0 || !(await this.isShallow())),
+    );
+  }
+
+  /** How many commits have come after `commit`, if that is a recent one and none of them changed the stage's versions. */
+  async countCommitsWithSameVersions(stage: Stage, commit: string): Promise<number | undefined> {
+    if (commit === this.#scope.head) return 0;
+    const { edits, positions } = await this.#loadPage(0);
+    const count = positions.get(commit);
+    if (count === undefined) return undefined;
+    const newer = listStagePaths(stage)
+      .flatMap((path) => edits.get(path) ?? [])
+      .filter(({ position }) => position < count);
+    if (newer.length === 0) return count;
+    // An added file may have been moved, and then has another past.
+    if (newer.some(({ oldBlob }) => !oldBlob)) return undefined;
+    const { value: period } = await this.listPeriods(stage, 1).next();
+    return period && period.position < count && period.isDated ? undefined : count;
+  }
+
+  /** False for a shallow or partial clone, which may give other answers once it has fetched more. */
+  async isComplete(): Promise<boolean> {
+    return !this.#blobs.hasMissedObject && !(await this.isShallow());
   }
 
   /** `tracked` has the files by their present paths, and is changed as the walk goes back. */
@@ -145,12 +186,12 @@ export class VersionHistory {
         for (const { path, blob } of edits) Object.assign(byPath.get(path) ?? {}, { blob });
         const files = await this.#readFiles(tracked);
         for (const edit of edits) Object.assign(byPath.get(edit.path) ?? {}, await this.#findBefore(edit));
-        yield { edits, files, isFirst: [...files.keys()].every((path) => !tracked.get(path)?.blob) };
+        yield { edits, files, filesBefore: await this.#readFiles(tracked) };
         const [parent] = edits[0].parents;
         if (!parent || edits.every(({ path }) => byPath.get(path)?.path === path)) continue;
         const oldPaths = [...tracked.values()].map(({ path }) => path);
-        const beforeMove = new VersionHistory({ ...this.#scope, head: parent }, oldPaths, this.#blobs);
-        return yield* beforeMove.#walkStates(tracked, depth);
+        const scope = { ...this.#scope, head: parent, offset: edits[0].position + 1 };
+        return yield* new VersionHistory(scope, oldPaths, this.#blobs).#walkStates(tracked, depth);
       }
       walked += size;
       if (!page.last?.parents[0] || walked >= depth) return;
@@ -197,12 +238,9 @@ export class VersionHistory {
     });
   }
 
-  #createPeriod(
-    { start, values, files }: Pick<VersionPeriod, "values" | "files"> & { start: State },
-    isDated: boolean,
-  ): VersionPeriod {
-    const [{ commit, date }] = start.edits;
-    return { values, files, commit, since: date, isDated, readCommit: () => this.#readCommitRecord(start) };
+  #createPeriod({ values, files }: Versions, start: State, isDated: boolean): VersionPeriod {
+    const [{ commit, position, date }] = start.edits;
+    return { values, files, commit, position, since: date, isDated, readCommit: () => this.#readCommitRecord(start) };
   }
 
   /** A merge has no trailers of its own; the commit that it brought has. */
@@ -228,12 +266,14 @@ export class VersionHistory {
     return found ? found.split("\0") : [];
   }
 
-  #loadPage(index: number): Promise<{ edits: Map<string, Edit[]>; last: Commit | undefined }> {
+  #loadPage(index: number): Promise<Page> {
     return getOrCreate(this.#pages, index, async () => {
-      const start = index === 0 ? this.#scope.head : (await this.#loadPage(index - 1)).last?.parents[0];
-      const edits = new Map<string, Edit[]>();
+      const newer = index === 0 ? undefined : (await this.#loadPage(index - 1)).last;
+      const start = index === 0 ? this.#scope.head : newer?.parents[0];
+      const offset = newer ? newer.position + 1 : (this.#scope.offset ?? 0);
+      const [edits, positions] = [new Map<string, Edit[]>(), new Map<string, number>()];
       let last: Commit | undefined;
-      if (!start) return { edits, last };
+      if (!start) return { edits, positions, last };
       // With `--sparse`, commits that touch none of the paths count too, so that a page ends where it says.
       const walk = ["--first-parent", "--sparse", "--full-history", `--max-count=${PAGE_SIZES[index]}`];
       const shown = ["--diff-merges=first-parent", "--root", "--raw", "--no-abbrev", "--no-renames"];
@@ -242,13 +282,14 @@ export class VersionHistory {
       for (let at = 1; at < fields.length; at += 3) {
         const [ids = "", author = "", files = ""] = fields.slice(at, at + 3);
         const [commit = "", seconds, ...parents] = ids.trim().split(" ");
-        last = { commit, parents, date: new Date(Number(seconds) * 1000), author, position: at };
+        last = { commit, parents, date: new Date(Number(seconds) * 1000), author, position: offset + positions.size };
+        positions.set(commit, last.position);
         for (const [, oldId, id, status, path = ""] of files.matchAll(/^:\d+ \d+ (\w+) (\w+) (\w+)\t(.+)$/gm)) {
           const blobs = { blob: status === "D" ? undefined : id, oldBlob: status === "A" ? undefined : oldId };
           getOrCreate(edits, path, () => []).push({ ...last, path, ...blobs });
         }
       }
-      return { edits, last };
+      return { edits, positions, last };
     });
   }
 
@@ -258,6 +299,11 @@ export class VersionHistory {
     const input = `--\n${paths.map((path) => `:(top,literal)${path}\n`).join("")}`;
     return this.#scope.git.readOutput([...plain, "log", "--no-relative", ...options, "--stdin"], input);
   }
+}
+
+async function readVersions(stage: Stage, files: FileSet): Promise<Versions> {
+  const values = await ignoreUserError(readStage(stage, files));
+  return { values, files, fingerprint: values === undefined ? "" : fingerprintVersions(values, stage.keys) };
 }
 
 /** Git tries every pathspec on every commit, so a long list is replaced by the one folder that holds them all. */

@@ -25,8 +25,8 @@ export async function createOrigin(files: Files) {
   };
   const createRunner =
     (run) =>
-    async (line: string, cwd = clone.folder) => {
-      const { code, output } = await run(cwd, line.split(" "), variables);
+    async (line: string, cwd = clone.folder, more = {}) => {
+      const { code, output } = await run(cwd, line.split(" "), { ...variables, ...more });
       return { code, text: output };
     };
   return {

@@ -21,6 +21,7 @@ export function createCloneCommitter(
   repository: Repository,
   { remote, branch, ref, name }: Clone,
   inspector: Inspector,
+  cacheFolder: string,
 ): Committer {
   const { git } = repository;
   return {
@@ -28,6 +29,7 @@ export function createCloneCommitter(
     repository: name,
     branch,
     git,
+    cacheFolder,
     ...inspector,
     findArrival: (commit) => findArrivalInReflog(git, remote ? `refs/remotes/${remote}/${branch}` : ref, commit),
     fetchLatest: async () =>

@@ -13,6 +13,7 @@ export interface Committer extends Inspector {
   branch: string;
   /** Holds the history of every tree that `fetchLatest` has returned. */
   git: Git;
+  cacheFolder: string;
   /** Fetches the branch's head, on every call. */
   fetchLatest(): Promise<FileTree>;
   /** When a commit reached the branch, where that is known to be later than the commit's own date. */

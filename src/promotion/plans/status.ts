@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { ignoreUserError } from "../../lib/errors.ts";
 import type { Health } from "../../model/health.ts";
-import { VersionHistory } from "../../versions/history.ts";
+import { MAX_COMMITS_SEARCHED, VersionHistory } from "../../versions/history.ts";
 import type { Service } from "../../versions/services.ts";
 import { readStage, type Stage } from "../../versions/stage.ts";
 import { describeVersion } from "../../versions/version-label.ts";
@@ -11,6 +11,7 @@ import { type BranchHistory, type ClosedGate, createBranchHistory } from "../gat
 import { checkGates } from "../gates/gates.ts";
 import { checkApproval } from "../gates/people.ts";
 import { findPriorRollback } from "../gates/prior-rollbacks.ts";
+import { type HistoryAnswer, HistoryCache } from "./history-cache.ts";
 import { type PromotionPlan, planPromotion } from "./plan.ts";
 
 /** One service in one environment. */
@@ -45,12 +46,13 @@ export function readStatuses(
   committer: Committer,
 ): Promise<StageStatus[]> {
   const stages = services.flatMap((service) => service.stages.filter(isShown).map((stage) => ({ service, stage })));
-  const depth = services.length > 1 ? COMMITS_SEARCHED_FOR_MANY : undefined;
+  const depth = services.length > 1 ? COMMITS_SEARCHED_FOR_MANY : MAX_COMMITS_SEARCHED;
   return VersionHistory.read(
     { git: committer.git, head: catalog.tree.revision, stages: services.flatMap((service) => service.stages), depth },
     async (history) => {
       const past = createBranchHistory(history, catalog, committer);
-      return pLimit(STAGES_AT_ONCE).map(stages, async ({ service, stage }): Promise<StageStatus> => {
+      const cache = new HistoryCache(history, catalog.tree.revision, committer);
+      const statuses = await pLimit(STAGES_AT_ONCE).map(stages, async ({ service, stage }): Promise<StageStatus> => {
         const values = await ignoreUserError(readStage(stage));
         const version = describeVersion(values ?? null, stage.keys);
         return {
@@ -58,22 +60,29 @@ export function readStatuses(
           stage,
           version,
           isReadable: values !== undefined,
-          arrival: version ? await readArrival(stage, history) : undefined,
+          arrival: version
+            ? await cache.getOrSearch(stage, `arrival ${depth}`, () => searchArrival(stage, history, depth))
+            : undefined,
           ...(version && (await readRunning(service.name, stage, past))),
-          waiting: await findWaitingVersion(service, stage, catalog, past),
+          waiting: await findWaitingVersion(service, stage, catalog, past, cache),
         };
       });
+      await cache.save();
+      return statuses;
     },
   );
 }
 
-async function readArrival(stage: Stage, history: VersionHistory): Promise<StageStatus["arrival"]> {
-  for await (const { commit, since, isDated, readCommit: recorded } of history.listPeriods(stage)) {
-    if (!isDated) return undefined;
-    const { actor, isPromotion, isRollback } = await recorded();
-    return { commit, since, by: actor, isPromotion, isRollback };
-  }
-  return undefined;
+async function searchArrival(
+  stage: Stage,
+  history: VersionHistory,
+  depth: number,
+): Promise<HistoryAnswer<StageStatus["arrival"]>> {
+  const { value: period } = await history.listPeriods(stage).next();
+  if (!period?.isDated) return { value: undefined, commitsLeft: Number.POSITIVE_INFINITY };
+  const { commit, since, position } = period;
+  const { actor, isPromotion, isRollback } = await period.readCommit();
+  return { value: { commit, since, by: actor, isPromotion, isRollback }, commitsLeft: depth - position - 1 };
 }
 
 async function readRunning(
@@ -99,12 +108,17 @@ async function findWaitingVersion(
   stage: Stage,
   catalog: ServiceCatalog,
   past: BranchHistory,
+  cache: HistoryCache,
 ): Promise<StageStatus["waiting"]> {
   const plan = await ignoreUserError(planPromotion(service, stage.environment, catalog.config));
   if (!plan || plan.changes.length === 0) return undefined;
   return {
     plan,
-    wasRolledBack: (await findPriorRollback(plan, past.history)) !== undefined,
+    wasRolledBack: await cache.getOrSearch(stage, `rollback ${plan.digest}`, async () => {
+      const isFound = (await findPriorRollback(plan, past.history)) !== undefined;
+      // With any new commit, a rollback may fall out of the search's reach.
+      return { value: isFound, commitsLeft: isFound ? 0 : Number.POSITIVE_INFINITY };
+    }),
     closedGates: [...(await checkGates(plan, catalog, past)), ...checkApproval({}, [plan], catalog)],
   };
 }

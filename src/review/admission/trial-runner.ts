@@ -4,11 +4,11 @@ import { ETCD, KUBE_APISERVER } from "../../kubernetes/throwaway/programs.ts";
 import { ThrowawayServer } from "../../kubernetes/throwaway/server.ts";
 import type { AdmissionTrial, ObjectVerdicts } from "../../kubernetes/throwaway/trial.ts";
 import { digest } from "../../lib/digest.ts";
+import { readCached, writeCached } from "../../lib/disk-cache.ts";
 import { uncheckableError } from "../../lib/errors.ts";
 import { formatCanonical, type Json } from "../../lib/json.ts";
 import { suggestRaisingLimit } from "../../lib/limits.ts";
 import type { Program } from "../../lib/process/programs.ts";
-import { readCached, writeCached } from "../render/disk-cache.ts";
 import type { RenderTools } from "../render/tools.ts";
 import { runTrial } from "./run-trial.ts";
 

@@ -10,8 +10,8 @@ import type { RenderTools } from "../render/tools.ts";
 import { isSerious } from "../rules/comparison.ts";
 import { withDiscoveredTargets } from "./discovered-targets.ts";
 import type { InspectInput } from "./inspect.ts";
+import { createPinContext } from "./pin-context.ts";
 import type { RevisionRenderer } from "./revision-renderer.ts";
-import { createPinContext } from "./services.ts";
 
 /** One service in one environment. */
 export interface ComparedSide {

@@ -27,6 +27,8 @@ export interface ReviewTargets {
   count: number;
   /** Of the targets in `outlines`. */
   deployments: Deployment[];
+  /** An index that holds for both base and head, if there is one. */
+  index?: TargetIndex | undefined;
 }
 
 /**
@@ -52,7 +54,7 @@ async function discoverAnew(
   const [ofHead] = await Promise.all([followDeclarations({ base: head, head }, workspace.shared), warmingUp]);
   const index = await store.create(ofHead);
   if (index) store.save(index);
-  if (base === head) return discoverAll(workspace, ofHead);
+  if (base === head) return { ...(await discoverAll(workspace, ofHead)), index };
   const fromIndex =
     index && (await holdsForTree(index.inputs, base.tree, workspace.shared))
       ? await takeFromIndex(index, workspace)
@@ -75,6 +77,7 @@ async function takeFromIndex(index: TargetIndex, { sides, shared }: Workspace): 
       ...listDeployments(unique(targets.standalone.map(({ head }) => head)), shared.git),
       ...index.deployments,
     ],
+    index,
   };
 }
 

@@ -1,21 +1,18 @@
-import { flatMapAsync, unique } from "../../lib/collections.ts";
+import { unique } from "../../lib/collections.ts";
 import { formatPath, isSameValue } from "../../lib/json.ts";
 import { basename } from "../../lib/paths.ts";
-import { escapeRegExp, isSameName } from "../../lib/text.ts";
-import { getEditablePath } from "../../model/files.ts";
+import { isSameName } from "../../lib/text.ts";
 import type { PinnedService } from "../../model/pin.ts";
 import type { Deployment } from "../../model/review.ts";
-import type { TargetOutline } from "../../model/target.ts";
 import type { RenderTools } from "../render/tools.ts";
-import type { PinContext } from "../services/context.ts";
 import { type FoundServices, findPinnedServices, isGlob, type ServiceQuery } from "../services/find-services.ts";
-import { findIncludedOverlays } from "../services/included-overlays.ts";
-import { getServiceName, mayBeInService } from "../services/target-groups.ts";
+import { getServiceName } from "../services/target-groups.ts";
 import type { TargetComparison } from "./comparison.ts";
 import { listDeployments } from "./deployments.ts";
-import type { DiscoveredTargets } from "./discovered-targets.ts";
 import type { InspectInput } from "./inspect.ts";
+import { createPinContext, createServiceContext } from "./pin-context.ts";
 import { findReviewTargets, type ReviewTargets } from "./review-targets.ts";
+import { findServiceOverview } from "./service-overview.ts";
 import { type DiscoveryInput, type Workspace, withWorkspace } from "./workspace.ts";
 
 /** Finds services from the targets of one revision. `repository` names one that lies at the top. */
@@ -27,6 +24,7 @@ export function searchServices(
 ): Promise<FoundServices> {
   const { names = [] } = query;
   return withReviewTargets(input, tools, async (workspace, targets) => {
+    if (!query.names && !query.paths && !query.targetIds) return findServiceOverview(workspace, targets, repository);
     if (names.length > 0 && !query.paths && !names.some(isGlob)) {
       const found = await findPinnedServices(query, repository, await createServiceContext(names, workspace, targets));
       const known = [
@@ -63,22 +61,6 @@ function withReviewTargets<Result>(
   );
 }
 
-/** A context with the targets of those services, and with all others that share a file with them. */
-async function createServiceContext(
-  names: readonly string[],
-  workspace: Workspace,
-  { listPairs }: ReviewTargets,
-): Promise<PinContext> {
-  const isWanted = (target: TargetOutline): boolean => mayBeInService(target, names);
-  // A Flux Kustomization may have any name, and its text tells whether it holds a release of these.
-  const mentioning = new RegExp(names.map((name) => escapeRegExp(basename(name))).join("|"), "i");
-  const own = await listPairs({ isNear: (target) => target.deployer === "flux" || isWanted(target), mentioning });
-  const wanted = unique(own.map(({ head }) => head)).filter(isWanted);
-  const files = await flatMapAsync(wanted, (target) => workspace.sides.head.listFiles(target));
-  const sharing = await listPairs({ reading: unique(files.map(getEditablePath)) });
-  return createPinContext({ ...workspace, pairs: sharing.length > own.length ? sharing : own });
-}
-
 /** The services without versions files whose versions a change may edit. */
 export async function findChangedServices(
   { git }: DiscoveryInput,
@@ -99,10 +81,4 @@ function mayChangeVersion({ base, head, changes, inputs = [], changedFiles }: Ta
   if (!isSameValue(base.target.declaration?.body, head.target.declaration?.body)) return true;
   if (changedFiles.some((path) => /(^|\/)(Chart|requirements|kustomization|helmfile)\.ya?ml$/i.test(path))) return true;
   return changes.some(({ fields }) => fields.some(({ at }) => /image|chart/i.test(formatPath(at))));
-}
-
-export async function createPinContext({ sides, pairs, shared }: DiscoveredTargets): Promise<PinContext> {
-  const targets = unique(pairs.map(({ head }) => head));
-  const context = { config: shared.config, revision: sides.head, targets, reader: shared.reader, objects: new Map() };
-  return { ...context, targets: [...targets, ...(await findIncludedOverlays(targets, context))] };
 }

@@ -4,9 +4,9 @@ import { LRUCache } from "lru-cache";
 import { getOrCreate } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
+import { readCached, writeCached } from "../../lib/disk-cache.ts";
 import type { JsonObject } from "../../lib/json.ts";
 import type { TreeFile } from "../../model/files.ts";
-import { readCached, writeCached } from "./disk-cache.ts";
 
 /** Counts file content. A parsed value takes a few times as much memory, and may hold on to the file's whole text. */
 const MAX_BYTES = 32 * 2 ** 20;

@@ -1,8 +1,8 @@
 import { getOrCreate } from "../../lib/collections.ts";
 import { digest } from "../../lib/digest.ts";
+import { readCached, writeCached } from "../../lib/disk-cache.ts";
 import type { Program, ProgramSpec } from "../../lib/process/programs.ts";
 import type { FileSet } from "../../model/files.ts";
-import { readCached, writeCached } from "./disk-cache.ts";
 import { InputFolders } from "./input-folders.ts";
 import { type Outcome, runRenderer } from "./run-renderer.ts";
 import type { RenderTools } from "./tools.ts";

@@ -7,7 +7,7 @@ import type { Target } from "../../model/target.ts";
 import { findServices } from "../../versions/services.ts";
 import { listPinPaths } from "../../versions/stage.ts";
 import type { PinContext } from "./context.ts";
-import { findGroupPins, indexValuesReaders } from "./group-pins.ts";
+import { findGroupPins, indexValuesReaders, listParentIds } from "./group-pins.ts";
 import { listImageNames, type RatedEnvironment, selectImage, selectPins } from "./select-pins.ts";
 import { groupTargets, type TargetGroup } from "./target-groups.ts";
 
@@ -22,6 +22,8 @@ export interface ServiceQuery {
   paths?: readonly string[];
   /** The services that these targets deploy. */
   targetIds?: readonly string[];
+  /** Tells version keys by their names, however few the charts are. */
+  guessesKeys?: boolean;
 }
 
 export interface FoundServices {
@@ -32,12 +34,39 @@ export interface FoundServices {
   isGuessed: boolean;
 }
 
+/** The services of one group of targets. */
+export interface GroupServices {
+  name: string;
+  targetIds: string[];
+  /** The targets that declare those, at any depth. */
+  parentIds: string[];
+  services: PinnedService[];
+}
+
+export interface FoundGroups extends Omit<FoundServices, "services"> {
+  groups: GroupServices[];
+  /** Charts were rendered to find their version keys. */
+  isProbed: boolean;
+}
+
 /** Finds the services that have no versions files, and where their versions live. `repository` names one that lies at the top. */
 export async function findPinnedServices(
   query: ServiceQuery,
   repository: string,
   context: PinContext,
 ): Promise<FoundServices> {
+  return joinGroups(await findServicesByGroup(query, repository, context));
+}
+
+export function joinGroups({ groups, allNames, isGuessed }: FoundGroups): FoundServices {
+  return { services: groups.flatMap(({ services }) => services), allNames, isGuessed };
+}
+
+export async function findServicesByGroup(
+  query: ServiceQuery,
+  repository: string,
+  context: PinContext,
+): Promise<FoundGroups> {
   const { config, targets } = context;
   const withFiles = findServices(context.revision.tree, config, repository);
   const versionsFiles = new Set(withFiles.flatMap(({ stages }) => stages.map(({ path }) => path)));
@@ -53,8 +82,10 @@ export async function findPinnedServices(
   const charts = wanted
     .flatMap((group) => group.targets)
     .filter(({ sources }) => sources.some(({ type }) => type === "helm"));
-  const probes = query.names !== undefined || charts.length <= MAX_CHARTS_PROBED;
-  const services = await mapAsync(wanted, async (group) => {
+  const probes = !query.guessesKeys && (query.names !== undefined || charts.length <= MAX_CHARTS_PROBED);
+  const isPinnedElsewhere = ({ environments }: Pick<PinnedService, "environments">): boolean =>
+    !environments.some(({ pins }) => listPinPaths(pins).some((path) => versionsFiles.has(path)));
+  const found = await mapAsync(wanted, async (group): Promise<GroupServices> => {
     const environments = await findPins(group, probes);
     const [only, another] = listImageNames(environments);
     const name = group.name || (only && !another ? only : repository);
@@ -62,15 +93,18 @@ export async function findPinnedServices(
     const parts = (images.get(group) ?? [])
       .filter((image) => image !== name)
       .map((image) => selectImage(image, environments));
-    return unique([whole, ...parts]).map((service) => ({
-      ...service,
-      aliases: service === whole && !group.name ? [repository] : [],
-    }));
+    return {
+      name: group.name,
+      targetIds: group.targets.map(({ id }) => id),
+      parentIds: unique(group.targets.flatMap(listParentIds)),
+      services: unique([whole, ...parts])
+        .filter(isPinnedElsewhere)
+        .map((service) => ({ ...service, aliases: service === whole && !group.name ? [repository] : [] })),
+    };
   });
-  const isPinnedElsewhere = ({ environments }: PinnedService): boolean =>
-    !environments.some(({ pins }) => listPinPaths(pins).some((path) => versionsFiles.has(path)));
   return {
-    services: services.flat().filter(isPinnedElsewhere),
+    groups: found,
+    isProbed: probes && charts.length > 0,
     allNames: groups.map(({ name }) => name || repository),
     isGuessed: !probes,
   };

@@ -187,6 +187,6 @@ function mergePins(copies: readonly [FoundPin, ...FoundPin[]], share: (address: 
   };
 }
 
-function listParentIds({ parent }: Target): string[] {
+export function listParentIds({ parent }: Target): string[] {
   return parent ? [parent.id, ...listParentIds(parent)] : [];
 }

@@ -6,7 +6,7 @@ import { buildMergeSides } from "../../../src/git/merge.ts";
 import { createIsolatedRemote, Mirror } from "../../../src/git/mirror.ts";
 import { MirrorLostError, STAMP_FILE } from "../../../src/git/mirror-git.ts";
 import { Repository } from "../../../src/git/repository.ts";
-import { readCached, writeCached } from "../../../src/review/render/disk-cache.ts";
+import { readCached, writeCached } from "../../../src/lib/disk-cache.ts";
 import { SharedSlots } from "../../../src/review/render/slots.ts";
 import { WorkTree } from "../../../testbed/work-tree.ts";
 import { DAMAGE, filesBelow, rewrite } from "../../support/damage.ts";

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { flatMapAsync, getOrCreate, groupBy, mapAsync, unique } from "../../../lib/collections.ts";
 import { digest } from "../../../lib/digest.ts";
 import { getEditablePath } from "../../../model/files.ts";
@@ -31,6 +32,7 @@ export async function buildIndex(
   };
   const { tree: _tree, unreadable: _unreadable, kustomizations, manifests, ...lists } = inventory;
   return {
+    id: randomUUID(),
     inputs,
     inventory: {
       ...lists,

@@ -41,6 +41,8 @@ export type SavedInventory = Omit<Inventory, "tree" | "kustomizations" | "manife
 
 /** It is plain data. */
 export interface TargetIndex {
+  /** Tells it from any other index, for what is worked out from it and saved. */
+  id: string;
   inputs: DiscoveryInputs;
   inventory: SavedInventory;
   /** For each path that is no target of its own, how many declared targets deploy it. */

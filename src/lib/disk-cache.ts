@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import { tryWriteAtomically } from "../../lib/disk.ts";
+import { tryWriteAtomically } from "./disk.ts";
 
 const CHECKSUM_BYTES = 32;
 
