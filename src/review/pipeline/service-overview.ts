@@ -3,7 +3,8 @@ import { digest } from "../../lib/digest.ts";
 import { readBuildId } from "../../lib/disk.ts";
 import { readCached, writeCached } from "../../lib/disk-cache.ts";
 import type { FileTree } from "../../model/files.ts";
-import type { TargetIndex } from "../discovery/index/target-index.ts";
+import { hasSameSurroundings, recordSurroundings } from "../discovery/index/inputs.ts";
+import type { Surroundings, TargetIndex } from "../discovery/index/target-index.ts";
 import {
   type FoundGroups,
   type FoundServices,
@@ -15,7 +16,7 @@ import { createPinContext, createServiceContext } from "./pin-context.ts";
 import type { ReviewTargets } from "./review-targets.ts";
 import type { Workspace } from "./workspace.ts";
 
-interface SavedOverview {
+interface SavedOverview extends Surroundings {
   indexId: string;
   /** By path, the content ids of the files that differed from the index's. */
   editedIds: Map<string, string>;
@@ -40,16 +41,18 @@ export async function findServiceOverview(
   const key = digest("overview", readBuildId(), shared.git.formatSettings(), repository);
   const editedIds = listEditedIds(index, sides.head.tree);
   const saved = readCached<SavedOverview>(cacheFolder, key);
-  const update = async ({ found, editedIds: before }: SavedOverview): Promise<FoundGroups> => {
-    const paths = unique([...before.keys(), ...editedIds.keys()]).filter(
-      (path) => before.get(path) !== editedIds.get(path),
-    );
-    return paths.length > 0 ? updateGroups(found, listReaderIds(index, paths), workspace, targets, repository) : found;
-  };
-  const found = await (saved?.indexId === index.id ? update(saved) : findAll());
-  // A render may depend on a download, which can fail one time and not the next.
-  if (found !== saved?.found && !found.isProbed)
-    writeCached(cacheFolder, key, { indexId: index.id, editedIds, found } satisfies SavedOverview);
+  const paths = unique([...(saved?.editedIds.keys() ?? []), ...editedIds.keys()]).filter(
+    (path) => saved?.editedIds.get(path) !== editedIds.get(path),
+  );
+  const isUsable = saved?.indexId === index.id && (await hasSameSurroundings(saved, shared));
+  const found = isUsable
+    ? await updateGroups(saved.found, listReaderIds(index, paths), workspace, targets, repository)
+    : await findAll();
+  if ((!isUsable || paths.length > 0) && !shared.toolRunner.hasChanceOutcome) {
+    for (const { spec } of isUsable ? saved.programs : []) await shared.toolRunner.useProgram(spec);
+    const overview: SavedOverview = { ...(await recordSurroundings(shared)), indexId: index.id, editedIds, found };
+    writeCached(cacheFolder, key, overview);
+  }
   return joinGroups(found);
 }
 
@@ -75,13 +78,15 @@ async function updateGroups(
   repository: string,
 ): Promise<FoundGroups> {
   const indexedIds = new Set(targets.outlines.map(({ id }) => id));
-  // An overlay that another one includes is no target of the index, so its files are not known.
-  const isOutdated = ({ targetIds, parentIds }: GroupServices): boolean =>
-    targetIds.some((id) => readerIds.has(id) || !indexedIds.has(id)) || parentIds.some((id) => readerIds.has(id));
+  const isOutdated = ({ targetIds, parentIds, isVolatile }: GroupServices): boolean =>
+    [...targetIds, ...parentIds].some((id) => readerIds.has(id)) ||
+    isVolatile ||
+    // An overlay that another one includes is no target of the index, so its files are not known.
+    targetIds.some((id) => !indexedIds.has(id));
   const outdated = found.groups.filter(isOutdated);
-  if (outdated.length === 0) return { ...found };
+  if (outdated.length === 0) return found;
   const names = outdated.map(({ name }) => name);
-  const query = { targetIds: outdated.flatMap(({ targetIds }) => targetIds), guessesKeys: true };
+  const query = { targetIds: outdated.flatMap(({ targetIds }) => targetIds), guessesKeys: found.isGuessed };
   const { groups } = await findServicesByGroup(
     query,
     repository,

@@ -10,7 +10,7 @@ import type { KustomizeObject } from "./kustomize-object.ts";
 /** What the search for versions may ask about one revision. */
 export interface PinContext {
   config: Config;
-  revision: Pick<Revision, "tree" | "mayRender"> & {
+  revision: Pick<Revision, "tree" | "mayRender" | "hasUnreadParts"> & {
     listFiles(target: Target): Promise<TreeFile[]>;
     renderDefault(target: Target): Promise<{ rendering: Rendering; served: string[] }>;
     render(target: Target, options: RenderOptions): Promise<Rendering>;

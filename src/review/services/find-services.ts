@@ -1,5 +1,5 @@
 import picomatch from "picomatch";
-import { mapAsync, unique } from "../../lib/collections.ts";
+import { filterAsync, mapAsync, unique } from "../../lib/collections.ts";
 import { basename } from "../../lib/paths.ts";
 import { isSameName } from "../../lib/text.ts";
 import type { PinnedService } from "../../model/pin.ts";
@@ -40,13 +40,13 @@ export interface GroupServices {
   targetIds: string[];
   /** The targets that declare those, at any depth. */
   parentIds: string[];
+  /** Its version keys come from the render of a download, which can fail one time and not the next. */
+  isVolatile: boolean;
   services: PinnedService[];
 }
 
 export interface FoundGroups extends Omit<FoundServices, "services"> {
   groups: GroupServices[];
-  /** Charts were rendered to find their version keys. */
-  isProbed: boolean;
 }
 
 /** Finds the services that have no versions files, and where their versions live. `repository` names one that lies at the top. */
@@ -79,9 +79,7 @@ export async function findServicesByGroup(
   const findPins = (group: TargetGroup, probes: boolean): Promise<RatedEnvironment[]> =>
     findGroupPins(group, probes, readers, context);
   const { wanted, images } = await selectGroups(query, groups, repository, findPins);
-  const charts = wanted
-    .flatMap((group) => group.targets)
-    .filter(({ sources }) => sources.some(({ type }) => type === "helm"));
+  const charts = wanted.flatMap((group) => group.targets).filter(hasChart);
   const probes = !query.guessesKeys && (query.names !== undefined || charts.length <= MAX_CHARTS_PROBED);
   const isPinnedElsewhere = ({ environments }: Pick<PinnedService, "environments">): boolean =>
     !environments.some(({ pins }) => listPinPaths(pins).some((path) => versionsFiles.has(path)));
@@ -93,10 +91,12 @@ export async function findServicesByGroup(
     const parts = (images.get(group) ?? [])
       .filter((image) => image !== name)
       .map((image) => selectImage(image, environments));
+    const probed = probes ? group.targets.filter(hasChart) : [];
     return {
       name: group.name,
       targetIds: group.targets.map(({ id }) => id),
       parentIds: unique(group.targets.flatMap(listParentIds)),
+      isVolatile: (await filterAsync(probed, (target) => context.revision.hasUnreadParts(target))).length > 0,
       services: unique([whole, ...parts])
         .filter(isPinnedElsewhere)
         .map((service) => ({ ...service, aliases: service === whole && !group.name ? [repository] : [] })),
@@ -104,10 +104,13 @@ export async function findServicesByGroup(
   });
   return {
     groups: found,
-    isProbed: probes && charts.length > 0,
     allNames: groups.map(({ name }) => name || repository),
     isGuessed: !probes,
   };
+}
+
+function hasChart({ sources }: Target): boolean {
+  return sources.some(({ type }) => type === "helm");
 }
 
 /** A target that names a versions file has its version there, even before the file exists. */

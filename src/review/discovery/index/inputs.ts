@@ -2,7 +2,7 @@ import { mapAsync } from "../../../lib/collections.ts";
 import { formatJson } from "../../../lib/json.ts";
 import type { FileTree, TreeFile } from "../../../model/files.ts";
 import type { DeployerServices } from "../deployer.ts";
-import type { DiscoveryInputs } from "./target-index.ts";
+import type { DiscoveryInputs, Surroundings } from "./target-index.ts";
 import { describeTraits } from "./traits.ts";
 
 /** Comparing the traits of more files than this takes longer than discovery. */
@@ -10,16 +10,19 @@ const MAX_EDITED_FILES = 300;
 
 /** All that this review has read so far. Undefined if the tree cannot tell, or if chance had a part in a render. */
 export async function recordInputs(tree: FileTree, services: DeployerServices): Promise<DiscoveryInputs | undefined> {
-  const { parseCache, toolRunner, git } = services;
+  const { parseCache, toolRunner } = services;
   const read = tree.listReadIds?.();
   if (!read || toolRunner.hasChanceOutcome) return undefined;
   return {
     readIds: new Set([...read, ...parseCache.readIds, ...toolRunner.listInputIds()]),
-    programs: toolRunner.listSpecsUsed(),
     fileIds: new Map(tree.listFiles().map(({ path, id }) => [path, id])),
     pointers: formatJson([...tree.listPointers()]),
-    lookups: await git.listLookups(),
+    ...(await recordSurroundings(services)),
   };
+}
+
+export async function recordSurroundings({ toolRunner, git }: DeployerServices): Promise<Surroundings> {
+  return { programs: toolRunner.listSpecsUsed(), lookups: await git.listLookups() };
 }
 
 /** The files of `tree` that differ from then. Undefined if any was added or removed, or if discovery read one of them. */
@@ -49,7 +52,7 @@ export async function holdsForTree(
 
 /** Whether the programs and the other repositories are as they were. */
 export async function hasSameSurroundings(
-  { programs, lookups }: DiscoveryInputs,
+  { programs, lookups }: Surroundings,
   { toolRunner, git }: DeployerServices,
 ): Promise<boolean> {
   for (const { spec, version } of programs) if ((await toolRunner.findVersion(spec)) !== version) return false;

@@ -6,17 +6,21 @@ import type { Deployment } from "../../../model/review.ts";
 import type { TargetOutline } from "../../../model/target.ts";
 import type { Inventory } from "../standalone/inventory.ts";
 
+/** What a result depended on outside the repository. */
+export interface Surroundings {
+  /** What other repositories and revisions gave. */
+  lookups: RevisionLookup[];
+  programs: { spec: ProgramSpec; version: string }[];
+}
+
 /** What discovery depended on. While none of it differs, discovery finds the same targets. */
-export interface DiscoveryInputs {
+export interface DiscoveryInputs extends Surroundings {
   /** The content id of every file, by its path. */
   fileIds: Map<string, string>;
   /** The links and submodules. */
   pointers: string;
   /** The content ids of the files that were read, beyond their traits. */
   readIds: Set<string>;
-  /** What other repositories and revisions gave. */
-  lookups: RevisionLookup[];
-  programs: { spec: ProgramSpec; version: string }[];
 }
 
 /** A target that an object or a helmfile declares. */
