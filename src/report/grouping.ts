@@ -120,7 +120,7 @@ function getSignature({ change, possible }: TargetChange): string {
 function maskOwnNames(text: string, { target, change }: TargetChange): string {
   const names = unique([change.name, change.namespace, target.name, target.environment, ...(target.ownNames ?? [])]);
   const pattern = names
-    .filter(Boolean)
+    .filter((name) => name && text.includes(name))
     .sort((a, b) => b.length - a.length)
     .map((name) => name.replace(/[^\w-]/g, formatUnicodeEscape));
   return pattern.length > 0

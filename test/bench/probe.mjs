@@ -7,10 +7,12 @@ import { monitorEventLoopDelay } from "node:perf_hooks";
 const { BENCH_PROBE: folder, BENCH_RECORD: records } = process.env;
 const INPUT = /\/[^=]*\/inputs\/(\w+)/g;
 
-/** A review deletes its inputs, so a render that is to be run again needs copies. */
+let noted = 0;
+
+/** A review deletes its inputs and reuses their folders, so a render that is to be run again needs copies. */
 function withCopiedInputs(text) {
   return text.replace(INPUT, (input, name) => {
-    const copy = join(folder, name);
+    const copy = join(folder, name.startsWith("own") ? `${name}-${noted}` : name);
     if (!existsSync(copy)) cpSync(input, copy, { recursive: true });
     return copy;
   });
@@ -20,6 +22,7 @@ function noteRender(args, envPairs) {
   // A sandbox's own arguments come first.
   const start = args.indexOf("template") - 1;
   if (start < 0) return;
+  noted += 1;
   const note = records ? { command: args.slice(start).map(withCopiedInputs), env: envPairs.map(withCopiedInputs) } : {};
   appendFileSync(join(folder, "renders"), `${JSON.stringify(note)}\n`);
 }

@@ -116,7 +116,7 @@ function findVersionsFiles(tree: FileTree, config: Config, repository: string): 
         path,
         file,
         previous,
-        readVersions: () => readPromotedVersions(file, config),
+        readVersions: once(() => readPromotedVersions(file, config)),
       });
     }
   }

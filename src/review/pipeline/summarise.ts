@@ -27,6 +27,7 @@ export function summariseTargets(
   masking: Masking,
 ): Promise<TargetReview[]> {
   const moved = findMovedObjects(affected);
+  const byId = new Map(affected.map((comparison) => [comparison.target.id, comparison]));
   const unblamed = new Set(findings.filter(({ rule }) => rule === "not-checked").map(({ targetId }) => targetId));
   for (const { rule, severity, targetId } of findings) {
     if (rule === "render-failed" || severity === "error") unblamed.delete(targetId);
@@ -55,8 +56,7 @@ export function summariseTargets(
       valuesFiles: unique(target.sources.flatMap(listValuesFiles).map(getEditablePath)),
       hasImageUpdater: getValue(target.declaration?.body, "metadata", "annotations", IMAGE_LIST) ? true : undefined,
       variant: target.guess === "variant",
-      syncsOnMerge:
-        target.guess || !head ? undefined : target.policy.syncsOnMerge && !waitsForParent(comparison, affected),
+      syncsOnMerge: target.guess || !head ? undefined : target.policy.syncsOnMerge && !waitsForParent(comparison, byId),
       noSyncReason: findNoSyncReason(comparison),
       ownNames: target.sources.flatMap((source) => (source.type === "helm" ? [source.release] : [])),
       syncOrder:

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { getOrCreate } from "../../lib/collections.ts";
@@ -11,6 +11,10 @@ import type { FileSet } from "../../model/files.ts";
 export class InputFolders {
   readonly #parent: string;
   readonly #shared = new Map<string, Promise<string>>();
+  /** The names of the files in each folder that has no subfolder, and is to be discarded. */
+  readonly #flatFolders = new Map<string, string[]>();
+  /** These are used again, since removing a folder may wait for the disk. */
+  readonly #emptied: string[] = [];
   #count = 0;
 
   constructor(scratch: string) {
@@ -19,13 +23,31 @@ export class InputFolders {
 
   /** Gives the folder. All who pass the same `key` share one. Throws a `ProblemError` for a name that cannot be written. */
   write(files: FileSet, key: string | undefined): Promise<string> {
-    if (key === undefined) return writeFiles(files, join(this.#parent, `own${this.#count++}`));
-    return getOrCreate(this.#shared, key, () => writeFiles(files, join(this.#parent, key.slice(0, 24))));
+    if (key !== undefined)
+      return getOrCreate(this.#shared, key, () => writeFiles(files, join(this.#parent, key.slice(0, 24))));
+    const folder = this.#emptied.pop() ?? join(this.#parent, `own${this.#count++}`);
+    const names = [...files.keys()];
+    if (names.every((name) => !name.includes("/"))) this.#flatFolders.set(folder, names);
+    return writeFiles(files, folder);
   }
 
-  /** Removes folders while the review goes on. What is left goes with the scratch folder. */
+  /** Removes the files that were written without a key, while the review goes on. What is left goes with the scratch folder. */
   discard(folders: readonly string[]): void {
-    for (const folder of folders) rm(folder, { recursive: true, force: true }).catch(() => undefined);
+    for (const folder of folders) {
+      const names = this.#flatFolders.get(folder);
+      this.#flatFolders.delete(folder);
+      if (names && tryRemoveFiles(folder, names)) this.#emptied.push(folder);
+      else rm(folder, { recursive: true, force: true }).catch(() => undefined);
+    }
+  }
+}
+
+function tryRemoveFiles(folder: string, names: readonly string[]): boolean {
+  try {
+    for (const name of names) unlinkSync(join(folder, name));
+    return true;
+  } catch {
+    return false;
   }
 }
 

@@ -17,8 +17,8 @@ export interface Invocation {
   program: ProgramSpec;
   /** Each file set is written to a folder, which runs with the same files share. */
   inputs: Readonly<Record<string, FileSet>>;
-  /** No other run is likely to have the same inputs, so they are removed once this one ends. */
-  hasOwnInputs?: boolean;
+  /** The names of the inputs that no other run is likely to have. They are removed once this one ends. */
+  ownInputs?: readonly string[];
   /** Builds the arguments from the folder of each input. */
   args(folders: Readonly<Record<string, string>>): string[];
   /** Variables to set besides `HOME`. */
@@ -140,11 +140,12 @@ export class ToolRunner {
   async #execute(program: Program, invocation: Invocation): Promise<Outcome> {
     const running = this.#tools.slots(async () => {
       const folders: Record<string, string> = {};
-      for (const [name, files] of Object.entries(invocation.inputs))
-        folders[name] = await this.#folders.write(
-          files,
-          invocation.hasOwnInputs ? undefined : this.getFileSetKey(files),
-        );
+      const own: string[] = [];
+      for (const [name, files] of Object.entries(invocation.inputs)) {
+        const isOwn = invocation.ownInputs?.includes(name);
+        folders[name] = await this.#folders.write(files, isOwn ? undefined : this.getFileSetKey(files));
+        if (isOwn) own.push(folders[name]);
+      }
       const home = await this.#folders.write(new Map(), "home");
       for (const resolve of this.#waitingForStart.splice(0)) resolve();
       return runRenderer(
@@ -159,7 +160,7 @@ export class ToolRunner {
           reviewStart: this.#start,
         },
         this.#tools,
-      ).finally(() => invocation.hasOwnInputs && this.#folders.discard(Object.values(folders)));
+      ).finally(() => this.#folders.discard(own));
     });
     const outcome = await running.catch((error) => {
       this.hasChanceOutcome = true;

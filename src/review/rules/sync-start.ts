@@ -24,15 +24,18 @@ export function findNoSyncReason({ base, head, changes }: Comparison): NoSyncRea
 }
 
 /** Whether the target changes only through its declaration, and a parent that waits for someone must apply that first. */
-export function waitsForParent({ base, head, changedFiles }: Comparison, affected: readonly Comparison[]): boolean {
+export function waitsForParent(
+  { base, head, changedFiles }: Comparison,
+  affectedById: ReadonlyMap<string, Comparison>,
+): boolean {
   const { declaration, parent } = head?.target ?? {};
-  const parentComparison = affected.find(({ target }) => target.id === parent?.id);
+  const parentComparison = parent && affectedById.get(parent.id);
   if (!declaration || !parent || parent.guess || !parentComparison) return false;
   if (base) {
     const hasOwnEdits = changedFiles.some((path) => !parentComparison.changedFiles.includes(path));
     if (hasOwnEdits || isSameValue(base.target.declaration?.body, declaration.body)) return false;
   }
-  return !parent.policy.syncsOnMerge || waitsForParent(parentComparison, affected);
+  return !parent.policy.syncsOnMerge || waitsForParent(parentComparison, affectedById);
 }
 
 /** Whether automated sync refuses the render, because it would prune every object. */

@@ -17,8 +17,9 @@ export function describePermissionChanges(kind: string, before: JsonObject | und
     return gained.length > 0 ? [`grants ${code(role)} to ${formatList(gained.map(code), 3)}`] : [];
   }
   if (kind === "CustomResourceDefinition") return [];
-  const had = listPrivileges(before?.spec);
-  const gained = unique(listPrivileges(after.spec)).filter((privilege) => !had.includes(privilege));
+  const has = unique(listPrivileges(after.spec));
+  const had = has.length > 0 ? listPrivileges(before?.spec) : [];
+  const gained = has.filter((privilege) => !had.includes(privilege));
   return gained.length > 0 ? [`gains ${formatList(gained.map(code), 3)}`] : [];
 }
 

@@ -21,6 +21,8 @@ import { findLookupProblems } from "./lookups.ts";
 import { stripCrdTexts } from "./output.ts";
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+/** Well below the limit for one argument. */
+const MAX_JOINED_LENGTH = 32_000;
 
 /** Plans `helm template` for one release. Nothing is downloaded until the plan is used. Throws a `ProblemError`. */
 export async function planHelm(
@@ -78,14 +80,16 @@ export async function planHelm(
         inputs: {
           chart:
             exact && !source.blindToCluster ? injectExactCapabilities(inputs.files, apiVersions.length) : inputs.files,
-          values,
-          attached,
+          // The sandbox mounts each input, which takes time even for an empty one.
+          ...(values.size > 0 && { values }),
+          ...(attached.size > 0 && { attached }),
         },
+        ownInputs: ["values"],
         args: (folders) => [
           "template",
           "--include-crds",
           ...flags,
-          ...(source.apiVersions ?? apiVersions).map((api) => `--api-versions=${api}`),
+          ...formatApiVersionFlags(source.apiVersions ?? apiVersions),
           ...[...values.keys()].map((name) => `--values=${folders.values}/${name}`),
           ...setFiles.map(({ name }, index) => `--set-file=${name}=${folders.attached}/${index}`),
           ...(skipsSchema ? ["--skip-schema-validation"] : []),
@@ -142,6 +146,14 @@ export async function planHelm(
     listInputs: () => listChartInputs(source, inGit, reader),
     render,
   };
+}
+
+/** A cluster has over a hundred, and one long flag is passed on sooner than many. Helm reads it as a line of CSV. */
+function formatApiVersionFlags(apiVersions: readonly string[]): string[] {
+  const list = apiVersions.join();
+  const isPlain =
+    list.length <= MAX_JOINED_LENGTH && apiVersions.length > 0 && !apiVersions.includes("") && !/[^\w./,-]/.test(list);
+  return (isPlain ? [list] : apiVersions).map((apis) => `--api-versions=${apis}`);
 }
 
 function assertValidNames(release: string, fileParameters: readonly string[]): void {

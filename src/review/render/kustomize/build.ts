@@ -41,7 +41,7 @@ export async function buildKustomization(
   const outcome = await toolRunner.run({
     program: KUSTOMIZE,
     inputs: { repository: files },
-    hasOwnInputs: true,
+    ownInputs: ["repository"],
     args: (folders) => [
       "build",
       ...(liftsRestriction ? ["--load-restrictor=LoadRestrictionsNone"] : []),

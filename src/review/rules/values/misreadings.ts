@@ -4,6 +4,7 @@ import { getIdentity, type Resource } from "../../../model/resource.ts";
 import type { Target } from "../../../model/target.ts";
 import { compareObjects, indexByIdentity } from "../../diff/compare.ts";
 import { type Difference, diffFields } from "../../diff/fields.ts";
+import { findComparison } from "../affected.ts";
 import type { Rendering, RuleContext } from "../rule.ts";
 import { findSuspects, namesVersion, printLikeGo, type Suspect } from "./suspect-scalars.ts";
 
@@ -84,9 +85,7 @@ function compareRenders(
   const { target } = actual;
   const hasFailed = ({ problems }: Rendering): boolean => problems.some(({ fatal }) => fatal);
   if (hasFailed(actual) && !hasFailed(tried)) return suspects.map((suspect) => ({ suspect, target }));
-  const base = indexByIdentity(
-    context.affected.find((comparison) => comparison.target.id === target.id)?.base?.resources ?? [],
-  );
+  const base = indexByIdentity(findComparison(target.id, context)?.base?.resources ?? []);
   return pairObjects(actual, tried).flatMap(({ resource, fields }) =>
     fields.flatMap(splitList).flatMap((field) =>
       suspects.flatMap((suspect) => {

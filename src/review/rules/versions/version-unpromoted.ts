@@ -53,6 +53,7 @@ async function createDrafts(stage: VersionsFile, comparison: Comparison, context
   const { target, base, head } = comparison;
   const { service, environment, path, file, previous } = stage;
   const blank = await isBlank(stage);
+  if (!blank && !head?.problems.length) return [];
   const empty = ((await stage.readVersions()) ?? []).filter(({ text }) => text === "");
   const entry = target.application?.valuesEntries.find((candidate) => candidate.path === path);
   const wasBlank = await isBlank(findStagesRead(base, "base", context).find((old) => old.path === path));
