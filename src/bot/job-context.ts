@@ -18,7 +18,7 @@ import { findMarkedComments } from "./comments/markers.ts";
 import { BotThread, type ThreadDependencies } from "./comments/thread.ts";
 import type { FollowStore } from "./follow/store.ts";
 import type { Metrics } from "./metrics.ts";
-import { ProjectMirror } from "./project-mirror.ts";
+import { type MirrorTools, ProjectMirror } from "./project-mirror.ts";
 import type { RateLimitBackoff } from "./queue/backoff.ts";
 import type { AdmitCommand } from "./queue/command-rate.ts";
 import { fenceForge } from "./queue/fenced-forge.ts";
@@ -31,7 +31,7 @@ import type { ReportStore } from "./report-store.ts";
 export interface Services extends ThreadDependencies {
   forges: readonly Forge[];
   chats: readonly Chat[];
-  tools: RenderTools;
+  tools: RenderTools & MirrorTools;
   queues: Queues;
   locks: Locks;
   requestState: RequestStateStore;
@@ -126,7 +126,7 @@ export async function withOpenRequest(
   let mirror: ProjectMirror | undefined;
   try {
     if (context.givenUp) throw context.givenUp;
-    mirror = await ProjectMirror.open(project, request.project, context.tools.settings, context.forks);
+    mirror = await ProjectMirror.open(project, request.project, context.tools, context.forks);
     await work(botThread, mirror);
   } catch (error) {
     if (isPermanent(error) || context.isLastAttempt) await reportFailure(botThread, describePublicCause(error), error);

@@ -8,6 +8,7 @@ import { ForgeError, type MergeGroup, type MergeRequest, type Project, type Proj
 import { isRemoteUrl, normalizeGitAddress } from "../git/address.ts";
 import { GitError } from "../git/command.ts";
 import { readLastEdit } from "../git/commit-message.ts";
+import type { GitLaunchers } from "../git/launchers.ts";
 import { buildMergeSides, type MergeSides } from "../git/merge.ts";
 import { createIsolatedRemote, Mirror } from "../git/mirror.ts";
 import { GitSources } from "../git/repositories.ts";
@@ -18,29 +19,42 @@ import { UserError } from "../lib/errors.ts";
 
 const NEEDS_LOGIN = /could not read Username|Authentication failed|not found|error: 40[134]/i;
 
+/** What all the mirrors of a process share. */
+export interface MirrorTools {
+  settings: Settings;
+  gitLaunchers?: GitLaunchers;
+}
+
 /** The local git mirror of a forge's repository, open for one job. Close it when done. */
 export class ProjectMirror {
   readonly repository: Repository;
   readonly #project: Project;
   readonly #mirror: Mirror;
   readonly #settings: Settings;
+  readonly #launchers: GitLaunchers | undefined;
   readonly #forks: boolean;
 
-  private constructor(project: Project, mirror: Mirror, settings: Settings, forks: boolean) {
+  private constructor(project: Project, mirror: Mirror, tools: MirrorTools, forks: boolean) {
     this.#forks = forks;
     this.#project = project;
     this.#mirror = mirror;
-    this.#settings = settings;
+    this.#settings = tools.settings;
+    this.#launchers = tools.gitLaunchers;
     this.repository = new Repository(mirror.git);
   }
 
   /** Unless `forks` is true, a fork's commits are not fetched until someone has merged them. */
-  static async open(project: Project, ref: ProjectRef, settings: Settings, forks = false): Promise<ProjectMirror> {
+  static async open(project: Project, ref: ProjectRef, tools: MirrorTools, forks = false): Promise<ProjectMirror> {
+    const { settings, gitLaunchers: launchers } = tools;
     const { url, authorization } = project.getGitAccess(project.path);
     const identity = [ref.forge, new URL(url).origin, ref.id];
     const remote = { ...createIsolatedRemote(url, settings.env, authorization), maxMiB: settings.limits.repositoryMiB };
-    const mirror = await Mirror.open(settings.cacheFolder, identity, { ...remote, outage: createOutageError });
-    return new ProjectMirror(project, mirror, settings, forks);
+    const mirror = await Mirror.open(settings.cacheFolder, identity, {
+      ...remote,
+      launchers,
+      outage: createOutageError,
+    });
+    return new ProjectMirror(project, mirror, tools, forks);
   }
 
   refusesFork({ fromFork, state }: MergeRequest): boolean {
@@ -140,6 +154,7 @@ export class ProjectMirror {
         // Without a `HOME`, curl finds the user's `.netrc` through the password database.
         env: { ...remote.env, HOME: "/dev/null" },
         maxMiB: limits.repositoryMiB,
+        launchers: this.#launchers,
       }),
     );
     await source.listTags().catch((error) => {
@@ -162,6 +177,7 @@ export class ProjectMirror {
     const remote = {
       ...createIsolatedRemote(access.url, env, access.authorization, checked),
       maxMiB: limits.repositoryMiB,
+      launchers: this.#launchers,
     };
     return createMirrorRevisionSource(
       await Mirror.open(

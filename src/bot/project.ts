@@ -109,7 +109,7 @@ export async function withGitOpsRepository<Result>(
   const ref = context.serves({ forge: forge.name, path }) ? await forge.find(path) : undefined;
   if (!ref || !context.serves(ref)) throw createUnreadableError(login);
   const project = await forge.open(ref);
-  const mirror = await ProjectMirror.open(project, ref, context.tools.settings);
+  const mirror = await ProjectMirror.open(project, ref, context.tools);
   try {
     return await work(project, createForgeCommitter(project, mirror, context));
   } finally {

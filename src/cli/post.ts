@@ -57,7 +57,7 @@ export async function reviewAndPost(
     const request = { ...(await botThread.thread.getRequest()), head: job.head };
     fromFork = request.fromFork;
     // The job's checkout is not used, because it is shallow and may be a trial merge.
-    mirror = await ProjectMirror.open(project, ref.project, settings, true);
+    mirror = await ProjectMirror.open(project, ref.project, { settings }, true);
     if (job.group) {
       // The summary is about the request alone, so a merge queue's review only decides the job.
       await reviewRequest(request, mirror, options, settings, reviewer, job.group);

@@ -2,6 +2,7 @@ import { PRIVATE_CA_FIX } from "../lib/http/network.ts";
 import { findSystemTool } from "../lib/process/programs.ts";
 import { type Environment, type RunOptions, type RunResult, run } from "../lib/process/run.ts";
 import { redactUrlPasswords } from "../lib/redact.ts";
+import type { GitLaunchers } from "./launchers.ts";
 
 const GIT_TIMEOUT_MS = 10 * 60_000;
 
@@ -18,8 +19,10 @@ export interface GitLimits extends Partial<Pick<RunOptions, "timeoutMs" | "maxOu
 export class Git {
   readonly folder: string;
   readonly env: Environment;
+  readonly #launchers: GitLaunchers | undefined;
 
-  constructor(folder: string, env: Environment) {
+  constructor(folder: string, env: Environment, launchers?: GitLaunchers) {
+    this.#launchers = launchers;
     this.folder = folder;
     this.env = { ...env, GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", LC_ALL: "C" };
   }
@@ -32,8 +35,9 @@ export class Git {
   tryRun(args: readonly string[], input?: string, { maxFileBytes, ...limits }: GitLimits = {}): Promise<RunResult> {
     const options = { env: this.env, timeoutMs: GIT_TIMEOUT_MS, input, ...limits };
     const prlimit = maxFileBytes && findSystemTool("prlimit", this.env);
-    const prlimitArgs = prlimit ? ["--core=0", `--fsize=${maxFileBytes}`, "--", "git"] : [];
-    return run(prlimit || "git", [...prlimitArgs, "-C", this.folder, ...args], options);
+    const wrapper = prlimit ? [prlimit, "--core=0", `--fsize=${maxFileBytes}`, "--"] : [];
+    const [program = "", ...rest] = [...wrapper, "git", "-C", this.folder, ...args];
+    return this.#launchers?.run([program, ...rest], options) ?? run(program, rest, options);
   }
 
   /** Git's output without the last newline. Throws a `GitError` if git fails. */

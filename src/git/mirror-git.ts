@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type { Environment, RunResult } from "../lib/process/run.ts";
 import { computeBlobId } from "./blob-id.ts";
 import { Git, type GitLimits } from "./command.ts";
+import type { GitLaunchers } from "./launchers.ts";
 
 /** Holds a random id that tells a mirror from its replacement. Its modification time is the mirror's last use. */
 export const STAMP_FILE = "leadline-v1";
@@ -26,17 +27,17 @@ export class MirrorGit extends Git {
   readonly #stamp: string;
   #isIntact: Promise<boolean> | undefined;
 
-  private constructor(folder: string, env: Environment, stamp: string) {
+  private constructor(folder: string, env: Environment, stamp: string, launchers: GitLaunchers | undefined) {
     // Without GIT_DIR, git would skip a damaged mirror and use a repository in a parent folder.
-    super(folder, { ...env, GIT_DIR: folder });
+    super(folder, { ...env, GIT_DIR: folder }, launchers);
     this.#stamp = stamp;
   }
 
-  static async open(folder: string, env: Environment): Promise<MirrorGit> {
+  static async open(folder: string, env: Environment, launchers?: GitLaunchers): Promise<MirrorGit> {
     const stamp = (await readStamp(folder)) ?? (await createMirror(folder, env));
     const now = new Date();
     await utimes(join(folder, STAMP_FILE), now, now);
-    return new MirrorGit(folder, env, stamp);
+    return new MirrorGit(folder, env, stamp, launchers);
   }
 
   override async tryRun(args: readonly string[], input?: string, limits?: GitLimits): Promise<RunResult> {

@@ -7,6 +7,7 @@ import { uncheckableError } from "../lib/errors.ts";
 import { MIB, suggestRaisingLimit } from "../lib/limits.ts";
 import { type Environment, pickNetworkEnv, type RunResult } from "../lib/process/run.ts";
 import { buildGitConfigEnv, createGitError } from "./command.ts";
+import type { GitLaunchers } from "./launchers.ts";
 import { MirrorGit } from "./mirror-git.ts";
 import { buildGitNetworkEnv } from "./network-env.ts";
 
@@ -26,6 +27,7 @@ export interface Remote {
   outage?(message: string): Error;
   /** Set if git should take its proxy and certificate authorities from these variables. */
   processEnv?: Environment;
+  launchers?: GitLaunchers | undefined;
 }
 
 /**
@@ -86,7 +88,7 @@ export class Mirror {
       ...remote.env,
       ...(remote.processEnv && (await buildGitNetworkEnv(remote.url, remote.processEnv, cacheFolder))),
     };
-    return new Mirror(await MirrorGit.open(folder, env), remote);
+    return new Mirror(await MirrorGit.open(folder, env, remote.launchers), remote);
   }
 
   /** The remote's branches, tags and HEAD, with annotated tags peeled to their commits. */

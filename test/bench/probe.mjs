@@ -35,8 +35,9 @@ ChildProcess.prototype.spawn = function (options) {
   if (options.args.at(-1) === "/bin/sh") {
     const write = this.stdin.write.bind(this.stdin);
     this.stdin.write = (line) => {
-      const command = /; exec ([^)]*)/.exec(line)?.[1].split(" ") ?? [];
-      noteRender(command, line.match(/(?<=export )[^;]*/g));
+      const command = /; exec '(.*)'\) <\/dev\/null/.exec(line)?.[1].split("' '") ?? [];
+      const variables = [...line.matchAll(/export (\w+)='([^']*)'/g)].map(([, name, value]) => `${name}=${value}`);
+      noteRender(command, variables);
       return write(line);
     };
   }

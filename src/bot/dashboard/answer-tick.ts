@@ -42,7 +42,7 @@ export async function answerTick(job: TickJob, context: JobContext): Promise<voi
     let mirror: ProjectMirror | undefined;
     try {
       if (context.givenUp) throw context.givenUp;
-      mirror = await ProjectMirror.open(project, job.project, context.tools.settings);
+      mirror = await ProjectMirror.open(project, job.project, context.tools);
       await runTick({ ...job, pressId, issue, dashboard }, project, mirror, context);
     } catch (error) {
       if (!isPermanent(error) && !context.isLastAttempt) throw error;

@@ -38,7 +38,7 @@ export async function needsRound(project: ProjectRef, services: Pick<Services, "
 export async function followProject(ref: ProjectRef, context: JobContext): Promise<void> {
   const project = await openServedProject(ref, context);
   if (!project) return;
-  const mirror = await ProjectMirror.open(project, ref, context.tools.settings);
+  const mirror = await ProjectMirror.open(project, ref, context.tools);
   try {
     const committer = createForgeCommitter(project, mirror, context);
     await context.locks.withLock(`follow:${getProjectKey(ref)}`, () => runRound(project, committer, context));

@@ -13,7 +13,7 @@ export async function reviewAfterFreezeChange(ref: ProjectRef, context: JobConte
     ({ targetBranch }) => targetBranch === project.defaultBranch,
   );
   if (requests.length === 0) return;
-  const mirror = await ProjectMirror.open(project, ref, tools.settings);
+  const mirror = await ProjectMirror.open(project, ref, tools);
   try {
     const { git } = mirror.repository;
     const tip = await mirror.fetchTip(project.defaultBranch);

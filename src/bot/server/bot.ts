@@ -7,6 +7,7 @@ import { findMisspeltSettings } from "../../config/misspelt.ts";
 import { readOperationSettings } from "../../config/operation-settings.ts";
 import type { Settings } from "../../config/settings.ts";
 import { createConfiguredForges } from "../../forges/index.ts";
+import { GitLaunchers } from "../../git/launchers.ts";
 import { Templates } from "../../report/templates.ts";
 import { createRenderTools } from "../../review/render/tools.ts";
 import { createChats } from "../chat/index.ts";
@@ -99,7 +100,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       forges,
       chats: createChats(chat),
       directory: chat.directory,
-      tools,
+      tools: { ...tools, gitLaunchers: new GitLaunchers() },
       queues,
       templates,
       redact,

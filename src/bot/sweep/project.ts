@@ -169,7 +169,7 @@ async function queueReviewWithBackoff(
  */
 async function reviewMovedTargets(project: Project, requests: readonly TrackedRequest[], run: SweepRun): Promise<void> {
   const { requestState, tools } = run.context;
-  const mirror = await ProjectMirror.open(project, project.ref, tools.settings);
+  const mirror = await ProjectMirror.open(project, project.ref, tools);
   const tips = new Map<string, Promise<string>>();
   const movements = new Map<string, Promise<BranchChanges | undefined>>();
   try {

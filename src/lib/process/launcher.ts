@@ -4,11 +4,13 @@ import { constants } from "node:os";
 import { MachineError } from "../errors.ts";
 import { type Child, killGroup, type RunOptions, type RunResult, startProcess } from "./run.ts";
 
-/** No shell gives any of these characters a meaning, so such a word needs no quotes and can be nothing but itself. */
-const PLAIN_WORD = /^[\w@+=:,./-]+$/;
-const VARIABLE_NAME = /^[A-Z][A-Z0-9_]*$/;
+/** Printable ASCII but for the single quote. Between single quotes, no shell gives any of it a meaning. */
+const QUOTABLE_WORD = /^[ -&(-~]*$/;
+const VARIABLE_NAME = /^[A-Za-z]\w*$/;
 /** A shell adds this to the number of the signal that ended a program. */
 const SIGNAL_OFFSET = 128;
+/** Git's code for a wrong option. It cannot stand for SIGHUP, since the program has no terminal. */
+const WRONG_USAGE = 129;
 const CANNOT_EXECUTE = 126;
 const NOT_FOUND = 127;
 const CODE_DIGITS = 3;
@@ -18,11 +20,11 @@ export interface Launch extends Required<Pick<RunOptions, "env" | "cwd" | "timeo
   command: readonly string[];
 }
 
-/** Whether a `Launcher` takes this. Anything that would need quoting must be started by `run`. */
+/** Whether a `Launcher` takes this. Anything that would need escaping must be started by `run`. */
 export function canLaunch({ command, cwd, env }: Launch): boolean {
   return (
     [command[0], cwd].every((path) => path?.startsWith("/")) &&
-    [...command, cwd, ...Object.values(env)].every((word) => word !== undefined && PLAIN_WORD.test(word)) &&
+    [...command, cwd, ...Object.values(env)].every((word) => word !== undefined && QUOTABLE_WORD.test(word)) &&
     Object.keys(env).every((name) => VARIABLE_NAME.test(name))
   );
 }
@@ -39,7 +41,7 @@ export class Launcher {
   /** `command` is the shell behind its wrappers, whose limits each program inherits. On SIGTERM it kills its program. */
   constructor([program = "", ...args]: readonly string[]) {
     this.#shell = startProcess(program, args, { env: {}, cwd: "/", detached: true });
-    for (const event of ["error", "exit"]) this.#shell.on(event, () => this.#end());
+    for (const event of ["error", "exit"]) this.#shell.on(event, () => this.end());
     // With too many open files, a child has no streams.
     this.#shell.stdin?.on("error", () => {}).write("trap 'kill -s KILL 0' TERM\n");
   }
@@ -61,9 +63,15 @@ export class Launcher {
       throw new MachineError(
         `Could not start ${launch.command[0]} (${result.stderr.trim()}). Check that it is installed.`,
       );
-    if (result.code <= SIGNAL_OFFSET) return result;
+    if (result.code <= WRONG_USAGE) return result;
     const signal = Object.entries(constants.signals).find(([, number]) => number === result.code - SIGNAL_OFFSET)?.[0];
     return signal ? { ...result, code: 1, signal } : result;
+  }
+
+  /** Kills the shell, and all that it has started. */
+  end(): void {
+    if (!this.#hasEnded && this.#shell.pid !== undefined) killGroup(this.#shell.pid);
+    this.#hasEnded = true;
   }
 
   #waitForResult(launch: Launch): Promise<RunResult> {
@@ -79,7 +87,7 @@ export class Launcher {
         resolve({ ...ending, stdout: stdout.read(), stderr: stderr.read().toString() });
       };
       const endForLimit = (exceeded: RunResult["exceeded"]): void => {
-        this.#end();
+        this.end();
         finish({ code: 1, exceeded });
       };
       const collectInto = (output: MarkedOutput) => (chunk: Buffer) => {
@@ -103,20 +111,39 @@ export class Launcher {
     const { stdin, stdout, stderr } = this.#shell;
     for (const handle of [this.#shell, ...([stdin, stdout, stderr] as Socket[])]) handle?.[isIdle ? "unref" : "ref"]();
   }
+}
 
-  #end(): void {
-    if (!this.#hasEnded && this.#shell.pid !== undefined) killGroup(this.#shell.pid);
-    this.#hasEnded = true;
+/** Launchers that have the same wrappers. There are as many as programs have run at once. */
+export class LauncherPool {
+  readonly #command: readonly string[];
+  #launchers: Launcher[] = [];
+
+  constructor(command: readonly string[]) {
+    this.#command = command;
+  }
+
+  get busyCount(): number {
+    return this.#launchers.filter(({ isReady, hasEnded }) => !isReady && !hasEnded).length;
+  }
+
+  /** The caller must use it before it awaits anything. */
+  take(): Launcher {
+    this.#launchers = this.#launchers.filter(({ hasEnded }) => !hasEnded);
+    const ready = this.#launchers.find(({ isReady }) => isReady);
+    if (ready) return ready;
+    const launcher = new Launcher(this.#command);
+    this.#launchers.push(launcher);
+    return launcher;
   }
 }
 
 /** The program runs in the background, because only `wait` lets the shell act on a signal at once. */
 function formatScript({ command, cwd, env }: Launch, marker: string): string {
-  const variables = Object.entries(env).map(([name, value]) => `export ${name}=${value}; `);
+  const variables = Object.entries(env).map(([name, value]) => `export ${name}='${value}'; `);
   // Bash warns when it is given a locale that is not installed.
   const prepare = `{ unset PWD OLDPWD SHLVL; ${variables.join("")}} 2>/dev/null`;
   const printMarker = `printf %s%0${CODE_DIGITS}d ${marker} $code`;
-  return `(cd ${cwd} || exit ${CANNOT_EXECUTE}; ${prepare}; exec ${command.join(" ")}) </dev/null & wait $!; code=$?; ${printMarker}; ${printMarker} >&2\n`;
+  return `(cd '${cwd}' || exit ${CANNOT_EXECUTE}; ${prepare}; exec '${command.join("' '")}') </dev/null & wait $!; code=$?; ${printMarker}; ${printMarker} >&2\n`;
 }
 
 /** What a program prints on one stream, up to the marker and exit code that the shell adds. */

@@ -29,7 +29,7 @@ export interface RunResult {
   signal?: string;
 }
 
-const DEFAULT_MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+export const DEFAULT_MAX_OUTPUT_BYTES: number = 256 * 1024 * 1024;
 
 /** Runs a program to its end, with no shell. A non-zero exit is a result, not an error. */
 export function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {

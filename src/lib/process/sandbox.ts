@@ -1,7 +1,7 @@
 import { getOrCreate, once } from "../collections.ts";
 import { getErrorMessage, UserError } from "../errors.ts";
 import { MIB } from "../limits.ts";
-import { canLaunch, type Launch, Launcher } from "./launcher.ts";
+import { canLaunch, type Launch, LauncherPool } from "./launcher.ts";
 import { findExecutables, findSystemTool, isScript, type Program, type Programs } from "./programs.ts";
 import { type Child, type Environment, type RunResult, run, startProcess } from "./run.ts";
 
@@ -46,8 +46,8 @@ export class Sandbox {
   readonly #prlimit: string | undefined;
   readonly #findSetpriv = once(() => this.#probeSetpriv());
   readonly #shell: string | undefined;
-  /** By their memory limit. There are as many as programs have run at once. */
-  readonly #launchers = new Map<number, Launcher[]>();
+  /** By their memory limit. */
+  readonly #launchers = new Map<number, LauncherPool>();
   readonly #scripts = new Map<string, boolean>();
   readonly #obstacles = new Map<string, Promise<string | undefined>>();
 
@@ -113,19 +113,15 @@ export class Sandbox {
   async #runConfined({ path }: Program, launch: Launch, memoryMiB: number, isSandboxed: boolean): Promise<RunResult> {
     const setpriv = await this.#findSetpriv();
     // A script may leave a child behind, whose output a launcher would take for the next program's.
-    if (this.#shell && setpriv && canLaunch(launch) && !getOrCreate(this.#scripts, path, () => isScript(path)))
-      return this.#takeLauncher(this.#shell, setpriv, memoryMiB).run(launch);
+    if (this.#shell && setpriv && canLaunch(launch) && !getOrCreate(this.#scripts, path, () => isScript(path))) {
+      const shell = [...this.#listWrappers(memoryMiB, setpriv, "TERM"), this.#shell];
+      return getOrCreate(this.#launchers, memoryMiB, () => new LauncherPool(shell))
+        .take()
+        .run(launch);
+    }
     const wrappers = await this.#listDirectWrappers(memoryMiB, isSandboxed);
     const [command = "", ...args] = [...wrappers, ...launch.command];
     return run(command, args, { ...launch, ownGroup: true });
-  }
-
-  #takeLauncher(shell: string, setpriv: string, memoryMiB: number): Launcher {
-    const alive = (this.#launchers.get(memoryMiB) ?? []).filter(({ hasEnded }) => !hasEnded);
-    const ready = alive.find(({ isReady }) => isReady);
-    const launcher = ready ?? new Launcher([...this.#listWrappers(memoryMiB, setpriv, "TERM"), shell]);
-    this.#launchers.set(memoryMiB, ready ? alive : [...alive, launcher]);
-    return launcher;
   }
 
   /** For a program that no launcher starts. Bubblewrap ends with its parent by itself, so it needs no `setpriv`. */

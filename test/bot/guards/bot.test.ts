@@ -154,7 +154,7 @@ describe("a fork's request", () => {
     const local = readSettings({ PATH: process.env.PATH, LEADLINE_CACHE_DIR: scratch() });
     const isFetched = async (state, env) => {
       const { forks } = readBotSettings({ ...settings, ...env }, "worker");
-      const mirror = await ProjectMirror.open(project, { forge: "github", id: "1" }, local, forks);
+      const mirror = await ProjectMirror.open(project, { forge: "github", id: "1" }, { settings: local }, forks);
       // With no credential the fetch fails, which shows that it was tried.
       const request = {
         state,

@@ -55,7 +55,7 @@ describe("grants", () => {
     const address = `${url}/acme/gitops.git`;
     const project = { path: "acme/gitops", addresses: [address], getGitAccess: () => ({ url: address }) };
     const settings = readSettings({ ...process.env, LEADLINE_CACHE_DIR: scratch(), LEADLINE_PUBLIC_SOURCES: "false" });
-    const mirror = await ProjectMirror.open(project, { forge: "gitea", id: "1" }, settings);
+    const mirror = await ProjectMirror.open(project, { forge: "gitea", id: "1" }, { settings });
     const { fetcher: bot } = mirror.createGrantedSources("main", [
       { repository: "acme/git*", sources: [`${host}/ours`] },
       { repository: "acme/other", sources: [`${host}/theirs`] },

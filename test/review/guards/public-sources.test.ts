@@ -77,7 +77,7 @@ async function setUp(onMain, { onBranch = "", routes = {} } = {}) {
       NODE_EXTRA_CA_CERTS: authority.file,
       ...env,
     });
-    const mirror = await ProjectMirror.open(project, { forge: "gitea", id: "1" }, settings);
+    const mirror = await ProjectMirror.open(project, { forge: "gitea", id: "1" }, { settings });
     const sources = mirror.createGrantedSources("change", [{ repository: "acme/gitops", sources: grants }], network);
     onTestFinished(async () => void (await Promise.all([sources.close(), mirror.close()])));
     return sources;

@@ -35,7 +35,7 @@ async function onForge(change = {}, env = {}) {
   };
   async function open(more = {}) {
     const settings = readSettings({ ...HOST, LEADLINE_CACHE_DIR: cache, ...env, ...more });
-    const mirror = await ProjectMirror.open(project, { forge: "gitea", id: "1" }, settings);
+    const mirror = await ProjectMirror.open(project, { forge: "gitea", id: "1" }, { settings });
     onTestFinished(() => mirror.close());
     return mirror;
   }
