@@ -14,6 +14,7 @@ import { createIsolatedRemote, Mirror } from "../git/mirror.ts";
 import { GitSources } from "../git/repositories.ts";
 import { Repository } from "../git/repository.ts";
 import { createMirrorRevisionSource, type RevisionSource } from "../git/revisions.ts";
+import type { SnapshotMemory } from "../git/snapshot-memory.ts";
 import { once } from "../lib/collections.ts";
 import { UserError } from "../lib/errors.ts";
 
@@ -23,6 +24,7 @@ const NEEDS_LOGIN = /could not read Username|Authentication failed|not found|err
 export interface MirrorTools {
   settings: Settings;
   gitLaunchers?: GitLaunchers;
+  snapshotMemory?: SnapshotMemory;
 }
 
 /** The local git mirror of a forge's repository, open for one job. Close it when done. */
@@ -32,6 +34,7 @@ export class ProjectMirror {
   readonly #mirror: Mirror;
   readonly #settings: Settings;
   readonly #launchers: GitLaunchers | undefined;
+  readonly #memory: SnapshotMemory | undefined;
   readonly #forks: boolean;
 
   private constructor(project: Project, mirror: Mirror, tools: MirrorTools, forks: boolean) {
@@ -40,7 +43,8 @@ export class ProjectMirror {
     this.#mirror = mirror;
     this.#settings = tools.settings;
     this.#launchers = tools.gitLaunchers;
-    this.repository = new Repository(mirror.git);
+    this.#memory = tools.snapshotMemory;
+    this.repository = new Repository(mirror.git, { memory: this.#memory });
   }
 
   /** Unless `forks` is true, a fork's commits are not fetched until someone has merged them. */
@@ -71,7 +75,9 @@ export class ProjectMirror {
     }
     // GitLab deletes the ref 14 days after the request has ended, but keeps the commit.
     const source = request.state === "open" ? request.headRef : request.head;
-    const [tip = "", fetched] = await this.#mirror.fetch([`refs/heads/${request.targetBranch}`, source]);
+    const fetching = this.#mirror.fetch([`refs/heads/${request.targetBranch}`, source]);
+    this.repository.prepare();
+    const [tip = "", fetched] = await fetching;
     // Forges move the ref a moment after they announce the push; the job is tried again.
     if (fetched !== request.head && !(await this.#mirror.git.resolveCommit(request.head)))
       throw new Error(`${request.headRef} does not hold ${request.head} yet.`);
@@ -148,7 +154,7 @@ export class ProjectMirror {
     const url = `https://${address}.git`;
     const checked = await fetcher.resolvePublicAddresses(`https://${address}`, { anonymous: true });
     const remote = createIsolatedRemote(url, env, undefined, checked);
-    const source = createMirrorRevisionSource(
+    const source = this.#createRevisionSource(
       await Mirror.open(cacheFolder, ["anonymous", url], {
         ...remote,
         // Without a `HOME`, curl finds the user's `.netrc` through the password database.
@@ -162,6 +168,10 @@ export class ProjectMirror {
       throw createSourceRefusal(this.#project.path, address, "it is private, or does not exist");
     });
     return source;
+  }
+
+  #createRevisionSource(mirror: Mirror): RevisionSource {
+    return createMirrorRevisionSource(mirror, new Repository(mirror.git, { memory: this.#memory }));
   }
 
   async #openGranted(address: string, fetcher: Fetcher): Promise<RevisionSource> {
@@ -179,7 +189,7 @@ export class ProjectMirror {
       maxMiB: limits.repositoryMiB,
       launchers: this.#launchers,
     };
-    return createMirrorRevisionSource(
+    return this.#createRevisionSource(
       await Mirror.open(
         this.#settings.cacheFolder,
         ["source", access.url],

@@ -37,7 +37,7 @@ export class BlobReader {
     return new Promise((resolve, reject) => {
       if (this.#failure) return reject(this.#failure);
       this.#waiting.set(this.#asked++, { resolve, reject });
-      this.#child ??= this.#start();
+      this.#child ??= this.#startGit();
       const { stdin } = this.#child;
       // Batch the ids requested in this tick into one system call.
       if (!stdin.writableCorked) {
@@ -48,12 +48,17 @@ export class BlobReader {
     });
   }
 
+  /** Optional: the first read does so too. */
+  start(): void {
+    if (!this.#failure) this.#child ??= this.#startGit();
+  }
+
   async close(): Promise<void> {
     this.#failure = new GitError("The repository was closed.");
     if (this.#child) await stopProcess(this.#child);
   }
 
-  #start(): Child {
+  #startGit(): Child {
     const child = startProcess("git", ["-C", this.#git.folder, "cat-file", "--batch"], { env: this.#git.env });
     const fail = (): void => {
       this.#failure ??= new GitError(`git cat-file stopped early in ${this.#git.folder}; run "git fsck" there.`);

@@ -1,73 +1,116 @@
-import { getOrCreate } from "../lib/collections.ts";
+import { getOrCreate, unique } from "../lib/collections.ts";
 import { UserError, uncheckableError } from "../lib/errors.ts";
+import { formatJson } from "../lib/json.ts";
 import { MAX_FILE_MIB, MAX_LISTING_MIB, MAX_LISTING_SECONDS, MAX_READ_MIB, MIB } from "../lib/limits.ts";
 import { describeFile, getEditablePath, type Origin, type TreeFile } from "../model/files.ts";
 import { type Blob, BlobReader } from "./blobs.ts";
-import { createGitError, type Git } from "./command.ts";
+import { createGitError, type Git, GitError } from "./command.ts";
 import { Snapshot, type SnapshotEntry } from "./snapshot.ts";
+import type { KeptSnapshots, ListedEntry, ListedSnapshot, SnapshotMemory } from "./snapshot-memory.ts";
 
 const LINK_MODE = "120000";
 const SUBMODULE_MODE = "160000";
 /** No file system holds a longer link. */
 const MAX_LINK_BYTES = 4096;
 
-type ListedEntry = [path: string, entry: SnapshotEntry];
+interface RepositoryOptions {
+  listingMiB?: number;
+  readMiB?: number;
+  memory?: SnapshotMemory | undefined;
+}
 
 /** Reads snapshots from one git repository. Close it when done. */
 export class Repository {
   readonly git: Git;
   readonly #blobs: BlobReader;
-  readonly #snapshots = new Map<string, Promise<Snapshot>>();
-  /** By origin, and then by git's row. Snapshots share their equal files, and so all that is remembered about those. */
-  readonly #entries = new Map<string | undefined, Map<string, ListedEntry | Promise<ListedEntry>>>();
+  readonly #snapshots = new Map<string, Promise<ListedSnapshot>>();
+  /** By the label of their origin, in the order in which they were asked for. */
+  readonly #byOrigin = new Map<string | undefined, Promise<ListedSnapshot>[]>();
   readonly #links = new Map<string, Promise<string>>();
   readonly #listingMiB: number;
   readonly #verifiedBlobs = new Map<string, Promise<Blob>>();
-  readonly #readIds = new Set<string>();
+  /** Those that were read whole, for the next job. */
+  readonly #contents = new Map<string, Buffer>();
+  readonly #memory: SnapshotMemory | undefined;
+  readonly #kept: KeptSnapshots;
   #isClosed = false;
 
-  constructor(git: Git, { listingMiB = MAX_LISTING_MIB, readMiB = MAX_READ_MIB } = {}) {
+  constructor(git: Git, { listingMiB = MAX_LISTING_MIB, readMiB = MAX_READ_MIB, memory }: RepositoryOptions = {}) {
     this.#listingMiB = listingMiB;
     this.git = git;
     this.#blobs = new BlobReader(git, readMiB);
+    this.#memory = memory;
+    const readFile = (file: TreeFile): Promise<Buffer> => this.#readFile(file);
+    this.#kept = memory?.take(git.folder) ?? { byOrigin: new Map(), blobs: new Map(), readIds: new Set(), readFile };
+    this.#kept.readFile = readFile;
+    this.#kept.readIds.clear();
   }
 
   /** `tree` differs from `commit` for a merge result, which has no commit of its own. */
-  readSnapshot(commit: string, options: { tree?: string; origin?: Origin } = {}): Promise<Snapshot> {
+  async readSnapshot(commit: string, options: { tree?: string; origin?: Origin } = {}): Promise<Snapshot> {
     const { tree = commit, origin } = options;
-    return getOrCreate(this.#snapshots, `${commit} ${tree} ${origin?.label}`, async () => {
-      const listing = await this.#listTree(tree);
-      const entries = new Map<string, SnapshotEntry>();
-      const shared = getOrCreate(this.#entries, origin?.label, () => new Map());
-      for (const row of listing.split("\0")) {
-        if (row === "") continue;
-        const known = shared.get(row) ?? this.#parseRow(row, origin);
-        const [path, entry] = known instanceof Promise ? await known : known;
-        shared.set(row, known);
-        entries.set(path, entry);
-      }
-      return new Snapshot(origin, commit, entries, this.#readIds);
+    const key = formatJson([commit, tree, origin]);
+    const listing = getOrCreate(this.#snapshots, key, () => {
+      const earlier = getOrCreate(this.#byOrigin, origin?.label, () => []);
+      const kept = this.#kept.byOrigin.get(origin?.label);
+      const isKept = earlier.length === 0 && kept?.key === key;
+      const listed = isKept ? Promise.resolve(kept) : this.#listSnapshot(key, commit, tree, origin, [...earlier]);
+      earlier.push(listed);
+      return listed;
     });
+    return (await listing).snapshot;
   }
 
   /** The blob `id`, as the file at `path`. */
   createFile(path: string, id: string, origin?: Origin): TreeFile {
-    const file: TreeFile = {
-      path,
-      id,
-      origin,
-      read: () => {
-        this.#readIds.add(id);
-        return this.#readFile(file);
-      },
-      peek: () => this.#readFile(file),
-    };
-    return file;
+    return createBlobFile(path, id, origin, this.#kept);
+  }
+
+  /** Starts what reads files, so that the first read need not wait for that. */
+  prepare(): void {
+    this.#blobs.start();
   }
 
   close(): Promise<void> {
+    if (!this.#isClosed && this.#memory) this.#handOn(this.#memory);
     this.#isClosed = true;
     return this.#blobs.close();
+  }
+
+  #handOn(memory: SnapshotMemory): void {
+    const kept = this.#kept;
+    // An origin that this job did not use may be a version that nothing deploys any more.
+    for (const label of kept.byOrigin.keys()) if (label && !this.#byOrigin.has(label)) kept.byOrigin.delete(label);
+    kept.blobs = new Map(this.#contents);
+    kept.readFile = refuseClosed;
+    memory.putBack(this.git.folder, kept);
+  }
+
+  /** Snapshots of one origin share their equal files, and so all that is remembered about those. */
+  async #listSnapshot(
+    key: string,
+    commit: string,
+    tree: string,
+    origin: Origin | undefined,
+    earlier: readonly Promise<ListedSnapshot>[],
+  ): Promise<ListedSnapshot> {
+    const listing = await this.#listTree(tree);
+    const others = unique(await Promise.all(earlier.map((other) => other.catch(() => undefined))));
+    const byRow = new Map<string, ListedEntry>();
+    const entries = new Map<string, SnapshotEntry>();
+    for (const row of listing.split("\0")) {
+      if (row === "") continue;
+      let known: ListedEntry | undefined;
+      for (const other of others) known ??= other.entries.get(row);
+      const parsed = known ?? this.#parseRow(row, origin);
+      const listed = parsed instanceof Promise ? await parsed : parsed;
+      if (!known) byRow.set(row, listed);
+      entries.set(listed[0], listed[1]);
+    }
+    const snapshot = new Snapshot(origin, commit, entries, this.#kept.readIds, others[0]?.snapshot);
+    const listed = { key, snapshot, entries: byRow };
+    if (earlier.length === 0 && !this.#isClosed) this.#kept.byOrigin.set(origin?.label, listed);
+    return listed;
   }
 
   async #listTree(tree: string): Promise<string> {
@@ -102,8 +145,10 @@ export class Repository {
 
   async #readAndVerify(id: string): Promise<Blob> {
     try {
-      const blob = await this.#blobs.read(id);
-      if (blob !== "too-large") await this.git.verifyBlob(id, blob);
+      const known = this.#kept.blobs.get(id);
+      const blob = known ?? (await this.#blobs.read(id));
+      if (!known && blob !== "too-large") await this.git.verifyBlob(id, blob);
+      if (this.#memory && typeof blob !== "string") this.#contents.set(id, blob);
       return blob;
     } catch (error) {
       if (!this.#isClosed && !(error instanceof UserError)) await this.git.checkForDamage();
@@ -120,4 +165,23 @@ export class Repository {
         : [`is over the limit of ${MAX_FILE_MIB} MiB`, "Split it, or move it out of the target."];
     throw uncheckableError(`${describeFile(file)} ${cause}.`, { file: getEditablePath(file), fix });
   }
+}
+
+/** The file may outlive its `Repository`, and so must not hold on to it. */
+function createBlobFile(path: string, id: string, origin: Origin | undefined, kept: KeptSnapshots): TreeFile {
+  const file: TreeFile = {
+    path,
+    id,
+    origin,
+    read: () => {
+      kept.readIds.add(id);
+      return kept.readFile(file);
+    },
+    peek: () => kept.readFile(file),
+  };
+  return file;
+}
+
+function refuseClosed(): Promise<never> {
+  return Promise.reject(new GitError("The repository was closed."));
 }

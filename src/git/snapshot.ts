@@ -16,41 +16,55 @@ const UNSAFE_PATH = /(^|\/)(\.\.?|\.git|)(\/|$)|\0/i;
 export type SnapshotEntry =
   { type: "file"; file: TreeFile } | { type: "link"; target: string } | { type: "submodule"; commit: string };
 
+/** What depends on a snapshot's paths alone. */
+interface Layout {
+  unsafePaths: ReadonlySet<string>;
+  folders?: ReadonlyMap<string, readonly string[]>;
+  derived: Map<string, unknown>;
+}
+
 /** A tree of files held in memory by reference. Links are resolved here, so none is ever written to disk. */
 export class Snapshot implements FileTree {
   readonly origin: Origin | undefined;
   readonly revision: string;
-  readonly derived: Map<string, unknown> = new Map();
   readonly #entries: ReadonlyMap<string, SnapshotEntry>;
   readonly #readIds: ReadonlySet<string> | undefined;
   readonly #files: TreeFile[] = [];
-  readonly #safePaths: string[] = [];
-  #folderIndex: ReadonlyMap<string, readonly string[]> | undefined;
+  readonly #layout: Layout;
   readonly #listings = new Map<string, FileSet>();
-  readonly #holdsOnlyFiles: boolean = true;
+  readonly #holdsOnlyFiles: boolean;
 
+  /** If `similar` has the same paths, the two share what is worked out from those. */
   constructor(
     origin: Origin | undefined,
     revision: string,
     entries: ReadonlyMap<string, SnapshotEntry>,
     readIds?: ReadonlySet<string>,
+    similar?: Snapshot,
   ) {
     this.#readIds = readIds;
     this.origin = origin;
     this.revision = revision;
     this.#entries = entries;
-    for (const [path, entry] of entries) {
-      if (entry.type !== "file") this.#holdsOnlyFiles = false;
-      if (UNSAFE_PATH.test(path)) continue;
-      if (entry.type === "file") this.#files.push(entry.file);
-      this.#safePaths.push(path);
-    }
+    this.#layout =
+      similar && hasSamePaths(entries, similar.#entries)
+        ? similar.#layout
+        : { unsafePaths: new Set([...entries.keys()].filter((path) => UNSAFE_PATH.test(path))), derived: new Map() };
+    const { unsafePaths } = this.#layout;
+    for (const [path, entry] of entries)
+      if (entry.type === "file" && !unsafePaths.has(path)) this.#files.push(entry.file);
+    this.#holdsOnlyFiles = [...entries.values()].every(({ type }) => type === "file");
+  }
+
+  get derivedFromPaths(): Map<string, unknown> {
+    return this.#layout.derived;
   }
 
   /** The names in each folder. Many snapshots are asked only for their files. */
   get #folders(): ReadonlyMap<string, readonly string[]> {
-    this.#folderIndex ??= indexFolders(this.#safePaths);
-    return this.#folderIndex;
+    const layout = this.#layout;
+    layout.folders ??= indexFolders([...this.#entries.keys()].filter((path) => !layout.unsafePaths.has(path)));
+    return layout.folders;
   }
 
   listFiles(): readonly TreeFile[] {
@@ -196,6 +210,12 @@ export class Snapshot implements FileTree {
       fix: "Point the link at a file inside the repository, or replace it with a copy.",
     });
   }
+}
+
+function hasSamePaths(a: ReadonlyMap<string, SnapshotEntry>, b: ReadonlyMap<string, SnapshotEntry>): boolean {
+  if (a.size !== b.size) return false;
+  for (const [path, { type }] of a) if (b.get(path)?.type !== type) return false;
+  return true;
 }
 
 function indexFolders(paths: Iterable<string>): Map<string, string[]> {

@@ -7,13 +7,21 @@ import { dirname, join } from "node:path";
 
 export const SCRATCH_PREFIX = "leadline-scratch-";
 
-/** A private folder that exists for as long as `work` runs. */
-export async function withScratchFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+/**
+ * A private folder that exists for as long as `work` runs. Its removal waits for the disk; with `removesLater`, the result
+ * does not wait for that, though the process does before it ends.
+ */
+export async function withScratchFolder<Result>(
+  work: (folder: string) => Promise<Result>,
+  { removesLater = false } = {},
+): Promise<Result> {
   const folder = await mkdtemp(join(tmpdir(), SCRATCH_PREFIX));
   try {
     return await work(folder);
   } finally {
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    const removing = rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    if (removesLater) removing.catch(() => undefined);
+    else await removing;
   }
 }
 

@@ -40,8 +40,8 @@ export interface FileTree {
   listPointers(): ReadonlyMap<string, string>;
   /** The content ids of the files that have been read so far. Only a commit in git can tell. */
   listReadIds?(): Iterable<string> | undefined;
-  /** What has been worked out from the whole list of files, for those who ask again. Only a snapshot keeps it. */
-  readonly derived?: Map<string, unknown>;
+  /** What has been worked out from the paths, for those who ask again. Snapshots with the same paths share it. */
+  readonly derivedFromPaths?: Map<string, unknown>;
   isFolder(path: string): boolean;
   listFolder(folder: string, options: { recurse: boolean }): FileSet;
   /** Lists the folder at any depth. It skips bad links and submodules, and so never throws. */

@@ -39,7 +39,19 @@ interface Found extends LooseStage {
 /** `repository` names a service whose versions lie at the top. */
 export function findServices(tree: FileTree, config: Config, repository: string): readonly Service[] {
   const key = formatJson(["services", repository, config.ignore, config.promotion, config.environments]);
-  return getOrCreate(tree.derived ?? new Map(), key, () => searchFiles(tree, config, repository)) as Service[];
+  const found = getOrCreate(tree.derivedFromPaths ?? new Map(), key, () => searchFiles(tree, config, repository));
+  // They may have been found in another tree, whose files have other contents.
+  const isCurrent = ({ path, file }: Stage): boolean => !file || file === tree.getFile(path);
+  return (found as Service[]).map((service) =>
+    service.stages.every(isCurrent)
+      ? service
+      : {
+          ...service,
+          stages: service.stages.map((stage) =>
+            isCurrent(stage) ? stage : { ...stage, file: tree.getFile(stage.path) },
+          ),
+        },
+  );
 }
 
 function searchFiles(tree: FileTree, config: Config, repository: string): Service[] {
@@ -183,7 +195,7 @@ export function findStage(service: Service | undefined, environment: string | un
 
 /** The stages of a service that are not as they were in `old`. A pin shares its file with other settings, so there only the versions count. */
 export function findEditedStages(service: Service, old: Service | undefined): Promise<Stage[]> {
-  return filterAsync(service.stages, async (stage) => {
+  return filterAsync(service === old ? [] : service.stages, async (stage) => {
     const before = findStage(old, stage.environment);
     if (isSameStage(stage, before)) return false;
     return !stage.pinned || (await readFingerprint(stage)) !== (await readFingerprint(before));

@@ -27,11 +27,6 @@ export function replay(renders: Render[]): Promise<number> {
   return timed("env", ["-i", `PATH=${process.env.PATH}`, ...env, ...xargs], { input });
 }
 
-/** The same process as release bf27712 ran it, without the variables that have since made Helm faster. */
-export function asInRelease({ command, env }: Render): Render {
-  return { command, env: [...env.filter((pair) => !/^(LC_MESSAGES|GOMAXPROCS|GOGC)=/.test(pair)), "GOGC=400"] };
-}
-
 /** Checks base and head out, which is not timed, and gives each Application's arguments for both. */
 async function everyRender({ apps, gitops }: Fleet, branch: string, folder: string) {
   const top = mkdtempSync(join(folder, "baseline-"));

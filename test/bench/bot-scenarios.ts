@@ -3,12 +3,11 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { asInRelease } from "./baselines.ts";
 import type { Bench } from "./bench.ts";
 import { everyAppChange, oneAppChange, versionChange } from "./fleet.ts";
 import { AT_A_TIME, flood, WEBHOOKS } from "./flood.ts";
 import { type HostedFleet, timeUntil, withHostedFleet } from "./hosted-fleet.ts";
-import { count, medianRun, type Row, time, times } from "./table.ts";
+import { count, medianRun, percentile, type Row, time, times } from "./table.ts";
 
 const BETWEEN_FLOODS_MS = 15_000;
 const REQUESTS = 20;
@@ -27,16 +26,18 @@ async function reviewOne(hosted: HostedFleet, index: number) {
   return { ms, request, renders: probe.renders().length - before };
 }
 
-async function warmReview(hosted: HostedFleet) {
+async function warmReview(hosted: HostedFleet, afterEach = async () => {}) {
   await medianRun(3, (index) => reviewOne(hosted, 1 + index));
-  return medianRun(9, (index) => reviewOne(hosted, 4 + index));
+  return medianRun(9, (index) => reviewOne(hosted, 4 + index).finally(afterEach));
 }
 
 export function warm(bench: Bench): Promise<Row[]> {
   return withHostedFleet(bench, async (hosted) => {
-    const { ms, renders } = await warmReview(hosted);
-    const floor = await bench.floor(await bench.rendersOfOne(), 11);
-    const releaseFloor = await bench.floor((await bench.rendersOfOne()).map(asInRelease), 11);
+    const recorded = await bench.rendersOfOne();
+    const floors = [];
+    // The two take turns, so that a busy moment of the machine slows them alike.
+    const { ms, renders } = await warmReview(hosted, async () => void floors.push(await bench.floor(recorded, 3)));
+    const floor = percentile(floors, 0.5);
 
     const { request } = await reviewOne(hosted, 13);
     await hosted.clone.commit(oneAppChange(hosted.apps[14], 8));
@@ -52,7 +53,7 @@ export function warm(bench: Bench): Promise<Row[]> {
       {
         scenario: `One value in one of ${count(bench.size)}, warm worker, webhook to comment`,
         measured: `${time(ms)}, ${times(ms / floor)}; ${renders} helm processes`,
-        baseline: `floor ${time(floor)}; the release's floor ${time(releaseFloor)}, ${times(ms / releaseFloor)}`,
+        baseline: `floor ${time(floor)}`,
         target: "5×",
         met: ms / floor <= 5,
       },

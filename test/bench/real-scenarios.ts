@@ -20,6 +20,7 @@ const CHANGES = [
 ] as const;
 const HELD_TOGETHER = 3;
 const RUNS = 5;
+const COMMAND_RUNS = 9;
 
 const execute = promisify(execFile);
 const median = (values: number[]) => percentile(values, 0.5);
@@ -109,12 +110,15 @@ export async function real(bench: Bench): Promise<Row[]> {
   ];
 }
 
-/** Each command starts from the cache that a review of the commit before left. */
+/**
+ * Like the review, each command starts from a cache that has seen the commit before its own: `status` from an earlier
+ * `status`, and a dry run from the review of the commit that it would follow. The last two have only the review's cache.
+ */
 export async function commands(bench: Bench): Promise<Row[]> {
   const [repository, commit] = CHANGES[1];
   const mirror = bench.mirrors && findMirror(bench.mirrors, repository);
   if (!mirror) return [{ scenario: `Promotion commands on ${repository}`, measured: "skipped: no mirror" }];
-  const [origin, clone, seen] = ["origin.git", "clone", "seen"].map((name) => join(bench.folder, `phalanx-${name}`));
+  const [origin, clone] = ["origin.git", "clone"].map((name) => join(bench.folder, `phalanx-${name}`));
   await execute("git", ["clone", "--quiet", "--bare", "--shared", mirror, origin]);
   await execute("git", ["clone", "--quiet", "--shared", "--no-checkout", origin, clone]);
   const git = (...args: string[]) =>
@@ -133,31 +137,41 @@ export async function commands(bench: Bench): Promise<Row[]> {
   const checkout = getPackagePath();
   const inClone = [`--repo=${clone}`, "--offline", `--map-repo=https://github.com/${repository}=${clone}`];
   const reviewing = (head: string) => ["review", `--base=${head}^`, `--head=${head}`, "--fail-on=never", ...inClone];
-  for (const build of [checkout, bench.release].filter(Boolean)) await timeCommand(build, reviewing("main^"), seen);
+  const status = ["status", ...inClone];
+  const dryRun = ["promote", "qserv-kafka", "idfdev", "9.9.9", "--dry-run", ...inClone];
+  const fillCache = async (...commandLines: string[][]) => {
+    const cache = mkdtempSync(join(bench.folder, "seen-"));
+    for (const args of commandLines) await timeCommand(checkout, args, cache);
+    return cache;
+  };
+  const [reviewedBefore, reviewed] = [await fillCache(reviewing("main^")), await fillCache(reviewing("main"))];
+  await git("update-ref", "refs/remotes/origin/main", "main^");
+  const askedBefore = await fillCache(reviewing("main^"), status);
+  await git("update-ref", "refs/remotes/origin/main", "main");
   const measured = [
-    { args: reviewing("main"), prints: /qserv-kafka/, times: [] },
-    { args: ["status", "qserv-kafka", ...inClone], prints: /idfprod/, times: [] },
-    { args: ["promote", "qserv-kafka", "idfdev", "9.9.9", "--dry-run", ...inClone], prints: /9\.9\.9/, times: [] },
-    { args: ["status", ...inClone], prints: /qserv-kafka/, times: [] },
-    ...(bench.release ? [{ build: bench.release, args: reviewing("main"), prints: /qserv-kafka/, times: [] }] : []),
-  ];
-  for (let run = 0; run < RUNS; run += 1) {
+    { what: "A review", args: reviewing("main"), seen: reviewedBefore },
+    { what: "`status` of one service", args: ["status", "qserv-kafka", ...inClone], seen: reviewedBefore },
+    { what: "`status`", args: status, seen: askedBefore },
+    { what: "A promotion's dry run", args: dryRun, seen: reviewed },
+    { what: "The first `status`", args: status, seen: reviewedBefore },
+    { what: "A dry run on a commit that was not reviewed", args: dryRun, seen: reviewedBefore },
+  ].map((command) => ({ ...command, times: [] }));
+  for (let run = 0; run < COMMAND_RUNS; run += 1) {
     for (const command of measured) {
-      const { ms, stdout } = await withCache(bench, seen, (cache) =>
-        timeCommand(command.build ?? checkout, command.args, cache),
+      const { ms, stdout } = await withCache(bench, command.seen, (cache) =>
+        timeCommand(checkout, command.args, cache),
       );
-      assert.match(stdout, command.prints);
+      assert.match(stdout, /qserv-kafka/);
       command.times.push(ms);
     }
   }
-  const [reviewMs, ...others] = measured.map((command) => median(command.times));
-  const ofRelease = bench.release ? `; the release's ${time(others.pop())}` : "";
-  return ["`status` of one service", "A promotion's dry run", "`status` of all services"].map((what, index) => ({
-    scenario: `${what} on ${repository}`,
-    measured: `${time(others[index])}, ${times(others[index] / reviewMs)}`,
-    baseline: `a review ${time(reviewMs)}${ofRelease}`,
+  const [review, ...others] = measured.map(({ what, times }) => ({ what, ms: median(times) }));
+  return others.map(({ what, ms }) => ({
+    scenario: `${what}, on ${repository}`,
+    measured: `${time(ms)}, ${times(ms / review.ms)}`,
+    baseline: `a review ${time(review.ms)}`,
     target: "1×",
-    met: others[index] <= reviewMs,
+    met: ms <= review.ms,
   }));
 }
 

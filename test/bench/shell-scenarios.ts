@@ -1,6 +1,6 @@
 import assert from "node:assert";
 import { join } from "node:path";
-import { asInRelease, byHand, floorOfAll } from "./baselines.ts";
+import { byHand, floorOfAll } from "./baselines.ts";
 import type { Bench } from "./bench.ts";
 import { reviewFromShell } from "./probed.ts";
 import { count, medianRun, type Row, time, times } from "./table.ts";
@@ -71,9 +71,11 @@ export async function admission(bench: Bench): Promise<Row[]> {
 
 export async function all(bench: Bench): Promise<Row[]> {
   const [render] = await bench.rendersOfOne();
+  // The machine's speed drifts, so the floor is the mean of a run before the review and one after it.
+  const before = await floorOfAll(await bench.fleet(), render, bench.folder);
   const { ms, renders, megabytes, comment } = await bench.review("all");
-  const floor = await floorOfAll(await bench.fleet(), render, bench.folder);
-  const releaseFloor = await floorOfAll(await bench.fleet(), asInRelease(render), bench.folder);
+  const after = await floorOfAll(await bench.fleet(), render, bench.folder);
+  const floor = { count: before.count, ms: (before.ms + after.ms) / 2 };
   assert.equal(renders.length, floor.count, "helm processes");
   const allowed = bench.isSandboxed ? 1.25 : 1.15;
   const entries = comment.match(/^\+ .*cpu: 250m$/gm)?.length ?? 0;
@@ -81,7 +83,7 @@ export async function all(bench: Bench): Promise<Row[]> {
     {
       scenario: `All ${count(bench.size)} change, command line, empty cache`,
       measured: `${time(ms)}, ${times(ms / floor.ms)}; ${count(megabytes)} MB; ${entries} entry`,
-      baseline: `floor ${time(floor.ms)} (${count(floor.count)} processes); the release's floor ${time(releaseFloor.ms)}, ${times(ms / releaseFloor.ms)}`,
+      baseline: `floor ${time(floor.ms)} (${count(floor.count)} processes): ${time(before.ms)} before, ${time(after.ms)} after`,
       target: `${allowed}×; 600 MB; 1 entry`,
       met: ms / floor.ms <= allowed && megabytes < 600 && entries === 1,
     },

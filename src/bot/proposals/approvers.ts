@@ -28,11 +28,9 @@ export function formatApprovers(logins: readonly string[]): string {
 /** Forges bar only a request's author from approving it. That is the bot, so the asker alone could meet a rule of one approval. */
 export async function readApproverGate(
   project: Project,
-  { number, state, targetBranch, head }: MergeRequest & { number: number },
-  git: Git,
-  tip: string,
+  number: number,
+  askers: readonly string[],
 ): Promise<ApproverGate> {
-  const askers = state === "open" && targetBranch === project.defaultBranch ? await listAskers(git, tip, head) : [];
   if (askers.length === 0) return {};
   const logins = await project.listApprovers(number);
   const approvers = formatApprovers(logins);
@@ -49,7 +47,14 @@ export async function readApproverGate(
   return { approvers };
 }
 
-async function listAskers(git: Git, tip: string, head: string): Promise<string[]> {
+/** Who asked for the promotions in a merge request that is open against the default branch. */
+export async function listAskers(
+  { defaultBranch }: Project,
+  { state, targetBranch, head }: MergeRequest,
+  git: Git,
+  tip: string,
+): Promise<string[]> {
+  if (state !== "open" || targetBranch !== defaultBranch) return [];
   const options = ["-z", "--no-show-signature", `--max-count=${COMMITS_READ}`, "--format=%B"];
   const messages = await git.readOutput(["log", ...options, `${tip}..${head}`, "--"]);
   return unique(messages.split("\0").map(findAsker));

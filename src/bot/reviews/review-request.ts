@@ -18,7 +18,7 @@ import { followMerge, listDeployedTargets } from "../follow/merges.ts";
 import { isPermanent, type JobContext, withOpenRequest } from "../job-context.ts";
 import { createForgeCommitter, reviewWithGrants } from "../project.ts";
 import type { ProjectMirror } from "../project-mirror.ts";
-import { readApproverGate } from "../proposals/approvers.ts";
+import { listAskers, readApproverGate } from "../proposals/approvers.ts";
 import { stopOutdatedAutoMerge } from "../proposals/stop-auto-merge.ts";
 import type { ReviewState } from "../queue/request-state.ts";
 import { isSkippedFork, SKIPPED_FORK_CHECK } from "./forks.ts";
@@ -100,6 +100,9 @@ async function reviewAndPublish(
   if (listLiveHolds(records).length > 0) await context.queues.addSettle(ref);
   const listsServices = request.targetBranch === project.defaultBranch;
   const sides = fetching.then((fetched) => ({ ...fetched, listsServices }));
+  // Git reads the commits during the review. If that fails, the `await` below throws.
+  const findingAskers = fetching.then(({ tip }) => listAskers(project, request, mirror.repository.git, tip.revision));
+  findingAskers.catch(() => undefined);
   const result = applyAcks(await reviewWithGrants(project, mirror, request, sides, {}, context), records);
   const trees = await fetching;
   context.log.info({ head: result.head, targets: result.targets.length, findings: result.findings.length }, "reviewed");
@@ -116,7 +119,7 @@ async function reviewAndPublish(
           readProgress(botThread, comments),
         )
       : undefined;
-  const gate = await readApproverGate(project, { ...request, ...ref }, mirror.repository.git, trees.tip.revision);
+  const gate = await readApproverGate(project, ref.number, await findingAskers);
   const isPublished = await publishReview(botThread, {
     review: gate.hold ? { ...result, notices: [`${gate.hold.title}.`, ...result.notices] } : result,
     offers: promotions ?? { markdown: "", buttons: [] },

@@ -8,6 +8,7 @@ import { readOperationSettings } from "../../config/operation-settings.ts";
 import type { Settings } from "../../config/settings.ts";
 import { createConfiguredForges } from "../../forges/index.ts";
 import { GitLaunchers } from "../../git/launchers.ts";
+import { SnapshotMemory } from "../../git/snapshot-memory.ts";
 import { Templates } from "../../report/templates.ts";
 import { createRenderTools } from "../../review/render/tools.ts";
 import { createChats } from "../chat/index.ts";
@@ -100,7 +101,7 @@ export async function runBot(role: "serve" | "worker", settings: Settings): Prom
       forges,
       chats: createChats(chat),
       directory: chat.directory,
-      tools: { ...tools, gitLaunchers: new GitLaunchers() },
+      tools: { ...tools, gitLaunchers: new GitLaunchers(), snapshotMemory: new SnapshotMemory() },
       queues,
       templates,
       redact,

@@ -49,7 +49,7 @@ export function withWorkspace<Result>(
 ): Promise<Result> {
   const { config, git, assumed } = input;
   const { cacheFolder, sandbox: sandboxPolicy } = tools.settings;
-  return withScratchFolder(async (scratch) => {
+  const workIn = async (scratch: string): Promise<Result> => {
     const parseCache = new ParseCache(tools.parseMemory, cacheFolder, git.ownKey);
     const services = createRenderServices(tools, parseCache, scratch, config.helmVersion);
     const shared: ReviewDependencies = {
@@ -75,5 +75,6 @@ export function withWorkspace<Result>(
     });
     parseCache.save(input.head.listFiles());
     return result;
-  });
+  };
+  return withScratchFolder(workIn, { removesLater: true });
 }
