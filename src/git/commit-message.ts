@@ -59,7 +59,8 @@ export async function listPromotedServices(git: Git, head: string): Promise<Set<
     head,
     "--",
   ]);
-  return new Set(listTrailerServices(messages));
+  // A slice would keep all the messages in memory.
+  return structuredClone(new Set(listTrailerServices(messages)));
 }
 
 export function listTrailerServices(message: string): string[] {

@@ -36,7 +36,7 @@ const COMPARED_AT_ONCE = 16 * availableParallelism();
 export function reviewTrees(input: DiscoveryInput, tools: RenderTools): Promise<Review> {
   const { config } = input;
   // Git reads the history on another core meanwhile. If that fails, the `await` below throws.
-  const findingPromoted = findPromotedServices(input);
+  const findingPromoted = findPromotedServices(input, tools.parseMemory);
   findingPromoted.catch(() => undefined);
   return withWorkspace(input, tools, async (workspace) => {
     const { sides, shared } = workspace;

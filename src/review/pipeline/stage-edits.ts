@@ -5,6 +5,7 @@ import { basename } from "../../lib/paths.ts";
 import type { PinnedService } from "../../model/pin.ts";
 import { listServices } from "../../versions/all-services.ts";
 import { findEditedStages, findStage } from "../../versions/services.ts";
+import type { ParseMemory } from "../render/parse-cache.ts";
 import type { EditedStage } from "../rules/rule.ts";
 import type { DiscoveryInput } from "./workspace.ts";
 
@@ -32,12 +33,14 @@ export async function findStageEdits(
 }
 
 /** The services that leadline has promoted lately. Undefined where every service counts. */
-export async function findPromotedServices({
-  base,
-  config,
-  commits,
-}: DiscoveryInput): Promise<Set<string> | undefined> {
-  return commits && !hasPromotionRules(config) ? listPromotedServices(commits.git, base.revision) : undefined;
+export async function findPromotedServices(
+  { base, config, commits }: DiscoveryInput,
+  { promotedServices }: ParseMemory,
+): Promise<ReadonlySet<string> | undefined> {
+  if (!commits || hasPromotionRules(config)) return undefined;
+  const promoted = promotedServices.get(base.revision) ?? (await listPromotedServices(commits.git, base.revision));
+  promotedServices.set(base.revision, promoted);
+  return promoted;
 }
 
 function hasPromotionRules({ environments }: Config): boolean {

@@ -11,6 +11,7 @@ import type { TreeFile } from "../../model/files.ts";
 /** Counts file content. A parsed value takes a few times as much memory, and may hold on to the file's whole text. */
 const MAX_BYTES = 32 * 2 ** 20;
 const MAX_INDEXED_FILES = 50_000;
+const MAX_COMMITS = 100;
 const BYTES_PER_ENTRY = 200;
 /** Less than this is parsed again sooner than a repository's entries are written. */
 const MIN_BYTES_TO_SAVE = 32 * 2 ** 10;
@@ -37,6 +38,8 @@ export class ParseMemory {
   readonly stores: LRUCache<string, Store> = new LRUCache({ maxSize: MAX_BYTES });
   /** The saved discoveries that have been read from disk, each with the stamp of its entry. */
   readonly indexes: LRUCache<string, { stamp: string; index: unknown }> = new LRUCache({ maxSize: MAX_INDEXED_FILES });
+  /** By commit, the services that its history says were promoted lately. */
+  readonly promotedServices: LRUCache<string, ReadonlySet<string>> = new LRUCache({ max: MAX_COMMITS });
   readonly derived: WeakMap<object, Map<unknown, unknown>> = new WeakMap();
 }
 
