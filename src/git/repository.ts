@@ -1,12 +1,13 @@
-import { getOrCreate, unique } from "../lib/collections.ts";
+import { getOrCreate } from "../lib/collections.ts";
 import { UserError, uncheckableError } from "../lib/errors.ts";
 import { formatJson } from "../lib/json.ts";
-import { MAX_FILE_MIB, MAX_LISTING_MIB, MAX_LISTING_SECONDS, MAX_READ_MIB, MIB } from "../lib/limits.ts";
+import { MAX_FILE_MIB, MAX_LISTING_MIB, MAX_READ_MIB } from "../lib/limits.ts";
 import { describeFile, getEditablePath, type Origin, type TreeFile } from "../model/files.ts";
 import { type Blob, BlobReader } from "./blobs.ts";
-import { createGitError, type Git, GitError } from "./command.ts";
-import { Snapshot, type SnapshotEntry } from "./snapshot.ts";
+import { type Git, GitError } from "./command.ts";
+import { Snapshot } from "./snapshot.ts";
 import type { KeptSnapshots, ListedEntry, ListedSnapshot, SnapshotMemory } from "./snapshot-memory.ts";
+import { listEditedRows, listTreeRows } from "./tree-listing.ts";
 
 const LINK_MODE = "120000";
 const SUBMODULE_MODE = "160000";
@@ -19,13 +20,19 @@ interface RepositoryOptions {
   memory?: SnapshotMemory | undefined;
 }
 
+/** A snapshot that has been asked for. */
+interface Listing {
+  tree: string;
+  listed: Promise<ListedSnapshot>;
+}
+
 /** Reads snapshots from one git repository. Close it when done. */
 export class Repository {
   readonly git: Git;
   readonly #blobs: BlobReader;
   readonly #snapshots = new Map<string, Promise<ListedSnapshot>>();
   /** By the label of their origin, in the order in which they were asked for. */
-  readonly #byOrigin = new Map<string | undefined, Promise<ListedSnapshot>[]>();
+  readonly #byOrigin = new Map<string | undefined, Listing[]>();
   readonly #links = new Map<string, Promise<string>>();
   readonly #listingMiB: number;
   readonly #verifiedBlobs = new Map<string, Promise<Blob>>();
@@ -55,7 +62,7 @@ export class Repository {
       const kept = this.#kept.byOrigin.get(origin?.label);
       const isKept = earlier.length === 0 && kept?.key === key;
       const listed = isKept ? Promise.resolve(kept) : this.#listSnapshot(key, commit, tree, origin, [...earlier]);
-      earlier.push(listed);
+      earlier.push({ tree, listed });
       return listed;
     });
     return (await listing).snapshot;
@@ -92,37 +99,31 @@ export class Repository {
     commit: string,
     tree: string,
     origin: Origin | undefined,
-    earlier: readonly Promise<ListedSnapshot>[],
+    earlier: readonly Listing[],
   ): Promise<ListedSnapshot> {
-    const listing = await this.#listTree(tree);
-    const others = unique(await Promise.all(earlier.map((other) => other.catch(() => undefined))));
+    const [edits, ...settled] = await Promise.all([
+      earlier[0] && listEditedRows(this.git, earlier[0].tree, tree),
+      ...earlier.map(({ listed }) => listed.catch(() => undefined)),
+    ]);
+    const [first] = settled;
+    // Most changes only edit files, and then the rest need not be listed again.
+    const isEdit = first && edits?.every(({ before }) => holdsRow(first, before));
+    const rows =
+      isEdit && edits ? edits.map(({ after }) => after) : await listTreeRows(this.git, tree, this.#listingMiB);
+    const byPath = new Map(isEdit ? first.byPath : []);
     const byRow = new Map<string, ListedEntry>();
-    const entries = new Map<string, SnapshotEntry>();
-    for (const row of listing.split("\0")) {
-      if (row === "") continue;
+    for (const row of rows) {
       let known: ListedEntry | undefined;
-      for (const other of others) known ??= other.entries.get(row);
+      for (const other of settled) known ??= other?.byRow.get(row);
       const parsed = known ?? this.#parseRow(row, origin);
-      const listed = parsed instanceof Promise ? await parsed : parsed;
-      if (!known) byRow.set(row, listed);
-      entries.set(listed[0], listed[1]);
+      const entry = parsed instanceof Promise ? await parsed : parsed;
+      if (!known) byRow.set(row, entry);
+      byPath.set(entry[0], entry[1]);
     }
-    const snapshot = new Snapshot(origin, commit, entries, this.#kept.readIds, others[0]?.snapshot);
-    const listed = { key, snapshot, entries: byRow };
+    const snapshot = new Snapshot(origin, commit, byPath, this.#kept.readIds, first?.snapshot);
+    const listed = { key, snapshot, byPath, byRow };
     if (earlier.length === 0 && !this.#isClosed) this.#kept.byOrigin.set(origin?.label, listed);
     return listed;
-  }
-
-  async #listTree(tree: string): Promise<string> {
-    const args = ["ls-tree", "-r", "-z", "--full-tree", tree];
-    const limits = { maxOutputBytes: this.#listingMiB * MIB, timeoutMs: MAX_LISTING_SECONDS * 1000 };
-    const result = await this.git.tryRun(args, undefined, limits);
-    if (result.exceeded) {
-      const limit = result.exceeded === "time" ? `${MAX_LISTING_SECONDS} seconds` : `${this.#listingMiB} MiB`;
-      throw new UserError(`The repository has too many files: their list takes over ${limit}. Split it.`);
-    }
-    if (result.code !== 0) throw createGitError(args, result);
-    return result.stdout.toString();
   }
 
   /** Reads `mode type id<tab>path`. Only a link has to wait. */
@@ -165,6 +166,12 @@ export class Repository {
         : [`is over the limit of ${MAX_FILE_MIB} MiB`, "Split it, or move it out of the target."];
     throw uncheckableError(`${describeFile(file)} ${cause}.`, { file: getEditablePath(file), fix });
   }
+}
+
+/** False for a row that a later one hides, as in a crafted tree that lists one name twice. */
+function holdsRow({ byRow, byPath }: ListedSnapshot, row: string): boolean {
+  const entry = byRow.get(row);
+  return entry !== undefined && byPath.get(entry[0]) === entry[1];
 }
 
 /** The file may outlive its `Repository`, and so must not hold on to it. */

@@ -15,8 +15,9 @@ export interface ListedSnapshot {
   /** Names the commit, the tree and the origin. */
   key: string;
   snapshot: Snapshot;
-  /** By git's row, those that no earlier snapshot of the same `Repository` has. */
-  entries: Map<string, ListedEntry>;
+  byPath: ReadonlyMap<string, SnapshotEntry>;
+  /** By git's row, the entries that no earlier snapshot of the same `Repository` has. */
+  byRow: ReadonlyMap<string, ListedEntry>;
 }
 
 /** What one `Repository` hands on to the next one for the same mirror. */
@@ -42,7 +43,7 @@ export class SnapshotMemory {
   }
 
   putBack(mirror: string, kept: KeptSnapshots): void {
-    const files = [...kept.byOrigin.values()].reduce((sum, { entries }) => sum + entries.size, 0);
+    const files = [...kept.byOrigin.values()].reduce((sum, { byRow }) => sum + byRow.size, 0);
     const blobBytes = [...kept.blobs.values()].reduce((sum, { length }) => sum + length, 0);
     if (blobBytes > MAX_BLOB_BYTES) kept.blobs.clear();
     if (files > 0) this.#idle.set(mirror, kept, { size: files * BYTES_PER_FILE + Math.min(blobBytes, MAX_BLOB_BYTES) });

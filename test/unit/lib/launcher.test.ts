@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { canLaunch, Launcher } from "../../../src/lib/process/launcher.ts";
+import { canLaunch, Launcher, LauncherPool } from "../../../src/lib/process/launcher.ts";
 import { waitFor } from "../../../testbed/waiting.ts";
 import { scratch } from "../../support/scratch.ts";
 
@@ -23,19 +23,32 @@ function script(text, options = {}) {
 
 const hasEnded = (pid) => !existsSync(`/proc/${pid}`) || /\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
 
-test.each(["a b", "a;b", "$A", "`a`", "*", "~", "a\nb", "a\n", "'", '"', "\\", "#", "é", "%1", "{a,b}", "", "\0"])(
+test.each(["'", "a'; b '", "a\nb", "a\n", "\t", "é", "\x7f", "\x81", "\0"])(
   "%j never reaches the shell",
   async (word) => {
     const launches = [
       launchOf(["/bin/echo", word]),
       launchOf(["/bin/echo"], { env: { A: word } }),
       launchOf(["/bin/echo"], { env: { [word]: "a" } }),
-      launchOf(["/bin/echo"], { cwd: word && `/${word}` }),
+      launchOf(["/bin/echo"], { cwd: `/${word}` }),
     ];
     expect(launches.filter(canLaunch)).toEqual([]);
     await expect(new Launcher(["/bin/sh"]).run(launches[0])).rejects.toThrow("cannot take");
   },
 );
+
+test.each(["a b", "a;b", "$A", "a=b", "1a", ""])("%j is no variable's name", (name) => {
+  expect(canLaunch(launchOf(["/bin/echo"], { env: { [name]: "a" } }))).toBe(false);
+});
+
+test("a pool uses an idle shell again, and replaces one that was killed", async () => {
+  const pool = new LauncherPool(["/bin/sh"]);
+  const readShellId = async () => String((await pool.take().run(script("echo $PPID"))).stdout);
+  const first = await readShellId();
+  expect(await readShellId()).toBe(first);
+  await pool.take().run(script("kill -KILL $PPID; exec sleep 600"));
+  expect(await readShellId()).toMatch(new RegExp(`^(?!${first})\\d+\\n$`));
+});
 
 test("a shell that gives up is not taken for a program that failed", async () => {
   await expect(new Launcher(["/bin/false"]).run(launchOf(["/bin/true"]))).rejects.toThrow("Could not start");
@@ -44,7 +57,8 @@ test("a shell that gives up is not taken for a program that failed", async () =>
 describe.each(["/bin/sh", "/bin/bash"])("with %s", (shell) => {
   test("each word that is taken arrives as it is", async () => {
     const launcher = new Launcher([shell]);
-    const word = fc.string({ minLength: 1, maxLength: 3 }).filter((text) => canLaunch(launchOf(["/a", text])));
+    const special = fc.constantFrom("a b", "a;b", "$A", "$(a)", "`a`", "*", "~", '"', "\\", "#", "!!", "{a,b}", ")");
+    const word = fc.oneof(special, fc.string({ maxLength: 6 })).filter((text) => canLaunch(launchOf(["/a", text])));
     const print = script('printf "%s\\n" "$A" "$@"').command;
     await fc.assert(
       fc.asyncProperty(fc.array(word, { minLength: 1 }), async ([value, ...words]) => {
