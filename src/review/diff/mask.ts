@@ -49,6 +49,7 @@ export class Masker {
     // Paths and names are public, so a mask inside one would give the value away.
     const names = [...paths, ...resources.flatMap(({ name, namespace = "" }) => [name, namespace]), ...references];
     const keepPrivate = (values: string[], known: readonly string[]): string[] => {
+      if (values.length === 0) return [];
       const exposed = new Set(createSubstringFinder(values)(unique(known).join("\n")));
       return values.filter((value) => !exposed.has(value) && !isCredentialWord(value));
     };

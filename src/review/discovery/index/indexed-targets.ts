@@ -161,9 +161,11 @@ export class IndexedTargets {
 
 function mayMatch(entry: IndexedTarget, { isNear, kinds, includesDownloads, readsSecrets }: TargetSearch): boolean {
   if (readsSecrets) return false;
-  if (isNear && !isNear(entry)) return false;
-  if (!kinds || entry.kinds === undefined || (includesDownloads && entry.hasUnreadParts)) return true;
-  return kinds.some((kind) => ` ${entry.kinds} `.includes(` ${kind} `));
+  const held = includesDownloads && entry.hasUnreadParts ? undefined : entry.kinds;
+  // Most targets lack the kind, and that is quicker to see than where they are.
+  if (kinds && held !== undefined && !kinds.some((kind) => held.includes(kind) && held.split(" ").includes(kind)))
+    return false;
+  return isNear?.(entry) ?? true;
 }
 
 function restoreInventory(saved: SavedInventory, tree: FileTree): Inventory {
