@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { buildBoard } from "../../../src/bot/dashboard/board.ts";
 import { Git } from "../../../src/git/command.ts";
@@ -53,6 +54,7 @@ beforeAll(async () => {
     id: "gitea:1",
     repository: "acme/gitops",
     git: repository.git,
+    cacheFolder: join(folder, ".git/cache"),
     fetchLatest: async () => repository.readSnapshot(await repository.git.resolveCommit("main")),
     findArrival: async () => undefined,
   };
