@@ -48,7 +48,7 @@ export class BlobReader {
     });
   }
 
-  /** Optional: the first read does so too. */
+  /** Starts git now. Otherwise the first read does. */
   start(): void {
     if (!this.#failure) this.#child ??= this.#startGit();
   }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { getOrCreate } from "../lib/collections.ts";
 import { canLaunch, LauncherPool } from "../lib/process/launcher.ts";
 import { findExecutables, isScript } from "../lib/process/programs.ts";
@@ -5,14 +6,17 @@ import { DEFAULT_MAX_OUTPUT_BYTES, type RunOptions, type RunResult, run } from "
 
 /** A burst of commands must not leave a shell behind for each. */
 const MAX_SHELLS = 6;
+const SHELL = "/bin/sh";
+/** Git's exit code for a wrong option. A shell gives the same one for SIGHUP. */
+const WRONG_USAGE = 129;
 
 /**
  * Starts a worker's git commands from long-lived shells. Starting one from a process as large as a worker takes longer
  * than most of them run. It is not for a user's own git, whose SSH or credential helper may outlive the command.
  */
 export class GitLaunchers {
-  readonly #pool = new LauncherPool(["/bin/sh"]);
-  /** By PATH. */
+  readonly #pool = new LauncherPool([SHELL]);
+  /** By PATH. Undefined where git must be started directly. */
   readonly #gitPaths = new Map<string | undefined, string | undefined>();
 
   /** As `run`, for a command line with the word `git` in it. */
@@ -20,7 +24,7 @@ export class GitLaunchers {
     const { env, input, timeoutMs, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
     const git = getOrCreate(this.#gitPaths, env.PATH, () => {
       const [path] = findExecutables("git", env);
-      return path && !isScript(path) ? path : undefined;
+      return path && existsSync(SHELL) && !isScript(path) ? path : undefined;
     });
     const launch = {
       command: command.with(command.indexOf("git"), git ?? "git"),
@@ -35,6 +39,6 @@ export class GitLaunchers {
     const result = await launcher.run(launch);
     // A git that gave up may have left its transport helper running, and printing.
     if (result.code > 1 || result.signal) launcher.end();
-    return result;
+    return result.signal === "SIGHUP" ? { ...result, code: WRONG_USAGE, signal: undefined } : result;
   }
 }

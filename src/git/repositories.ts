@@ -68,6 +68,11 @@ export class GitSources {
     return this.ownAddress ?? this.#options.own.repository.git.folder;
   }
 
+  /** The job has ended, though some of its work may still run. */
+  get isClosed(): boolean {
+    return this.#options.own.repository.isClosed;
+  }
+
   isOwn(url: string): boolean {
     return this.#ownAddresses.has(this.#normalizeAddress(url));
   }

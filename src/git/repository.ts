@@ -36,7 +36,7 @@ export class Repository {
   readonly #links = new Map<string, Promise<string>>();
   readonly #listingMiB: number;
   readonly #verifiedBlobs = new Map<string, Promise<Blob>>();
-  /** Those that were read whole, for the next job. */
+  /** By id, the blobs that this job has read, to hand on to the next. */
   readonly #contents = new Map<string, Buffer>();
   readonly #memory: SnapshotMemory | undefined;
   readonly #kept: KeptSnapshots;
@@ -78,6 +78,11 @@ export class Repository {
     this.#blobs.start();
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  /** Its snapshots must not be used afterwards, since another job may have them. */
   close(): Promise<void> {
     if (!this.#isClosed && this.#memory) this.#handOn(this.#memory);
     this.#isClosed = true;

@@ -14,7 +14,7 @@ import { fingerprintVersions } from "./version-label.ts";
 
 /** Most questions are answered by the newest commits, and a branch may have a quarter of a million. */
 const PAGE_SIZES: readonly number[] = [200, 2000, 10_000, 40_000];
-/** No search goes further back. */
+/** How far back a search goes at most, counted anew from each move of a file. */
 export const MAX_COMMITS_SEARCHED: number = PAGE_SIZES.reduce((sum, size) => sum + size);
 const MAX_PATHSPECS = 20;
 /** The start of a commit that has one parent, and is in UTF-8. It gives the author. */
@@ -152,7 +152,7 @@ export class VersionHistory {
     );
   }
 
-  /** How many commits have come after `commit`, if that is a recent one and none of them changed the stage's versions. */
+  /** How many commits have come after `commit`, if it is in the first page and none of them changed the stage's versions. */
   async countCommitsWithSameVersions(stage: Stage, commit: string): Promise<number | undefined> {
     if (commit === this.#scope.head) return 0;
     const { edits, positions } = await this.#loadPage(0);

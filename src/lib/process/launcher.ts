@@ -9,8 +9,6 @@ const QUOTABLE_WORD = /^[ -&(-~]*$/;
 const VARIABLE_NAME = /^[A-Za-z]\w*$/;
 /** A shell adds this to the number of the signal that ended a program. */
 const SIGNAL_OFFSET = 128;
-/** Git's code for a wrong option. It cannot stand for SIGHUP, since the program has no terminal. */
-const WRONG_USAGE = 129;
 const CANNOT_EXECUTE = 126;
 const NOT_FOUND = 127;
 const CODE_DIGITS = 3;
@@ -63,7 +61,7 @@ export class Launcher {
       throw new MachineError(
         `Could not start ${launch.command[0]} (${result.stderr.trim()}). Check that it is installed.`,
       );
-    if (result.code <= WRONG_USAGE) return result;
+    if (result.code <= SIGNAL_OFFSET) return result;
     const signal = Object.entries(constants.signals).find(([, number]) => number === result.code - SIGNAL_OFFSET)?.[0];
     return signal ? { ...result, code: 1, signal } : result;
   }

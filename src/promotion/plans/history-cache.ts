@@ -19,7 +19,7 @@ interface Entry extends HistoryAnswer<unknown> {
   head: string;
 }
 
-/** Keeps answers about each stage's past on disk, for as long as no new commit changes the stage's versions. */
+/** Keeps answers about each stage's past on disk. A commit that changes the stage's versions outdates them. */
 export class HistoryCache {
   readonly #history: VersionHistory;
   readonly #head: string;
@@ -58,8 +58,9 @@ export class HistoryCache {
 
   async #find(stage: Stage, key: string): Promise<HistoryAnswer<unknown> | undefined> {
     const entry = this.#saved.get(key);
-    const newCommits = entry && (await this.#history.countCommitsWithSameVersions(stage, entry.head));
-    if (!entry || newCommits === undefined || newCommits > entry.commitsLeft) return undefined;
+    if (!entry || (await this.#history.isShallow())) return undefined;
+    const newCommits = await this.#history.countCommitsWithSameVersions(stage, entry.head);
+    if (newCommits === undefined || newCommits > entry.commitsLeft) return undefined;
     return { value: entry.value, commitsLeft: entry.commitsLeft - newCommits };
   }
 }

@@ -140,10 +140,11 @@ test("a branch that was rewritten is searched again", async () => {
   expect(await readBothWays("status orders")).toMatch(/^orders dev 2 2026-01-02/m);
 });
 
-test("what a shallow clone could not date is dated in a complete one", async () => {
+test("a shallow clone and a complete one that share a cache each date what they can", async () => {
   const { folder, origin, clone, commit, readWarm } = await createFleet();
   await commit({ [version("dev")]: tagged("2") });
   await clone.git("clone", "--quiet", "--depth=1", `file://${origin}`, join(folder, "origin"));
   expect(await readWarm("status orders", join(folder, "origin"))).toMatch(/^orders dev 2 long ago/m);
   expect(await readWarm("status orders")).toMatch(/^orders dev 2 2026-01-01/m);
+  expect(await readWarm("status orders", join(folder, "origin"))).toMatch(/^orders dev 2 long ago/m);
 });

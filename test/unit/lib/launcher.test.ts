@@ -88,7 +88,8 @@ describe.each(["/bin/sh", "/bin/bash"])("with %s", (shell) => {
 
   test("a program that is killed or absent is told from one that fails", async () => {
     const launcher = new Launcher([shell]);
-    expect(await launcher.run(script("kill -KILL $$"))).toMatchObject({ code: 1, signal: "SIGKILL" });
+    for (const signal of ["KILL", "HUP"])
+      expect(await launcher.run(script(`kill -${signal} $$`))).toMatchObject({ code: 1, signal: `SIG${signal}` });
     await expect(launcher.run(launchOf([join(scratch(), "absent")]))).rejects.toThrow("Check that it is installed");
     await expect(launcher.run(launchOf(["/bin/echo"], { cwd: "/absent" }))).rejects.toThrow("Could not start");
   });

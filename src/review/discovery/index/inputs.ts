@@ -10,9 +10,10 @@ const MAX_EDITED_FILES = 300;
 
 /** All that this review has read so far. Undefined if the tree cannot tell, or if chance had a part in a render. */
 export async function recordInputs(tree: FileTree, services: DeployerServices): Promise<DiscoveryInputs | undefined> {
-  const { parseCache, toolRunner } = services;
+  const { parseCache, toolRunner, git } = services;
   const read = tree.listReadIds?.();
-  if (!read || toolRunner.hasChanceOutcome) return undefined;
+  // Once this job has ended, the tree may be counting the reads of the next one.
+  if (!read || git.isClosed || toolRunner.hasChanceOutcome) return undefined;
   return {
     readIds: new Set([...read, ...parseCache.readIds, ...toolRunner.listInputIds()]),
     fileIds: new Map(tree.listFiles().map(({ path, id }) => [path, id])),

@@ -148,7 +148,7 @@ export async function planHelm(
   };
 }
 
-/** A cluster has over a hundred, and one long flag is passed on sooner than many. Helm reads it as a line of CSV. */
+/** A cluster serves over a hundred APIs, and one long flag costs less than many. Helm reads its value as CSV. */
 function formatApiVersionFlags(apiVersions: readonly string[]): string[] {
   const list = apiVersions.join();
   const isPlain =
