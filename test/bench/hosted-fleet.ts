@@ -23,7 +23,12 @@ export async function timeUntil(isDone: () => unknown, start: number) {
 export async function withHostedFleet<Result>(bench: Bench, work: (hosted: HostedFleet) => Promise<Result>) {
   const forge = await githubDriver();
   const probe = newProbe(bench.folder);
-  const settings = { LEADLINE_READABLE_SOURCES: `acme/gitops=${forge.url}/acme/charts` };
+  const settings = {
+    LEADLINE_READABLE_SOURCES: `acme/gitops=${forge.url}/acme/charts`,
+    // The bot does not inherit these, and must run as the heading of the results says.
+    LEADLINE_SANDBOX: bench.isSandboxed ? "require" : "off",
+    LEADLINE_BWRAP: process.env.LEADLINE_BWRAP,
+  };
   const fixture = await startBotFixture(forge, { ...settings, ...probe.env });
   try {
     return await work(await host(bench, forge, fixture, probe, settings));
