@@ -44,6 +44,8 @@ interface Scope {
   stages: readonly Stage[];
   /** No page is started past this many commits. */
   depth?: number | undefined;
+  /** How many commits each run of git lists. The default suits a search that mostly ends early. */
+  pageSizes?: readonly number[];
   /** How many commits have come after `head`. */
   offset?: number;
 }
@@ -94,16 +96,20 @@ interface Tracked {
 /** The past of some stages, along the branch's first parents, so that a merge counts from when it landed. */
 export class VersionHistory {
   readonly #scope: Omit<Scope, "stages">;
+  readonly #pageSizes: readonly number[];
   readonly #paths: readonly string[];
   readonly #blobs: BlobReader;
   readonly #pages = new Map<number, Promise<Page>>();
   readonly #deleted = new Map<string, Promise<{ path: string; blob: string }[]>>();
   /** The stages of a service share most of their files, and most commits edit only one. */
   readonly #files = new Map<string, Promise<TreeFile | undefined>>();
+  /** One merge often begins a period in each stage of a service. */
+  readonly #lastEdits = new Map<string, Promise<string[]>>();
   #isShallow: Promise<boolean> | undefined;
 
   private constructor(scope: Omit<Scope, "stages">, paths: readonly string[], blobs: BlobReader) {
     this.#scope = scope;
+    this.#pageSizes = scope.pageSizes ?? PAGE_SIZES;
     this.#paths = paths;
     this.#blobs = blobs;
   }
@@ -177,7 +183,7 @@ export class VersionHistory {
   async *#walkStates(tracked: ReadonlyMap<string, Tracked>, depth: number): AsyncGenerator<State, undefined> {
     const byPath = new Map([...tracked.values()].map((file) => [file.path, file]));
     let walked = 0;
-    for (const [index, size] of PAGE_SIZES.entries()) {
+    for (const [index, size] of this.#pageSizes.entries()) {
       const page = await this.#loadPage(index);
       const newestFirst = [...byPath.keys()]
         .flatMap((path) => page.edits.get(path) ?? [])
@@ -248,7 +254,11 @@ export class VersionHistory {
     const [{ commit, parents, author }] = edits;
     const [first, merged] = parents;
     const paths = edits.map(({ path }) => path);
-    const [id = commit, name = author] = merged ? await this.#findLastEdit(`${first}`, merged, paths) : [];
+    const [id = commit, name = author] = merged
+      ? await getOrCreate(this.#lastEdits, [commit, ...paths].join("\0"), () =>
+          this.#findLastEdit(`${first}`, merged, paths),
+        )
+      : [];
     // A commit object is its headers, an empty line and the message.
     const object = (await this.#blobs.read(id)).toString();
     const recorded = parseCommitMessage(object.slice(object.indexOf("\n\n") + 2));
@@ -275,7 +285,7 @@ export class VersionHistory {
       let last: Commit | undefined;
       if (!start) return { edits, positions, last };
       // With `--sparse`, commits that touch none of the paths count too, so that a page ends where it says.
-      const walk = ["--first-parent", "--sparse", "--full-history", `--max-count=${PAGE_SIZES[index]}`];
+      const walk = ["--first-parent", "--sparse", "--full-history", `--max-count=${this.#pageSizes[index]}`];
       const shown = ["--diff-merges=first-parent", "--root", "--raw", "--no-abbrev", "--no-renames"];
       const format = "--format=%x00%H %ct %P%x00%an%x00";
       const fields = (await this.#log([...walk, ...shown, format, start], narrowPathspecs(this.#paths))).split("\0");

@@ -23,7 +23,8 @@ export function findPriorRollbacks(
   git: Git,
 ): Promise<PriorRollback[]> {
   const forward = plans.filter(({ restores, changes }) => !restores && changes.length > 0);
-  const of = { git, head: tip.revision, stages: forward.map(({ to }) => to), depth: COMMITS_SEARCHED };
+  // A new version is not found, so the search goes all the way. With one page, git need not wait for the review's turn.
+  const of = { git, head: tip.revision, stages: forward.map(({ to }) => to), pageSizes: [COMMITS_SEARCHED] };
   return VersionHistory.read(of, (history) =>
     flatMapAsync(forward, async (plan) => [await findPriorRollback(plan, history)].flatMap((found) => found ?? [])),
   );
