@@ -1,5 +1,6 @@
 import { unique } from "../../lib/collections.ts";
 import { getMissingSubchart, hasNewBlindSpot, isMinor, listOneSidedParts, type Problem } from "../../lib/errors.ts";
+import type { JsonObject } from "../../lib/json.ts";
 import { getEditablePath, type TreeFile } from "../../model/files.ts";
 import { isSkippedOnInstall } from "../../model/policy.ts";
 import type { Resource } from "../../model/resource.ts";
@@ -18,7 +19,10 @@ import type { DefaultRender, RevisionRenderer, Sides } from "./revision-renderer
 export async function compareTarget(pair: TargetPair, sides: Sides): Promise<TargetComparison> {
   const target = (pair.head ?? pair.base) as Target;
   const [base, head] = await Promise.all([renderMain(sides.base, pair.base), renderMain(sides.head, pair.head)]);
-  const { changes, ...rest } = await compareWithCapabilities(base, head, compareVariants);
+  const stable = new Set<JsonObject>();
+  const { changes, ...rest } = await compareWithCapabilities(base, head, (...variants) =>
+    compareVariants(variants, stable),
+  );
   return {
     ...rest,
     target,
@@ -42,9 +46,13 @@ async function renderMain(
   return { ...render, side, apiVersions: render.served };
 }
 
-/** The changes, without random values and without objects that only seem added or removed because a part is unseen. */
+/**
+ * The changes, without random values and without objects that only seem added or removed because a part is unseen.
+ * `stable` gathers the target's objects that two renders of head gave alike, and which need no such test again.
+ */
 async function compareVariants(
-  ...variants: [RenderVariant | undefined, RenderVariant | undefined]
+  variants: [RenderVariant | undefined, RenderVariant | undefined],
+  stable: Set<JsonObject>,
 ): Promise<ObjectChange[]> {
   // A deployer applies nothing of a target that fails.
   if (isBroken(variants[1]?.rendering)) return [];
@@ -53,8 +61,12 @@ async function compareVariants(
     omitSameSubcharts(variants[1], variants[0]),
   ]);
   let changes = compareObjects(base?.rendering.resources ?? [], head?.rendering.resources ?? [], head?.side.differ);
-  if (base && head && changes.length > 0 && (await head.side.getHints(head.rendering.target)).varies) {
+  const isStable = ({ action, resource }: ObjectChange): boolean => action === "changed" && stable.has(resource.body);
+  if (base && head && !changes.every(isStable) && (await head.side.getHints(head.rendering.target)).varies) {
     const current = await renderAgain(head);
+    // The parser gives the same object for the same text.
+    const repeated = new Set(current.again.map(({ body }) => body));
+    for (const { body } of current.first) if (repeated.has(body)) stable.add(body);
     // A value is dropped only if it varies on both sides, so base need not be rendered again if head is stable.
     if (compareObjects(current.first, current.again).length > 0)
       changes = compareStable(await renderAgain(base), current, head.side.differ);

@@ -22,6 +22,16 @@ describeRule("release-too-large", {
       finding: { severity: "error", file: "charts/web/docs/guide.txt" },
       says: ["docs/guide.txt", "HELM_DRIVER=sql"],
     },
+    "one line of .helmignore lets the file in": {
+      base: { ...base, ...LARGE, "charts/web/.helmignore": "docs/\n" },
+      change: { "charts/web/.helmignore": "doc/\n" },
+      finding: { severity: "error" },
+    },
+    "a file keeps its size, and no longer compresses": {
+      base: { ...base, "charts/web/docs/guide.txt": "x".repeat(1_200_000) },
+      change: LARGE,
+      finding: { severity: "error" },
+    },
     "as a warning near the limit": {
       base,
       change: { "charts/web/docs/guide.txt": createNoise(640_000) },

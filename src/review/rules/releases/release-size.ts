@@ -1,8 +1,8 @@
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { stringify } from "yaml";
-import { mapAsync } from "../../../lib/collections.ts";
-import { formatJson } from "../../../lib/json.ts";
+import { getOrCreate, mapAsync } from "../../../lib/collections.ts";
+import { formatJson, type JsonObject } from "../../../lib/json.ts";
 import { type FileSet, readText, type TreeFile } from "../../../model/files.ts";
 import type { Resource } from "../../../model/resource.ts";
 import type { Rendering, RevisionView, RuleContext } from "../rule.ts";
@@ -43,8 +43,17 @@ export async function estimateStoredSize(release: Release, context: RuleContext)
   const record = formatJson({
     files,
     values: await mapAsync([...parsed, ...release.values], (file) => context.readValuesFile(file)),
-    manifest: release.objects.map(({ body }) => stringify(body, { lineWidth: 0, indentSeq: false })).join("---\n"),
+    manifest: release.objects.map(({ body }) => printObject(body, context)).join("---\n"),
   });
   const packed = await promisify(gzip)(record, { level: 9 });
   return Math.ceil(packed.length / 3) * 4;
+}
+
+/** The releases of one chart share their largest objects, the CRDs, and printing those takes long. */
+function printObject(body: JsonObject, context: RuleContext): string {
+  return getOrCreate(context.once(createTextCache), body, () => stringify(body, { lineWidth: 0, indentSeq: false }));
+}
+
+function createTextCache(): Map<JsonObject, string> {
+  return new Map();
 }

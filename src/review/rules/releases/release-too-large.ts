@@ -48,11 +48,13 @@ async function mayHaveGrown(
   { changes }: Comparison,
   context: RuleContext,
 ): Promise<boolean> {
-  const isSameChart = [...release.chart].every(([path, { id }]) => old.chart.get(path)?.id === id);
-  if (!isSameChart || old.chart.size !== release.chart.size) return true;
+  const edited = [...release.chart].filter(([path, { id }]) => old.chart.get(path)?.id !== id);
+  // One line of `.helmignore` can bring in files of any size.
+  if (old.chart.size !== release.chart.size || edited.some(([path]) => path === ".helmignore")) return true;
+  const chartFiles = edited.map(([, file]) => file);
   const written = changes.map(({ before, after, fields }) => (before ? fields : after?.body));
   const valuesGrowth = (await sumSizes(release.values, context)) - (await sumSizes(old.values, context));
-  return formatJson(written).length + valuesGrowth > NEGLIGIBLE_BYTES;
+  return (await sumSizes(chartFiles, context)) + formatJson(written).length + valuesGrowth > NEGLIGIBLE_BYTES;
 }
 
 /** Text that does not compress at all grows by a third, and YAML's indentation adds less than as much again. */
