@@ -23,7 +23,7 @@ export function findPriorRollbacks(
   git: Git,
 ): Promise<PriorRollback[]> {
   const forward = plans.filter(({ restores, changes }) => !restores && changes.length > 0);
-  // A new version is not found, so the search goes all the way. With one page, git need not wait for the review's turn.
+  // The search for a new version reads every one of these commits, so git lists them in one run.
   const of = { git, head: tip.revision, stages: forward.map(({ to }) => to), pageSizes: [COMMITS_SEARCHED] };
   return VersionHistory.read(of, (history) =>
     flatMapAsync(forward, async (plan) => [await findPriorRollback(plan, history)].flatMap((found) => found ?? [])),

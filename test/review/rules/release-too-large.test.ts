@@ -27,6 +27,21 @@ describeRule("release-too-large", {
       change: { "charts/web/.helmignore": "doc/\n" },
       finding: { severity: "error" },
     },
+    ".helmignore is renamed": {
+      base: { ...base, ...LARGE, "charts/web/.helmignore": "docs/\n" },
+      change: { "charts/web/.helmignore": null, "charts/web/helmignore.txt": "docs/\n" },
+      finding: { severity: "error" },
+    },
+    "a file fills the release while the values lose more in comments": {
+      base: {
+        ...base,
+        "helmfile.yaml": yaml({ releases: [{ name: "web", chart: "./charts/web", values: ["web.yaml"] }] }),
+        "web.yaml": `replicas: 1\n${`# ${"x".repeat(997)}\n`.repeat(1300)}`,
+        "charts/web/docs/guide.txt": "Read me.\n",
+      },
+      change: { ...LARGE, "web.yaml": "replicas: 1\n" },
+      finding: { severity: "error" },
+    },
     "a file keeps its size, and no longer compresses": {
       base: { ...base, "charts/web/docs/guide.txt": "x".repeat(1_200_000) },
       change: LARGE,

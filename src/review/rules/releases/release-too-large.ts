@@ -48,13 +48,15 @@ async function mayHaveGrown(
   { changes }: Comparison,
   context: RuleContext,
 ): Promise<boolean> {
-  const edited = [...release.chart].filter(([path, { id }]) => old.chart.get(path)?.id !== id);
+  const differs = (path: string): boolean => old.chart.get(path)?.id !== release.chart.get(path)?.id;
   // One line of `.helmignore` can bring in files of any size.
-  if (old.chart.size !== release.chart.size || edited.some(([path]) => path === ".helmignore")) return true;
-  const chartFiles = edited.map(([, file]) => file);
+  if (old.chart.size !== release.chart.size || differs(".helmignore")) return true;
+  const edited = [...release.chart].filter(([path]) => differs(path)).map(([, file]) => file);
   const written = changes.map(({ before, after, fields }) => (before ? fields : after?.body));
   const valuesGrowth = (await sumSizes(release.values, context)) - (await sumSizes(old.values, context));
-  return (await sumSizes(chartFiles, context)) + formatJson(written).length + valuesGrowth > NEGLIGIBLE_BYTES;
+  // What the values lose may have been comments, so it does not make up for new text.
+  const newBytes = (await sumSizes(edited, context)) + formatJson(written).length + Math.max(0, valuesGrowth);
+  return newBytes > NEGLIGIBLE_BYTES;
 }
 
 /** Text that does not compress at all grows by a third, and YAML's indentation adds less than as much again. */
